@@ -1,0 +1,1 @@
+"""The checked data set and selections of its rows."""

@@ -1,0 +1,186 @@
+"""Checks of the user's data, which refuse bad input before anything is fitted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dnest.data.dataset import Dataset, n_rows
+from dnest.data.rows import Array
+from dnest.errors import InputError, some
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedData:
+    """The data set, and the per-row arguments that shape the folds but reach no estimator."""
+
+    dataset: Dataset
+    n_rows: int
+    ids: pd.Index
+    group_codes: Array | None
+    time_ranks: Array | None
+    stratify: Array | None
+    fold_ids: Array | None
+
+
+def check_data(
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    stratify: Any = None,
+    time: Any = None,
+    fold_ids: Any = None,
+    row_params: Mapping[str, Any] | None = None,
+) -> CheckedData:
+    n = _length("X", X)
+    if n < 3:
+        raise InputError(f"X has {n} rows; nested cross-validation needs at least 3.")
+    row_params = _check_row_params(row_params)
+    vectors = {
+        "groups": groups,
+        "sample_weight": sample_weight,
+        "stratify": stratify,
+        "time": time,
+        "fold_ids": fold_ids,
+    }
+    vectors = {name: values for name, values in vectors.items() if values is not None}
+    given = ({} if y is None else {"y": y}) | vectors
+    given |= {f"row_params[{name!r}]": values for name, values in row_params.items()}
+    for name, values in given.items():
+        if (length := _length(name, values)) != n:
+            raise InputError(
+                f"{name} has {length:,} rows but X has {n:,}. Give one value for each row of X."
+            )
+    _check_order({"X": X} | given)
+    if y is not None:
+        _check_target(y)
+    columns = {name: _vector(name, values) for name, values in vectors.items()}
+
+    per_row = dict(row_params)
+    if sample_weight is not None:
+        per_row["sample_weight"] = _check_weights(columns["sample_weight"])
+    if groups is not None:
+        per_row["groups"] = columns["groups"].to_numpy()
+    return CheckedData(
+        Dataset(X, y, per_row),
+        n,
+        ids=X.index if isinstance(X, pd.DataFrame | pd.Series) else pd.RangeIndex(n),
+        group_codes=None if groups is None else pd.factorize(columns["groups"])[0],
+        time_ranks=None if time is None else _time_ranks(columns["time"]),
+        stratify=None if stratify is None else columns["stratify"].to_numpy(),
+        fold_ids=None if fold_ids is None else columns["fold_ids"].to_numpy(),
+    )
+
+
+def _length(name: str, values: Any) -> int:
+    if hasattr(values, "__dask_graph__"):
+        raise InputError(f"{name} is a Dask collection. Load it first, with {name}.compute().")
+    sized = len(values.shape) > 0 if hasattr(values, "shape") else hasattr(values, "__len__")
+    if not sized or isinstance(values, str | bytes | Mapping | set):
+        raise InputError(
+            f"{name} must hold one entry for each row (an array, list, Series or frame); "
+            f"received {values!r:.60}."
+        )
+    return n_rows(values)
+
+
+def _check_row_params(row_params: Any) -> Mapping[str, Any]:
+    if row_params is None:
+        return {}
+    if not isinstance(row_params, Mapping) or not all(isinstance(k, str) for k in row_params):
+        raise InputError(
+            "row_params must be a dict from names of fit arguments to per-row values; "
+            f"received {row_params!r:.60}."
+        )
+    for name in ("sample_weight", "groups"):
+        if name in row_params:
+            raise InputError(
+                f"row_params holds {name!r}, which also governs folds or scores. "
+                f"Pass it as {name}= instead."
+            )
+    return row_params
+
+
+def _check_order(given: Mapping[str, Any]) -> None:
+    """Values are taken by position, so an index that says otherwise is a mistake."""
+    indexed = {k: v.index for k, v in given.items() if isinstance(v, pd.DataFrame | pd.Series)}
+    if not indexed:
+        return
+    (first, reference), *others = indexed.items()
+    for name, index in others:
+        if index.equals(reference) or index.nlevels != reference.nlevels:
+            continue
+        if index.isin(reference).all() and reference.isin(index).all():
+            raise InputError(
+                f"The index of {name} holds the labels of {first} in another order, and rows are "
+                f"matched by position. Reorder it with {name}.loc[{first}.index], or pass "
+                f"{name}.to_numpy() if the positions are right."
+            )
+
+
+def _check_target(y: Any) -> None:
+    values = (y.toarray() if sparse.issparse(y) else y) if hasattr(y, "shape") else _as_array(y)
+    values = np.asarray(values)
+    fields = [values[name] for name in values.dtype.names] if values.dtype.names else [values]
+    for column in fields:
+        bad = ~np.isfinite(column) if column.dtype.kind == "f" else pd.isna(column)
+        _refuse_rows("y", "missing or infinite", bad.reshape(len(values), -1).any(axis=1))
+
+
+def _as_array(values: Any) -> Array:
+    # numpy would spell a NaN among text labels as the label "nan".
+    array = np.asarray(values, dtype=object)
+    return np.asarray(pd.DataFrame(array).infer_objects()) if array.ndim <= 2 else array
+
+
+def _vector(name: str, values: Any) -> pd.Series:
+    if len(getattr(values, "shape", ())) > 1:
+        if values.shape[1:] != (1,):
+            raise InputError(
+                f"{name} has shape {values.shape}; it must be a single column. "
+                "Combine several columns into one label for each row."
+            )
+        values = pd.DataFrame(values).iloc[:, 0]
+    column = pd.Series(values.to_flat_index() if isinstance(values, pd.Index) else values)
+    _refuse_rows(name, "missing", column.isna().to_numpy())
+    return column
+
+
+def _refuse_rows(name: str, fault: str, bad: Array) -> None:
+    if bad.any():
+        raise InputError(
+            f"{name} is {fault} in {bad.sum():,} of {len(bad):,} rows (positions "
+            f"{some(np.flatnonzero(bad)[:5])}{', ...' * int(bad.sum() > 5)}). "
+            "Correct those rows, or drop them from every argument."
+        )
+
+
+def _check_weights(column: pd.Series) -> Array:
+    try:
+        weights = column.to_numpy(dtype=float, copy=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers: {error}.") from error
+    _refuse_rows("sample_weight", "infinite", np.isinf(weights))
+    _refuse_rows("sample_weight", "negative", weights < 0)
+    if not weights.any():
+        raise InputError("sample_weight is zero in every row; some rows must count.")
+    return weights
+
+
+def _time_ranks(column: pd.Series) -> Array:
+    ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+    if not ordered:
+        column = pd.Series(np.asarray(column))
+        kind = pd.api.types.infer_dtype(column)
+        # "10/01/2024" sorts before "9/01/2024", which would train on the future.
+        if kind in ("string", "bytes", "mixed", "mixed-integer"):
+            raise InputError(
+                f"time holds text ({some(column[:2])}, ...), whose order is not that of time. "
+                "Convert it first, with pandas.to_datetime or pandas.to_numeric."
+            )
+    return pd.factorize(column, sort=True)[0]

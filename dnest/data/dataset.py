@@ -1,0 +1,85 @@
+"""The rows that a node is handed, with everything that is known about each of them."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import _safe_indexing  # documented and public, despite the underscore
+
+from dnest.data.rows import Array, Rows
+from dnest.errors import LeakageError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """X and y in the types that the user gave, and the per-row arguments beside them.
+
+    `per_row` holds "sample_weight", "groups" and the user's `row_params`, where given.
+    `rows` says which of the user's rows these are; None means all of them.
+    """
+
+    X: Any
+    y: Any
+    per_row: Mapping[str, Any] = field(default_factory=dict)
+    rows: Rows | None = None
+
+    @property
+    def weights(self) -> Array | None:
+        return self.per_row.get("sample_weight")
+
+    def select(self, rows: Rows, columns: Rows | None = None) -> "Dataset":
+        """Copy out some rows, and for a kernel or distance matrix some columns too."""
+        at = self._locate(rows)
+        X = take(self.X, at) if columns is None else _block(self.X, at, self._locate(columns))
+        per_row = {name: take(values, at) for name, values in self.per_row.items()}
+        return Dataset(X, take(self.y, at), per_row, rows)
+
+    def with_features(self, X: Any) -> "Dataset":
+        return Dataset(X, self.y, self.per_row, self.rows)
+
+    def copy(self) -> "Dataset":
+        X, y, per_row = copy.deepcopy((self.X, self.y, self.per_row))
+        return Dataset(X, y, per_row, self.rows)
+
+    def _locate(self, rows: Rows) -> Array:
+        if self.rows is None:
+            return rows.positions
+        # A bootstrap sample holds some rows twice; either copy will do.
+        held, first = np.unique(self.rows.positions, return_index=True)
+        wanted = rows.positions
+        at = np.searchsorted(held, wanted).clip(max=len(held) - 1)
+        if not np.array_equal(held[at], wanted):
+            raise LeakageError("A node asked for rows that its input does not hold.")
+        return first[at]
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {n_rows(self.X):,} rows>"
+
+
+def n_rows(values: Any) -> int:
+    return int(values.shape[0]) if hasattr(values, "shape") else len(values)
+
+
+def take(values: Any, at: Array) -> Any:
+    """Rows by position, in the type that they came in."""
+    if values is None:
+        return None
+    if isinstance(values, np.ndarray):
+        return values[at]
+    if isinstance(values, pd.DataFrame | pd.Series | pd.Index):
+        return values.take(at)
+    if sparse.issparse(values):
+        return values.tocsr()[at].asformat(values.format)
+    return _safe_indexing(values, at)
+
+
+def _block(X: Any, rows: Array, columns: Array) -> Any:
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[rows, columns]
+    if sparse.issparse(X):
+        return X.tocsr()[rows][:, columns].asformat(X.format)
+    return np.asarray(X)[np.ix_(rows, columns)]

@@ -1,0 +1,51 @@
+"""What dnest raises and warns of, and the wording that its messages share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+
+class DnestError(Exception):
+    """Base class of everything that dnest refuses."""
+
+
+class InputError(DnestError, ValueError):
+    """An argument breaks a rule. Raised before any fitting."""
+
+
+class LeakageError(DnestError, ValueError):
+    """Held-out rows could reach a fit or a choice that is later scored on them."""
+
+
+class FitError(DnestError, RuntimeError):
+    """A fold has no usable candidate, or its refit or evaluation failed."""
+
+
+class WorkerError(DnestError, RuntimeError):
+    """The machinery that runs the graph failed, whatever the candidates did."""
+
+
+class DnestWarning(UserWarning):
+    """The design is legal but risky, or some candidates failed."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DnestWarning, stacklevel=3)
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to `word`, or lists some."""
+    names = sorted(known)
+    # A pipeline's parameter given without its step is a commoner slip than a typo.
+    nearest = [name for name in names if name.endswith(f"__{word}")]
+    nearest = nearest or difflib.get_close_matches(str(word), names, n=1)
+    if nearest:
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from {some(names, 12)}."
+
+
+def some(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, for a message."""
+    shown = [repr(getattr(value, "item", lambda value=value: value)()) for value in values]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest

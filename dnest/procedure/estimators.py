@@ -1,0 +1,122 @@
+"""What dnest knows about estimators: their parts, their tags, and which ones are harmless."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+# These read X as numbers, whatever its columns are called, and with their copy setting on they
+# leave their inputs as they were.
+_NUMERIC = frozenset(
+    """
+    Ridge RidgeClassifier KernelRidge Lasso ElasticNet LinearRegression LogisticRegression
+    PoissonRegressor GammaRegressor TweedieRegressor SVC SVR LinearSVC LinearSVR GaussianNB
+    KNeighborsClassifier KNeighborsRegressor DecisionTreeClassifier DecisionTreeRegressor
+    RandomForestClassifier RandomForestRegressor ExtraTreesClassifier ExtraTreesRegressor
+    StandardScaler MinMaxScaler MaxAbsScaler RobustScaler Normalizer PolynomialFeatures
+    VarianceThreshold SelectKBest SelectPercentile PCA TruncatedSVD PLSRegression
+    """.split()  # noqa: SIM905
+)
+_READ_ONLY = _NUMERIC | frozenset(
+    """
+    Pipeline ColumnTransformer FeatureUnion SimpleImputer OneHotEncoder OrdinalEncoder
+    GradientBoostingClassifier GradientBoostingRegressor DummyClassifier DummyRegressor
+    HistGradientBoostingClassifier HistGradientBoostingRegressor
+    """.split()  # noqa: SIM905
+)
+
+
+def class_name(thing: Any) -> str:
+    """Package and class, as in "sklearn.Ridge". A subclass has a name of its own."""
+    return f"{type(thing).__module__.partition('.')[0]}.{type(thing).__name__}"
+
+
+def _sklearn_name(thing: Any) -> str | None:
+    package, _, name = class_name(thing).partition(".")
+    return name if package == "sklearn" else None
+
+
+def is_estimator(thing: Any) -> bool:
+    return hasattr(thing, "get_params") and not isinstance(thing, type)
+
+
+def is_skipped(step: Any) -> bool:
+    return step is None or (isinstance(step, str) and step in ("passthrough", "drop"))
+
+
+def parts(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The estimator and all those inside it, each with the prefix of its parameters."""
+    yield prefix, estimator
+    if isinstance(estimator, FrozenEstimator):
+        return
+    params = estimator.get_params()
+    for name, value in params.items():
+        if "__" not in name and is_estimator(value):
+            yield from parts(value, f"{prefix}{name}__")
+
+
+def steps(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The steps of nested pipelines, subclasses included, in order and with their prefixes."""
+    if not isinstance(estimator, Pipeline):
+        yield prefix, estimator
+        return
+    for name, step in estimator.steps:
+        if not is_skipped(step):
+            yield from steps(step, f"{prefix}{name}__")
+
+
+def kind(estimator: Any) -> str | None:
+    """ "classifier", "regressor", another of scikit-learn's types, or None."""
+    if hasattr(estimator, "__sklearn_tags__"):
+        return get_tags(estimator).estimator_type
+    return getattr(estimator, "_estimator_type", None)
+
+
+def takes_pairwise(estimator: Any) -> bool:
+    """Whether X is a kernel or distance matrix between rows."""
+    first = next((step for _, step in steps(estimator)), None)
+    return hasattr(first, "__sklearn_tags__") and bool(get_tags(first).input_tags.pairwise)
+
+
+def leaves_inputs_alone(estimator: Any) -> bool:
+    """Whether fitting and predicting are known not to write into X, y or the weights."""
+    return all(
+        _sklearn_name(part) in _READ_ONLY
+        and getattr(part, "copy", True)
+        and getattr(part, "copy_X", True)
+        and not runs_foreign_function(part)
+        for _, part in parts(estimator)
+    )
+
+
+def runs_foreign_function(estimator: Any) -> bool:
+    """Whether a parameter is a function from outside scikit-learn, which might do anything."""
+    return any(
+        callable(value)
+        and not isinstance(value, type)
+        and not is_estimator(value)
+        and not getattr(getattr(value, "func", value), "__module__", "").startswith("sklearn.")
+        for value in estimator.get_params(deep=False).values()
+    )
+
+
+def ignores_column_names(estimator: Any) -> bool:
+    return _sklearn_name(estimator) in _NUMERIC
+
+
+def is_all_sklearn(estimator: Any) -> bool:
+    return all(
+        _sklearn_name(part) and not runs_foreign_function(part) for _, part in parts(estimator)
+    )
+
+
+def uses_process_generator(estimator: Any) -> bool:
+    """liblinear and libsvm keep one random generator for the process, which threads would share."""
+    return any(
+        _sklearn_name(part) in ("LinearSVC", "LinearSVR")
+        or getattr(part, "solver", None) == "liblinear"
+        or getattr(part, "probability", None) is True
+        for _, part in parts(estimator)
+    )

@@ -1,0 +1,82 @@
+"""Metrics of how predictions order the rows of one fold: AUC and Pearson's r."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dnest.data.rows import Array
+from dnest.procedure.metrics.base import PerFold, as_numbers, ratio
+from dnest.procedure.target import Truth
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Auc(PerFold):
+    """Area under the ROC curve. With more classes: each class of the fold against the rest."""
+
+    by_prevalence: bool = False
+
+    def score(self, truth: Truth, predicted: Array) -> float:
+        return self._measure(truth, predicted)[0]
+
+    def influence(self, truth: Truth, predicted: Array, total: Array) -> Array:
+        return self._measure(truth, predicted)[1] * truth.weights.sum() / total[-1]
+
+    def _measure(self, truth: Truth, predicted: Array) -> tuple[float, Array]:
+        if len(truth.labels) == 2:
+            scores = predicted if predicted.ndim == 1 else predicted[:, -1]
+            return _auc(truth.codes == 1, scores, truth.weights)
+        support = np.bincount(truth.codes, truth.weights)
+        present = np.flatnonzero(support)
+        areas, influences = zip(
+            *(_auc(truth.codes == k, predicted[:, k], truth.weights) for k in present), strict=True
+        )
+        shares = support[present] if self.by_prevalence else None
+        return np.average(areas, weights=shares), np.average(influences, axis=0, weights=shares)
+
+    def undefined_on(self, truth: Truth) -> str | None:
+        return lacks_classes(truth, 2)
+
+
+def _auc(positive: Array, scores: Array, weights: Array) -> tuple[float, Array]:
+    """The area, and each row's influence on it (LeDell et al. 2015). Ties count half."""
+    if np.isnan(scores).any():
+        return np.nan, np.full(len(scores), np.nan)
+    level = np.unique(scores, return_inverse=True)[1]
+    share = weights / np.where(positive, weights[positive].sum(), weights[~positive].sum())
+    positives, negatives = (
+        np.bincount(level, share * positive),
+        np.bincount(level, share * ~positive),
+    )
+    beats = np.cumsum(negatives) - negatives / 2
+    beaten_by = 1 - np.cumsum(positives) + positives / 2
+    area = min(float((positives * beats).sum()), 1.0)
+    return area, share * (np.where(positive, beats[level], beaten_by[level]) - area)
+
+
+def lacks_classes(truth: Truth, needed: int) -> str | None:
+    found = np.count_nonzero(np.bincount(truth.codes, truth.weights))
+    return f"only {found} of the {len(truth.labels)} classes" if found < needed else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pearson(PerFold):
+    """Weighted correlation, averaged over targets. Constant predictions have none: NaN."""
+
+    def score(self, truth: Truth, predicted: Array) -> float:
+        weights = truth.weights
+        y, said = (
+            _centred(v, weights) for v in (truth.numbers, as_numbers(truth, predicted[None])[0])
+        )
+        spreads = np.sqrt((weights @ y**2) * (weights @ said**2))
+        return float(ratio(weights @ (y * said), spreads, np.nan).mean())
+
+    def undefined_on(self, truth: Truth) -> str | None:
+        counted = truth.numbers[truth.weights > 0]
+        if len(counted) < 2:
+            return "a single row"
+        return "a constant target" if (counted == counted[0]).all(axis=0).any() else None
+
+
+def _centred(values: Array, weights: Array) -> Array:
+    values = values - values[weights.argmax()]  # so that a constant becomes exactly zero
+    return values - weights @ values / weights.sum()
