@@ -1,0 +1,1 @@
+"""The task graph: building it, auditing it, rewriting it, and what its nodes run."""

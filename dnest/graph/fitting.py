@@ -1,0 +1,85 @@
+"""Nodes that select rows, and nodes that fit pipeline steps and candidates on them."""
+
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import pandas as pd
+
+from dnest.data.dataset import Dataset
+from dnest.data.rows import Rows
+from dnest.graph.environment import Failure
+from dnest.graph.values import Context, Fit, Stage
+from dnest.procedure.recipe import Recipe
+from dnest.sweeps.inputs import frame_values
+
+
+def select_rows(data: Dataset, rows: Rows, columns: Rows | None = None) -> Dataset:
+    """The only function that may touch the data. The audit reads its arguments."""
+    return data.select(rows, columns)
+
+
+def as_stage(rows: Dataset | Stage) -> Stage:
+    return rows if isinstance(rows, Stage) else Stage(rows)
+
+
+def fit(train: Dataset | Stage, recipe: Recipe, context: Context) -> Fit:
+    """One candidate, or its last step if `train` has been through the others."""
+    stage = as_stage(train)
+    fitted, _ = _call(stage, recipe, context, "fit")
+    fitted.seconds += stage.seconds
+    return fitted
+
+
+def fit_step(
+    train: Dataset | Stage, recipe: Recipe, context: Context, sharers: int, estimator: Any = None
+) -> Stage:
+    """One transformer, called as `Pipeline.fit` calls it, for `sharers` candidates."""
+    stage = as_stage(train)
+    both = hasattr(recipe.template.estimator, "fit_transform")
+    fitted, X = _call(stage, recipe, context, "fit_transform" if both else "fit", estimator)
+    seconds = stage.seconds + fitted.seconds / sharers
+    data = stage.data.with_features(X if both else stage.data.X)
+    after = Stage(data, (*stage.fits, fitted), seconds, fitted.warnings, fitted.failure)
+    return after if both else replace(after, **_transformed(after, after, context))
+
+
+def _call(
+    stage: Stage, recipe: Recipe, context: Context, method: str, estimator: Any = None
+) -> tuple[Fit, Any]:
+    if stage.failure:
+        return Fit(recipe, None, 0.0, stage.warnings, stage.failure), None
+    start, model, output, failure = perf_counter(), None, None, None
+    with context.environment.watching() as caught:
+        try:
+            model, output = recipe.fit(stage.data, method, estimator)
+        except Exception as error:
+            failure = Failure.of(error)
+    return Fit(recipe, model, perf_counter() - start, (*stage.warnings, *caught), failure), output
+
+
+def transform(held_out: Dataset | Stage, trained: Stage, context: Context) -> Stage:
+    """Held-out rows through the latest step of `trained`."""
+    stage = as_stage(held_out)
+    if failure := trained.failure or stage.failure:
+        return Stage(stage.data, failure=failure)
+    return replace(stage, **_transformed(stage, trained, context))
+
+
+def _transformed(stage: Stage, trained: Stage, context: Context) -> dict[str, Any]:
+    if trained.failure:
+        return {}
+    step = trained.fits[-1]
+    with context.environment.watching() as caught:
+        try:
+            X = step.model.transform(step.recipe.guard(stage.data).X)
+        except Exception as error:
+            return {"failure": Failure.of(error)}
+    return {"data": stage.data.with_features(X), "warnings": (*stage.warnings, *caught)}
+
+
+def drop_names(rows: Dataset | Stage) -> Stage:
+    """A frame of numbers as an array, for steps that would check every name in every call."""
+    stage = as_stage(rows)
+    values = frame_values(stage.data.X) if isinstance(stage.data.X, pd.DataFrame) else None
+    return stage if values is None else replace(stage, data=stage.data.with_features(values))

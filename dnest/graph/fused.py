@@ -1,0 +1,86 @@
+"""A task made of many nodes. It keeps their edges, which the audit reads and execution follows."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dask.task_spec import GraphNode, Task, TaskRef
+
+from dnest.graph.environment import Environment
+from dnest.graph.keys import Graph, Key
+
+
+class Bundle(dict[Key, Any]):
+    """The values of a fused task's outputs, by their own keys."""
+
+
+class Abandoned(BaseException):
+    """The run that this task belongs to has ended."""
+
+
+class _ThisThread(threading.local):
+    # Threads cannot be killed, so a scheduler that owns this one sets the event to stop it.
+    stop: threading.Event | None = None
+
+
+this_thread = _ThisThread()
+
+
+@dataclass(eq=False, repr=False)
+class Fused:
+    """`nodes` come in an order that they can run in. `inputs` are the keys of the task's arguments.
+
+    With `outputs`, the task gives a Bundle of those; without, the value of its last node.
+    """
+
+    nodes: Graph
+    inputs: Sequence[Key]
+    outputs: Sequence[Key]
+    environment: Environment
+    n_fits: int = 0  # how many fits and refits of the explicit graph this stands for
+
+    def __call__(self, *arguments: Any) -> Any:
+        values: dict[Key, Any] = {}
+        for key, argument in zip(self.inputs, arguments, strict=True):
+            values |= argument if isinstance(argument, Bundle) else {key: argument}
+        kept = self.outputs or [next(reversed(self.nodes))]
+        uses = Counter(dep for node in self.nodes.values() for dep in node.dependencies)
+        uses.update(kept)
+        with self.environment.applied():
+            for key, node in self.nodes.items():
+                if this_thread.stop is not None and this_thread.stop.is_set():
+                    raise Abandoned
+                values[key] = node({dep: values[dep] for dep in node.dependencies})
+                for dep in node.dependencies:
+                    uses[dep] -= 1
+                    if not uses[dep]:
+                        del values[dep]
+        return Bundle({key: values[key] for key in kept}) if self.outputs else values[kept[0]]
+
+    def __repr__(self) -> str:
+        return f"<{len(self.nodes):,} fused nodes>"
+
+    def task(self, key: Key) -> Task:
+        return Task(key, self, *map(TaskRef, self.inputs))
+
+
+def fused_in(node: GraphNode) -> Fused | None:
+    function = getattr(node, "func", None)
+    return function if isinstance(function, Fused) else None
+
+
+def with_ancestors(sinks: Iterable[Key], graph: Graph) -> Graph:
+    """The sinks and what they need from `graph`, depth first, so that values are dropped early."""
+    found: Graph = {}
+
+    def visit(key: Key) -> None:
+        for argument in graph[key].args:
+            if type(argument) is TaskRef and argument.key not in found and argument.key in graph:
+                visit(argument.key)
+        found[key] = graph[key]
+
+    for sink in sinks:
+        visit(sink)
+    return found

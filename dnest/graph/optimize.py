@@ -1,0 +1,109 @@
+"""The optimized graph, derived from the explicit one: share, merge, sweep, then batch and fuse."""
+
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from dask.task_spec import Task, TaskRef
+
+from dnest.graph.batching import cut
+from dnest.graph.build import Outputs, collector_paused
+from dnest.graph.emit import JobNodes, nameless
+from dnest.graph.fused import Fused, with_ancestors
+from dnest.graph.keys import Graph, Key, ReadGraph, kind_of, renamed
+from dnest.graph.layout import Layout, Plain, Unit
+from dnest.graph.outer import evaluate, pool, refit, select
+from dnest.graph.share import Edited, Job, arguments, find_jobs, from_data
+from dnest.graph.values import Context
+
+
+@collector_paused()
+def optimize(
+    graph: ReadGraph, outputs: Outputs, layout: Layout, context: Context, workers: int
+) -> Graph:
+    """A graph with the same outputs. One that was edited by hand is returned as it stands."""
+    try:
+        return _Rewrite(graph, layout, context).run(outputs, workers)
+    except Edited:
+        return dict(graph)
+
+
+class _Rewrite:
+    def __init__(self, graph: ReadGraph, layout: Layout, context: Context) -> None:
+        self.explicit, self.layout, self.context = graph, layout, context
+        self.graph: Graph = {}
+        self.nameless = nameless(layout)
+        # Batches depend on the number of workers, and a cluster trusts equal keys to be equal work.
+        self.token = uuid.uuid4().hex[:12]
+        self.producer: dict[Key, Key] = {}
+        self.scores: dict[Key, list[Key]] = defaultdict(list)
+
+    def run(self, outputs: Outputs, workers: int) -> Graph:
+        selections = {
+            key: arguments(self.explicit, key, select)
+            for key in outputs.selections + outputs.final[:1]
+        }
+        jobs = find_jobs(self.explicit, self.layout)
+        batches = cut(self.layout, len(jobs), workers)
+        for job in jobs:
+            self._batch(job, batches)
+        for key, args in selections.items():
+            self._fuse(key, {key: Task(key, select, *args[:4], *map(TaskRef, self.scores[key]))})
+        for key in outputs.evaluations:
+            model, test, *_ = arguments(self.explicit, key, evaluate)
+            nodes = self._refit(model.key) | {test.key: from_data(self.explicit, test.key)}
+            self._fuse(key, nodes | {key: self.explicit[key]}, n_fits=1)
+        for key in outputs.final[1:]:
+            self._fuse(key, self._refit(key), n_fits=1)
+        arguments(self.explicit, outputs.pool, pool)
+        self.graph[outputs.pool] = self.explicit[outputs.pool]
+        for key in {dep for task in self.graph.values() for dep in task.dependencies} - set(
+            self.graph
+        ):
+            if kind_of(key) != "data":
+                raise Edited
+            self.graph[key] = self.explicit[key]
+        return self.graph
+
+    def _refit(self, key: Key) -> Graph:
+        train = arguments(self.explicit, key, refit)[0].key
+        return {train: from_data(self.explicit, train), key: self.explicit[key]}
+
+    def _batch(self, job: Job, batches: Sequence[Sequence[Unit]]) -> None:
+        made = JobNodes(job, self.context, self.nameless)
+        sinks: list[list[Key]] = []
+        for units in batches:
+            sinks.append([])
+            for unit in units:
+                for use, key in zip(job.uses, made.score_unit(unit), strict=True):
+                    self.scores[use.selection].append(key)
+                    sinks[-1].append(key)
+        rows: Key = job.train.key
+        name, *place = renamed(rows, "shared_batch" if len(job.uses) > 1 else "batch", rows[-1])
+        keys = ((f"{name}{self.token}", *place, i) for i in range(len(batches) + 1))
+        nodes = self._without_shared_steps(made.nodes, sinks, keys)
+        for units, outputs in zip(batches, sinks, strict=True):
+            n_fits = sum(1 if isinstance(u, Plain) else len(u.members.candidates) for u in units)
+            self._fuse(next(keys), with_ancestors(outputs, nodes), outputs, n_fits * len(job.uses))
+
+    def _without_shared_steps(
+        self, nodes: Graph, sinks: list[list[Key]], keys: Iterator[Key]
+    ) -> Graph:
+        """Steps that several batches need become a task of their own; rows are selected afresh."""
+        if not self.layout.steps or len(sinks) == 1:
+            return nodes
+        needs = Counter(key for outputs in sinks for key in with_ancestors(outputs, nodes))
+        shared = {
+            k for k, n in needs.items() if n > 1 and kind_of(k).endswith(("step", "transform"))
+        }
+        rest = {key: node for key, node in nodes.items() if key not in shared}
+        used = with_ancestors([key for outputs in sinks for key in outputs], rest)
+        if outputs := sorted({dep for node in used.values() for dep in node.dependencies} & shared):
+            self._fuse(next(keys), with_ancestors(outputs, nodes), outputs)
+        return rest
+
+    def _fuse(self, key: Key, nodes: Graph, outputs: Sequence[Key] = (), n_fits: int = 0) -> None:
+        needed = {dep for node in nodes.values() for dep in node.dependencies}.difference(nodes)
+        inputs = sorted({self.producer.get(dep, dep) for dep in needed})
+        self.graph[key] = Fused(nodes, inputs, outputs, self.context.environment, n_fits).task(key)
+        self.producer |= dict.fromkeys(outputs, key)

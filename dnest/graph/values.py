@@ -1,0 +1,100 @@
+"""What nodes are given, and what they hand on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dnest.data.dataset import Dataset
+from dnest.data.rows import Array, Rows
+from dnest.graph.environment import Caught, Environment, Failure
+from dnest.procedure.metrics.base import Metric, Pooling
+from dnest.procedure.recipe import Recipe
+from dnest.procedure.rules import Rule
+from dnest.procedure.target import Truth
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Context:
+    """What every node knows of the study. The first metric selects."""
+
+    environment: Environment
+    metrics: tuple[Metric, ...]
+    pooling: Pooling
+    classes: Array | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Menu:
+    """What a selection chooses from, and how."""
+
+    rule: Rule
+    params: Sequence[Mapping[str, Any]]
+    recipes: Sequence[Recipe]
+
+
+@dataclass(eq=False, slots=True)
+class Fit:
+    recipe: Recipe
+    model: Any
+    seconds: float
+    warnings: tuple[Caught, ...]
+    failure: Failure | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Stage:
+    """Rows after the steps of a pipeline so far, with those steps as fitted."""
+
+    data: Dataset
+    fits: tuple[Fit, ...] = ()
+    # Each candidate's share of the time that these steps took.
+    seconds: float = 0.0
+    warnings: tuple[Caught, ...] = ()
+    failure: Failure | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Scores:
+    """Some candidates' sums on one inner fold. A candidate in `failures` has NaN or none."""
+
+    fold: int
+    candidates: Sequence[int]
+    weight: float
+    sums: list[Array | None] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    failures: dict[int, Failure] = field(default_factory=dict)
+    warnings: dict[int, tuple[Caught, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """One branch's tuning. Arrays have the shape (inner folds, candidates)."""
+
+    winner: int
+    recipe: Recipe
+    score: float
+    fold_scores: Array
+    seconds: Array
+    failures: Mapping[tuple[int, int], Failure]
+    warnings: Mapping[tuple[int, int], tuple[Caught, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """One outer fold: predictions by method, and for each metric its method and its sums."""
+
+    rows: Rows
+    truth: Truth
+    responses: Mapping[str, Any]
+    methods: Sequence[str | None]
+    sums: Sequence[Array]
+    warnings: tuple[Caught, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """One metric over all outer folds. `influence` has an array for each fold, if any has."""
+
+    estimate: float
+    fold_scores: Array
+    influence: Sequence[Array] | None

@@ -1,0 +1,48 @@
+"""Inputs as sweeps need them, declining whatever a plain fit might treat otherwise."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dnest.data.rows import Array
+from dnest.sweeps.interface import Declined
+
+
+def as_dense(X: Any) -> Array:
+    """A finite matrix of numbers, in its own dtype and if possible without a copy."""
+    if sparse.issparse(X):
+        raise Declined("X is sparse")
+    if isinstance(X, pd.DataFrame):
+        X = frame_values(X)
+    X = X if isinstance(X, list) or type(X) in (np.ndarray, np.memmap) else None
+    X = np.asarray(X)
+    if X.ndim != 2 or X.dtype.kind not in "fiub" or X.size == 0:
+        raise Declined("X is not a plain matrix of numbers")
+    if X.dtype.kind == "f" and not np.isfinite(X.sum()):
+        raise Declined("X has missing or infinite values")
+    return X
+
+
+def frame_values(X: pd.DataFrame) -> Array | None:
+    """The array that scikit-learn would read a frame of plain numbers as; None for other frames."""
+    dtypes = set(X.dtypes.to_numpy())
+    if not dtypes or not all(isinstance(d, np.dtype) and d.kind in "fiub" for d in dtypes):
+        return None
+    if X.columns.inferred_type not in ("string", "integer") or not X.columns.is_unique:
+        return None
+    return X.to_numpy(dtype=np.result_type(*dtypes))
+
+
+def float_type(X: Array) -> type[np.floating[Any]]:
+    """The precision that most of scikit-learn works in for this X."""
+    return np.float32 if X.dtype == np.float32 else np.float64
+
+
+def as_targets(y: Any) -> Array:
+    """Shape (rows, targets)."""
+    y = np.asarray(y)
+    if y.dtype.kind not in "fiub" or y.ndim > 2:
+        raise Declined("y is not numeric")
+    return y.astype(float).reshape(len(y), -1)

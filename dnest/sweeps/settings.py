@@ -1,0 +1,53 @@
+"""Tests of parameter values, with which a sweep says what it knows."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from functools import cache
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from dnest.sweeps.interface import Sweep
+
+
+def unknown_setting(sweep: Sweep, estimator: Any, params: Mapping[str, Any]) -> str | None:
+    """Which of these parameters the sweep has not vouched for, if any."""
+    if sweep.knows is None:
+        return None
+    for name, value in params.items():
+        if not (name in sweep.knows and sweep.knows[name](value)):
+            default = _defaults(estimator.__class__).get(name)
+            if name in sweep.varies or repr(value) != repr(default):
+                return f"the sweep does not cover {name}={value!r:.40}"
+    return None
+
+
+@cache
+def _defaults(cls: type) -> dict[str, Any]:
+    return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
+
+
+def is_positive(value: Any) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < math.inf
+
+
+def is_fraction(value: Any) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= 1
+
+
+def is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
+
+
+def is_seed(value: Any) -> bool:
+    return isinstance(value, Integral) and 0 <= int(value) < 2**32
+
+
+def is_flag(value: Any) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
+def one_of(*known: Any) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, str | int | float | None) and value in known
