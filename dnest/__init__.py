@@ -1,0 +1,32 @@
+"""Nested cross-validation as an explicit, audited Dask graph."""
+
+from dnest.api.nested_cv import NestedCV
+from dnest.api.plan import Plan
+from dnest.api.result import Result
+from dnest.errors import DnestError, DnestWarning, FitError, InputError, LeakageError, WorkerError
+from dnest.procedure.metrics.per_row import Loss
+from dnest.procedure.rules import Best, InnerScores, OneSE
+from dnest.sweeps.interface import Declined, Sweep, Swept
+from dnest.sweeps.registry import register_sweep
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Best",
+    "Declined",
+    "DnestError",
+    "DnestWarning",
+    "FitError",
+    "InnerScores",
+    "InputError",
+    "LeakageError",
+    "Loss",
+    "NestedCV",
+    "OneSE",
+    "Plan",
+    "Result",
+    "Sweep",
+    "Swept",
+    "WorkerError",
+    "register_sweep",
+]

@@ -1,0 +1,1 @@
+"""The public classes. They are thin: each joins the layers below."""

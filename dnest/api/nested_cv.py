@@ -1,0 +1,128 @@
+"""The procedure, as users write it down."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone
+
+from dnest.api.plan import Plan
+from dnest.api.result import Result
+from dnest.data.checks import check_data
+from dnest.procedure.study import Procedure
+
+
+@dataclass(frozen=True, eq=False)
+class NestedCV(Procedure):
+    """A tuning procedure and the way to assess it. It is immutable and holds no data.
+
+    Parameters
+    ----------
+    estimator : scikit-learn estimator or pipeline
+    param_grid : dict or list of dicts
+        As `GridSearchCV` takes it.
+    outer, inner : int or splitter
+        A number of folds follows `groups`, `time` and `stratify` in both loops. `outer` may be a
+        list of (train, test) pairs. ``inner="aligned"`` uses the other outer folds.
+    repeats : int
+        Of the outer folds, each time shuffled anew.
+    scoring : name, scorer, Loss, or a list or dict of those
+        The first selects. The default is "mse" or "accuracy".
+    rule : Best, OneSE or callable
+        A callable takes `InnerScores` and returns a position in it.
+    pooling : {"rows", "folds"}
+        "folds" takes the plain mean of fold scores, as scikit-learn does.
+    final : bool
+        Whether to tune and fit a model on all rows as well.
+    seed : int
+        For the folds, and for every estimator and splitter that has no seed of its own.
+    weigh_fits : bool
+        False applies `sample_weight` to the scores alone.
+    frozen_is_independent : bool
+        Declares that every `FrozenEstimator` was fitted on other data than this.
+    max_fits : int
+        Larger plans are refused.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> cv = NestedCV(Ridge(), {"alpha": [0.01, 0.1, 1]}, scoring="r2")
+    >>> round(cv.run(*load_diabetes(return_X_y=True)).estimate, 1)
+    0.5
+    """
+
+    def __post_init__(self) -> None:
+        # Later changes to the user's objects must not change the procedure.
+        with suppress(TypeError, RuntimeError, AttributeError):  # `plan` names the fault
+            object.__setattr__(self, "estimator", clone(self.estimator))
+        object.__setattr__(self, "param_grid", _copied(self.param_grid))
+        if isinstance(self.outer, Iterator):
+            object.__setattr__(self, "outer", list(self.outer))
+
+    def plan(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        stratify: Any = None,
+        time: Any = None,
+        fold_ids: Any = None,
+        row_params: Mapping[str, Any] | None = None,
+    ) -> Plan:
+        """Check the input, then build and audit the graph. Nothing is fitted.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or list of shape (n_rows, ...)
+        y : array, Series or frame of shape (n_rows,) or (n_rows, n_targets)
+        groups : shape (n_rows,)
+            Rows of one group are never on both sides of a split.
+        sample_weight : shape (n_rows,)
+            Weighs the fits, the inner scores and the outer scores.
+        stratify : shape (n_rows,)
+            Values to balance across folds. Continuous ones are cut into quantile bins.
+        time : shape (n_rows,)
+            Numbers or dates. Every fit is trained on rows before those it is scored on.
+        fold_ids : shape (n_rows,)
+            Each row's outer fold.
+        row_params : dict
+            Further per-row arguments of `fit`.
+        """
+        data = check_data(
+            X,
+            y,
+            groups=groups,
+            sample_weight=sample_weight,
+            stratify=stratify,
+            time=time,
+            fold_ids=fold_ids,
+            row_params=row_params,
+        )
+        return Plan(self, data)
+
+    def run(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        scheduler: Any = None,
+        n_jobs: int | None = None,
+        optimize: bool = True,
+        progress: bool | None = None,
+        **per_row: Any,
+    ) -> Result:
+        """`plan` and then `Plan.run`, with the options of both."""
+        plan = self.plan(X, y, **per_row)
+        return plan.run(scheduler=scheduler, n_jobs=n_jobs, optimize=optimize, progress=progress)
+
+
+def _copied(grid: Any) -> Any:
+    """New containers round the same values, which results name as the user gave them."""
+    if isinstance(grid, Mapping):
+        return {name: copy.copy(values) for name, values in grid.items()}
+    return [_copied(one) for one in grid] if isinstance(grid, list | tuple) else grid

@@ -1,0 +1,150 @@
+"""A study as a graph, ready to inspect and to run."""
+
+import uuid
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import dask.threaded
+import pandas as pd
+import sklearn
+from dask.base import DaskMethodsMixin
+from dask.highlevelgraph import HighLevelGraph
+
+from dnest.api.assemble import Assembler
+from dnest.api.result import Result
+from dnest.data.checks import CheckedData
+from dnest.errors import InputError
+from dnest.graph.audit import audit
+from dnest.graph.build import build
+from dnest.graph.environment import Environment
+from dnest.graph.keys import Graph, Key, ReadGraph, kind_of
+from dnest.graph.layout import lay_out
+from dnest.graph.optimize import optimize
+from dnest.graph.values import Context
+from dnest.procedure.estimators import is_all_sklearn, uses_process_generator
+from dnest.procedure.study import Procedure, prepare
+from dnest.runtime.local import Workload
+from dnest.runtime.schedulers import active_client, count_cores, count_slots, place_for
+
+
+class Plan(DaskMethodsMixin):
+    """An audited task graph that has fitted nothing yet. Made by `NestedCV.plan`.
+
+    It is a Dask collection, so ``plan.compute()``, ``dask.compute`` and ``client.compute`` take it.
+
+    Attributes
+    ----------
+    graph : dict
+        The explicit graph. A key is ``(f"{kind}-{token}", *indices)``.
+    """
+
+    def __init__(self, procedure: Procedure, data: CheckedData) -> None:
+        study = self._study = prepare(procedure, data)
+        estimators = [template.estimator for template in study.candidates.templates]
+        environment = Environment(
+            sklearn.get_config(), any(map(uses_process_generator, estimators))
+        )
+        self._work = Workload(environment, estimators, all(map(is_all_sklearn, estimators)))
+        self._context = Context(environment, study.metrics, study.pooling, study.classes)
+        # Random, because a cluster answers a key that it knows with the result that it holds.
+        self._token = uuid.uuid4().hex[:12]
+        self.graph, self._outputs = build(study, data.dataset, self._context, self._token)
+        self._layout = lay_out(study)
+        target_names = getattr(data.dataset.y, "columns", None)
+        self._assemble = Assembler(study, data.ids, target_names, procedure.weigh_fits)
+        self.audit(self.graph)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of nodes of each kind. The final model's kinds start with "final_"."""
+        return {kind_of((name,)): n for name, n in Counter(key[0] for key in self.graph).items()}
+
+    def optimized_graph(self, workers: int | None = None) -> Graph:
+        """The graph that runs by default, batched for this many workers (default: the cores)."""
+        return optimize(
+            self.graph, self._outputs, self._layout, self._context, count_cores(workers)
+        )
+
+    def audit(self, graph: ReadGraph | None = None) -> pd.DataFrame:
+        """Check that no held-out row can reach a fit, selection or refit that is scored on it.
+
+        Both forms of the graph are checked, or else the one given. Raises `LeakageError` with the
+        offending path; otherwise returns how many rows each outer fold's nodes can see.
+        """
+        seen = audit(self.graph if graph is None else graph, self._study.design)
+        if graph is None:
+            self.audit(self.optimized_graph())
+        return seen
+
+    def run(
+        self,
+        *,
+        scheduler: Any = None,
+        n_jobs: int | None = None,
+        optimize: bool = True,
+        progress: bool | None = None,
+    ) -> Result:
+        """Audit the graph once more and run it.
+
+        Parameters
+        ----------
+        scheduler : "sync", "threads", "processes", Client, cluster, address or None
+            None uses the active Client, or else whichever of threads and processes is faster.
+        n_jobs : int, optional
+            Cores to use on this machine; by default all.
+        optimize : bool
+            False runs the explicit graph as it stands.
+        progress : bool, optional
+            By default a bar is shown in terminals and notebooks only.
+        """
+        with place_for(scheduler, n_jobs) as place:
+            graph = self._audited(place.workers if optimize else None)
+            return self._assemble(place.run(graph, self._outputs.keys, self._work, progress))
+
+    def _audited(self, workers: int | None) -> Graph:
+        """The explicit graph, or given a number of workers the optimized one."""
+        self.audit(self.graph)
+        if workers is None:
+            return self.graph
+        graph = self.optimized_graph(workers)
+        self.audit(graph)
+        return graph
+
+    def __repr__(self) -> str:
+        counts = self.counts
+        return (
+            f"<dnest.Plan: {counts['refit']:,} outer folds, {len(self._study.candidates):,} "
+            f"candidates, {counts['fit']:,} inner fits>"
+        )
+
+    def __dask_graph__(self) -> HighLevelGraph:
+        return self._layers(self._audited(None))
+
+    def __dask_layers__(self) -> tuple[str]:
+        return (f"dnest-{self._token}",)
+
+    def __dask_keys__(self) -> list[Key]:
+        return self._outputs.keys
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
+
+    def __dask_optimize__(
+        self, graph: Mapping[Any, Any], keys: Any, **options: Any
+    ) -> HighLevelGraph:
+        client = active_client()
+        optimized = self._audited(count_cores(None) if client is None else count_slots(client))
+        added_by_dask = {key: node for key, node in graph.items() if key not in self.graph}
+        return self._layers(optimized | added_by_dask)
+
+    def __dask_postcompute__(self) -> tuple[Assembler, tuple[()]]:
+        return self._assemble, ()
+
+    def __dask_postpersist__(self) -> Any:
+        raise InputError("A Plan has no intermediate state to persist. Use client.compute(plan).")
+
+    __dask_scheduler__ = staticmethod(dask.threaded.get)
+
+    def _layers(self, graph: Graph) -> HighLevelGraph:
+        return HighLevelGraph.from_collections(self.__dask_layers__()[0], graph, dependencies=())

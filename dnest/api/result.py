@@ -1,0 +1,79 @@
+"""What a run gives back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from dnest.views.summary import summarize
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The outcome of nested cross-validation. ``print(result)`` gives a summary.
+
+    Attributes
+    ----------
+    metrics : DataFrame, indexed by metric
+        estimate, low, high, fold_mean, fold_sd, direction, combined, interval.
+    folds : DataFrame
+        repeat, fold, n_train, n_test, candidate, params, inner_score, score, and
+        ``score_<metric>`` for each further metric.
+    inner : DataFrame
+        repeat, fold, candidate, inner_fold, score, seconds. These scores chose the winners; they
+        are not a measure of performance.
+    predictions : DataFrame
+        row, id, repeat, fold, y_true, y_pred, and ``proba_<label>`` where the model has them.
+    candidates : DataFrame
+        candidate, params, wins.
+    failures, warnings : DataFrame
+        What candidates raised or warned of, and where. repeat and fold are missing for the final
+        model's tuning, and inner_fold for a refit.
+    final_model : estimator or None
+        Tuned and fitted on all rows.
+    about : dict
+        The facts of the design that the summary states.
+    """
+
+    metrics: pd.DataFrame
+    folds: pd.DataFrame
+    inner: pd.DataFrame
+    predictions: pd.DataFrame
+    candidates: pd.DataFrame
+    failures: pd.DataFrame
+    warnings: pd.DataFrame
+    final_model: Any
+    about: dict[str, Any]
+
+    @property
+    def estimate(self) -> float:
+        """The first metric over all outer folds."""
+        return float(self.metrics["estimate"].iloc[0])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """An approximate and conservative 95% interval for `estimate`."""
+        return float(self.metrics["low"].iloc[0]), float(self.metrics["high"].iloc[0])
+
+    @property
+    def final_params(self) -> dict[str, Any] | None:
+        params: dict[str, Any] | None = self.about["final_params"]
+        return params
+
+    def failure_note(self) -> str | None:
+        if self.failures.empty:
+            return None
+        first = self.failures.iloc[0]
+        return (
+            f"{self.failures.candidate.nunique():,} of {len(self.candidates):,} candidates failed "
+            f"in {len(self.failures):,} inner fits and could not win there; see result.failures. "
+            f"The first cause, for {first.params}: {first.error.splitlines()[0]}"
+        )
+
+    def __repr__(self) -> str:
+        notes = [note] if (note := self.failure_note()) else []
+        if not self.warnings.empty:
+            counts = self.warnings.category.value_counts()
+            listed = ", ".join(f"{n:,} {category}" for category, n in counts.items())
+            notes.append(f"Fits gave warnings ({listed}); see result.warnings.")
+        return summarize(self.about, self.metrics, self.folds, notes)

@@ -1,0 +1,124 @@
+"""From the values of a graph's nodes to the tables of a result."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dnest.data.rows import Array
+from dnest.graph.values import Evaluation, Pooled, Selection
+from dnest.procedure.study import Study
+from dnest.stats.intervals import interval
+
+
+def metrics(study: Study, pooled: Sequence[Pooled], folds: Sequence[Evaluation]) -> pd.DataFrame:
+    weights, rows = [fold.truth.weights for fold in folds], []
+    for metric, one in zip(study.metrics, pooled, strict=True):
+        scores = one.fold_scores
+        bounds = interval(metric, one.estimate, scores, one.influence, weights, study.design)
+        rows.append(
+            {
+                "estimate": one.estimate,
+                "low": bounds.low,
+                "high": bounds.high,
+                "fold_mean": scores.mean(),
+                "fold_sd": scores.std(ddof=1) if len(scores) > 1 else np.nan,
+                "direction": "higher" if metric.greater_is_better else "lower",
+                "combined": metric.combined if study.pooling == "rows" else "plain mean of folds",
+                "interval": bounds.method,
+            }
+        )
+    return pd.DataFrame(rows, index=pd.Index([m.name for m in study.metrics], name="metric"))
+
+
+def folds(study: Study, pooled: Sequence[Pooled], selections: Sequence[Selection]) -> pd.DataFrame:
+    outer = study.design.outer
+    others = zip(study.metrics[1:], pooled[1:], strict=True)
+    return pd.DataFrame(
+        {
+            "repeat": [split.repeat for split in outer],
+            "fold": [split.fold for split in outer],
+            "n_train": [len(split.train) for split in outer],
+            "n_test": [len(split.test) for split in outer],
+            "candidate": [chosen.winner for chosen in selections],
+            "params": [dict(study.candidates.params[chosen.winner]) for chosen in selections],
+            "inner_score": [chosen.score for chosen in selections],
+            "score": pooled[0].fold_scores,
+            **{f"score_{metric.name}": one.fold_scores for metric, one in others},
+        }
+    )
+
+
+def inner(study: Study, selections: Sequence[Selection]) -> pd.DataFrame:
+    sizes = [chosen.fold_scores.size for chosen in selections]
+    places = np.hstack([np.indices(s.fold_scores.T.shape).reshape(2, -1) for s in selections])
+    return pd.DataFrame(
+        {
+            "repeat": np.repeat([split.repeat for split in study.design.outer], sizes),
+            "fold": np.repeat([split.fold for split in study.design.outer], sizes),
+            "candidate": places[0],
+            "inner_fold": places[1],
+            "score": np.concatenate([chosen.fold_scores.T.ravel() for chosen in selections]),
+            "seconds": np.concatenate([chosen.seconds.T.ravel() for chosen in selections]),
+        }
+    )
+
+
+def candidates(study: Study, selections: Sequence[Selection]) -> pd.DataFrame:
+    n = len(study.candidates)
+    wins = np.bincount([chosen.winner for chosen in selections], minlength=n)
+    params = [dict(one) for one in study.candidates.params]
+    return pd.DataFrame({"candidate": np.arange(n), "params": params, "wins": wins})
+
+
+def incidents(study: Study, records: Sequence[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
+    """Failures or warnings. Each record starts with its branch, inner fold and candidate."""
+    places = [(split.repeat, split.fold) for split in study.design.outer] + [(None, None)]
+    rows = [(*places[k], j, c, study.candidates.params[c], *rest) for k, j, c, *rest in records]
+    numbers = ["repeat", "fold", "inner_fold", "candidate"]
+    table = pd.DataFrame(rows, columns=[*numbers, "params", *columns])
+    return table.astype(dict.fromkeys(numbers, "Int64"))
+
+
+def predictions(
+    study: Study, evaluations: Sequence[Evaluation], ids: pd.Index, targets: Sequence[Any] | None
+) -> pd.DataFrame:
+    """`targets` are the names of y's columns, where it has names."""
+    tables = []
+    for split, fold in zip(study.design.outer, evaluations, strict=True):
+        at = fold.rows.positions
+        columns = {
+            "row": at,
+            "id": ids.to_flat_index()[at],
+            "repeat": split.repeat,
+            "fold": split.fold,
+        }
+        columns |= _columns("y_true", fold.truth.y, targets)
+        columns |= _columns("y_pred", fold.responses.get("predict"), targets)
+        columns |= _class_columns(fold.responses, study.classes)
+        if fold.truth.weighted:
+            columns["weight"] = fold.truth.weights
+        tables.append(pd.DataFrame(columns))
+    table = pd.concat(tables, ignore_index=True)
+    return table.take(np.lexsort((table["row"], table["repeat"]))).reset_index(drop=True)
+
+
+def _columns(stem: str, values: Array | None, names: Sequence[Any] | None) -> dict[str, Any]:
+    if values is None:
+        return {}
+    if values.dtype.names:
+        return {f"{stem}_{name}": values[name] for name in values.dtype.names}
+    if values.ndim != 2:
+        return {stem: values if values.ndim == 1 else list(values)}
+    if names is None or len(set(map(str, names))) != values.shape[1]:
+        names = range(values.shape[1])
+    return {f"{stem}_{name}": column for name, column in zip(names, values.T, strict=True)}
+
+
+def _class_columns(responses: Mapping[str, Any], classes: Array | None) -> dict[str, Any]:
+    if classes is None:
+        return {}
+    if "predict_proba" in responses:
+        return _columns("proba", responses["predict_proba"], classes.tolist())
+    return _columns("decision", responses.get("decision_function"), classes.tolist())

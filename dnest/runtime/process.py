@@ -1,0 +1,85 @@
+"""One worker process. It needs no `__main__` guard, and does not outlive its parent."""
+
+import gc
+import os
+import pickle
+import shutil
+import signal
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import loky
+
+from dnest.errors import WorkerError
+
+_ONE_THREAD = dict.fromkeys(
+    (f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")), "1"
+) | {"VECLIB_MAXIMUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
+
+
+class Unshippable(WorkerError):
+    """A task or its result does not survive pickling."""
+
+
+class WorkerProcess:
+    def __init__(self, scratch: Path) -> None:
+        # Ctrl-C reaches the whole process group; the parent alone should act on it.
+        ignore_interrupts = {
+            "initializer": signal.signal,
+            "initargs": (signal.SIGINT, signal.SIG_IGN),
+        }
+        self._executor = loky.ProcessPoolExecutor(1, env=_ONE_THREAD, **ignore_interrupts)
+        self._scratch = scratch
+        self._executor.submit(gc.disable)  # imports make no garbage, and are faster so
+
+    def prepare(self, *needed: Any) -> None:
+        """Wait until the process has imported and mapped what `needed` refers to."""
+        self.call(_settle, os.getpid(), self._scratch, needed)
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        message = _shipping(cloudpickle.dumps, (function, args))
+        try:
+            return _shipping(pickle.loads, self._executor.submit(_answer, message).result())
+        except loky.BrokenProcessPool as error:
+            raise WorkerError(
+                "A worker process died. Either an estimator crashed it, or the machine ran out "
+                "of memory, in which case a smaller n_jobs helps."
+            ) from error
+
+    def kill(self) -> None:
+        self._executor.shutdown(kill_workers=True)
+
+
+def _answer(message: bytes) -> Any:
+    function, args = _shipping(pickle.loads, message)
+    return _shipping(cloudpickle.dumps, function(*args))
+
+
+def _shipping(convert: Callable[[Any], Any], thing: Any) -> Any:
+    try:
+        return convert(thing)
+    except (MemoryError, OSError):
+        raise
+    except Exception as error:
+        raise Unshippable(
+            f"The estimator, scorer or data cannot be sent between processes ({error!r}). "
+            'Make it picklable, or use scheduler="threads".'
+        ) from error
+
+
+def _settle(parent: int, scratch: Path, needed: Any) -> None:
+    gc.freeze()
+    gc.enable()
+    threading.Thread(target=_follow, args=(parent, scratch), daemon=True).start()
+
+
+def _follow(parent: int, scratch: Path) -> None:
+    """If the parent is killed outright, remove its copy of the data and stop."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(1)

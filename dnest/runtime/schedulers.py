@@ -1,0 +1,82 @@
+"""From the `scheduler` and `n_jobs` arguments to a place where graphs run."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from dask.system import cpu_count
+
+from dnest.errors import InputError, suggest
+from dnest.graph.keys import Graph, Key
+from dnest.runtime.local import Workload, run_locally
+from dnest.runtime.progress import Progress
+
+_LOCAL = ("sync", "threads", "processes")
+
+
+@dataclass(frozen=True)
+class Place:
+    """A client, or else a local scheduler, which None leaves to be chosen during the run."""
+
+    workers: int
+    client: Any = None
+    local: str | None = None
+
+    def run(self, graph: Graph, keys: list[Key], work: Workload, show_progress: bool | None) -> Any:
+        with closing(Progress(graph, show_progress)) as progress:
+            if self.client is None:
+                return run_locally(graph, keys, self.local, self.workers, work, progress)
+            from dnest.runtime.remote import run_on_client
+
+            return run_on_client(graph, keys, self.client, progress)
+
+
+@contextmanager
+def place_for(scheduler: Any, n_jobs: int | None) -> Iterator[Place]:
+    cores = count_cores(n_jobs)
+    scheduler = active_client() if scheduler is None else scheduler
+    if scheduler is None or scheduler in _LOCAL:
+        yield Place(1 if scheduler == "sync" else cores, local=scheduler)
+        return
+    is_address = isinstance(scheduler, str) and ":" in scheduler
+    if not (is_address or hasattr(scheduler, "scheduler_address") or hasattr(scheduler, "gather")):
+        raise InputError(
+            f"scheduler must be 'sync', 'threads', 'processes', a Client, a cluster or an "
+            f"address; received {scheduler!r:.60}. {suggest(scheduler, _LOCAL)}"
+        )
+    from distributed import Client  # importing it takes most of a second
+
+    if isinstance(scheduler, Client):
+        yield Place(count_slots(scheduler), scheduler)
+    else:
+        with Client(scheduler, set_as_default=False) as client:
+            yield Place(count_slots(client), client)
+
+
+def active_client() -> Any:
+    if "distributed" not in sys.modules:
+        return None
+    try:
+        return sys.modules["distributed"].Client.current()
+    except ValueError:
+        return None
+
+
+def count_slots(client: Any) -> int:
+    """Threads on the cluster, counting the workers that are asked for but not yet there."""
+    asked_for = len(getattr(client.cluster, "plan", ()))
+    return int(max(sum(client.nthreads().values()), asked_for, 2))
+
+
+def count_cores(n_jobs: int | None) -> int:
+    """As in scikit-learn, -1 is every usable core and -2 all but one."""
+    if n_jobs is None:
+        n_jobs = -1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise InputError(
+            f"n_jobs must be a number of cores, or -1 or None for all; received {n_jobs!r:.60}."
+        )
+    return int(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))

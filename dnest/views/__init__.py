@@ -1,0 +1,1 @@
+"""What people read: presentations of finished tables."""
