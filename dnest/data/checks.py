@@ -124,21 +124,26 @@ def _check_order(given: Mapping[str, Any]) -> None:
 
 
 def _check_target(y: Any) -> None:
-    values = (y.toarray() if sparse.issparse(y) else y) if hasattr(y, "shape") else _as_array(y)
-    values = np.asarray(values)
+    try:
+        values = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    except ValueError as error:
+        raise InputError(
+            "y holds rows of different lengths. Give each row one value for each target; "
+            "MultiLabelBinarizer turns lists of labels into such columns."
+        ) from error
+    if values.dtype.kind in "US":  # numpy spells a NaN among text labels as the label "nan"
+        values = np.asarray(y, dtype=object)
     fields = [values[name] for name in values.dtype.names] if values.dtype.names else [values]
     for column in fields:
-        bad = ~np.isfinite(column) if column.dtype.kind == "f" else pd.isna(column)
+        bad = pd.isna(column)
+        if column.dtype.kind in "fO":
+            bad[~bad] = (column[~bad] == np.inf) | (column[~bad] == -np.inf)
         _refuse_rows("y", "missing or infinite", bad.reshape(len(values), -1).any(axis=1))
 
 
-def _as_array(values: Any) -> Array:
-    # numpy would spell a NaN among text labels as the label "nan".
-    array = np.asarray(values, dtype=object)
-    return np.asarray(pd.DataFrame(array).infer_objects()) if array.ndim <= 2 else array
-
-
 def _vector(name: str, values: Any) -> pd.Series:
+    if isinstance(values, list | tuple) and isinstance(values[0], list | np.ndarray):
+        values = pd.DataFrame(values)
     if len(getattr(values, "shape", ())) > 1:
         if values.shape[1:] != (1,):
             raise InputError(
@@ -148,7 +153,9 @@ def _vector(name: str, values: Any) -> pd.Series:
         values = pd.DataFrame(values).iloc[:, 0]
     column = pd.Series(values.to_flat_index() if isinstance(values, pd.Index) else values)
     _refuse_rows(name, "missing", column.isna().to_numpy())
-    return column
+    if column.dtype == object:
+        _refuse_rows(name, "not a single label", ~column.map(pd.api.types.is_hashable).to_numpy())
+    return column.infer_objects()
 
 
 def _refuse_rows(name: str, fault: str, bad: Array) -> None:
@@ -161,6 +168,8 @@ def _refuse_rows(name: str, fault: str, bad: Array) -> None:
 
 
 def _check_weights(column: pd.Series) -> Array:
+    if column.dtype.kind in "mMc":  # these would be cast without complaint
+        raise InputError(f"sample_weight must hold numbers that are real, not {column.dtype}.")
     try:
         weights = column.to_numpy(dtype=float, copy=True)
     except (TypeError, ValueError) as error:
@@ -183,4 +192,10 @@ def _time_ranks(column: pd.Series) -> Array:
                 f"time holds text ({some(column[:2])}, ...), whose order is not that of time. "
                 "Convert it first, with pandas.to_datetime or pandas.to_numeric."
             )
-    return pd.factorize(column, sort=True)[0]
+    try:
+        return pd.factorize(column, sort=True)[0]
+    except TypeError as error:
+        raise InputError(
+            f"time cannot be put in order: {error}. Give values of one type, as "
+            "pandas.to_datetime(time, utc=True) does."
+        ) from error
