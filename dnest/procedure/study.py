@@ -10,7 +10,8 @@ from dnest.errors import InputError
 from dnest.procedure import estimators, feasibility
 from dnest.procedure.candidates import Candidates, check_grid, count_candidates, list_candidates
 from dnest.procedure.design import Design
-from dnest.procedure.folds import Folds
+from dnest.procedure.drawing import draw
+from dnest.procedure.folds import DEFAULT_FOLDS, Folds
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.metrics.scorers import own_score
@@ -27,8 +28,8 @@ class Procedure:
     estimator: Any
     param_grid: Any
     _: KW_ONLY
-    outer: Any = 5
-    inner: Any = 5
+    outer: Any = DEFAULT_FOLDS
+    inner: Any = DEFAULT_FOLDS
     repeats: int = 1
     scoring: Any = None
     rule: Rule = Best()  # noqa: RUF009 (it is immutable)
@@ -76,7 +77,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
     truth, metrics = _metrics(procedure.scoring, models, data)
     _check_methods(metrics, candidates)
 
-    design = folds.draw(classifies=truth.classes is not None)
+    design = draw(folds, classifies=truth.classes is not None)
     feasibility.check_held_out_sets(
         design, truth, metrics, procedure.pooling, isinstance(procedure.rule, OneSE)
     )
@@ -86,11 +87,11 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
 
 
 def _check_options(procedure: Procedure) -> None:
-    rule = procedure.rule
+    rule, limit = procedure.rule, procedure.max_fits
     rules = {
         "pooling": (procedure.pooling in ("rows", "folds"), '"rows" or "folds"'),
         "seed": (isinstance(procedure.seed, Integral), "a whole number"),
-        "max_fits": (isinstance(procedure.max_fits, Real), "a number"),
+        "max_fits": (isinstance(limit, Real) and limit > 0, "a positive number"),
         "final": (procedure.final in (True, False), "True or False"),
         "rule": (
             callable(rule) and not isinstance(rule, type),
