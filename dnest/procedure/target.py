@@ -111,6 +111,8 @@ def align(response: Any, method: str, learned: Array | None, classes: Array | No
         return response
     if response.ndim == 1:
         response = np.column_stack([-response, response])
+    if response.shape[1] != len(learned):
+        return response  # a column for each pair of classes, as from SVC's "ovo"
     never = 0 if method == "predict_proba" else np.finfo(response.dtype).min
     aligned = np.full((len(response), len(classes)), never, dtype=response.dtype)
     aligned[:, encode(np.asarray(learned), classes)] = response

@@ -1,21 +1,20 @@
 """From the `scoring` argument to metrics that suit the target."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import average_precision_score, get_scorer, get_scorer_names, make_scorer
+from sklearn.metrics import get_scorer_names
 
 from dnest.errors import InputError, some, suggest
 from dnest.procedure.metrics import counts, per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.per_row import Loss, PerRow
 from dnest.procedure.metrics.r2 import R2
-from dnest.procedure.metrics.ranking import Auc, Pearson
-from dnest.procedure.metrics.scorers import from_scorer
+from dnest.procedure.metrics.ranking import Auc, AveragePrecision, Pearson
+from dnest.procedure.metrics.scorers import from_name, from_scorer, function_name
 from dnest.procedure.target import Truth, is_numeric
 
 _PROBA = ("predict_proba",)
@@ -100,9 +99,7 @@ def _name(entry: Any) -> str:
         return entry
     if isinstance(entry, Loss):
         return entry.name or getattr(entry.function, "__name__", "loss").replace("<lambda>", "loss")
-    if made := re.match(r"make_scorer\((\w+)", repr(entry)):
-        return made[1]
-    return getattr(entry, "__name__", "score").replace("<lambda>", "score")
+    return function_name(entry) or getattr(entry, "__name__", "score").replace("<lambda>", "score")
 
 
 def is_for_classes(entry: Any) -> bool:
@@ -115,6 +112,12 @@ def resolve(name: str, entry: Any, truth: Truth, *, replay: bool) -> Metric:
     if isinstance(entry, str):
         return replace(_named(entry, truth, replay), name=name)
     if isinstance(entry, Loss):
+        if not callable(entry.function) or entry.response not in ("predict", *_RANKS):
+            raise InputError(
+                "A Loss needs a function of (y_true, y_pred), and as its response 'predict', "
+                f"'predict_proba' or 'decision_function'; received {entry.function!r:.40} and "
+                f"{entry.response!r}."
+            )
         return PerRow(
             name=name,
             losses=entry.losses,
@@ -152,7 +155,7 @@ def _named(name: str, truth: Truth, replay: bool) -> Metric:
     if truth.classes is None:
         if name in ("accuracy", "error") or (name in _OF_LABELS and np.isin(y, (0, 1)).all()):
             return _OF_LABELS[name]
-        if name in _RATES or name in _OF_LABELS or name not in get_scorer_names():
+        if name in (*_RATES, *_OF_LABELS, "top_k_accuracy") or name not in get_scorer_names():
             raise InputError(
                 f"scoring {name!r} needs one column of class labels, but y has shape {y.shape}. "
                 "Use 'accuracy', or with 0/1 columns an average such as 'f1_macro'."
@@ -161,9 +164,12 @@ def _named(name: str, truth: Truth, replay: bool) -> Metric:
         return _of_positive_class(base, label, truth, replay)
     elif name == "roc_auc" and len(truth.classes) > 2:
         raise _not_binary(name, "'roc_auc_ovr'", truth)
+    elif name in ("brier", "neg_brier_score"):
+        loss = replace(_brier, bounds=(0, 1 if len(truth.classes) == 2 else 2))
+        return loss if name == "brier" else _negated(loss)
     elif metric := _OF_LABELS.get(name) or _OF_CLASSES.get(name):
         return metric
-    return from_scorer(get_scorer(name), name, truth, replay=replay)
+    return from_name(name, truth, replay=replay)
 
 
 def _check_numbers(name: str, truth: Truth) -> None:
@@ -184,11 +190,11 @@ def _check_numbers(name: str, truth: Truth) -> None:
 
 def _of_positive_class(name: str, label: str, truth: Truth, replay: bool) -> Metric:
     classes = truth.labels.tolist()
-    if name == "average_precision" and len(classes) > 2:
-        return from_scorer(get_scorer(name), name, truth, replay=replay)
+    if name == "average_precision" and len(classes) > 2 and not label:
+        return from_name(name, truth, replay=replay)
     if not label and len(classes) > 2:
         raise _not_binary(name, f"'{name}_macro', or '{name}:{classes[-1]}' for one class", truth)
-    matches = [i for i, c in enumerate(classes) if (str(c) == label if label else c == 1)]
+    matches = [i for i, c in enumerate(classes) if (label in _spellings(c) if label else c == 1)]
     if not matches:
         # Guessing by sort order would take "control" for the positive class beside "case".
         raise InputError(
@@ -197,10 +203,13 @@ def _of_positive_class(name: str, label: str, truth: Truth, replay: bool) -> Met
         )
     if name in _RATES:
         return _counts(_RATES[name], matches[0])
-    scorer = make_scorer(
-        average_precision_score, response_method=_RANKS, pos_label=classes[matches[0]]
-    )
-    return replace(from_scorer(scorer, name, truth, replay=replay), bounds=(0, 1))
+    return AveragePrecision(positive=matches[0], methods=_RANKS, bounds=(0, 1))
+
+
+def _spellings(label: Any) -> set[str]:
+    """A column of 0 and 1 is often read as floats, and its class 1.0 is still called 1."""
+    whole = isinstance(label, float) and label.is_integer()
+    return {str(label), str(int(label))} if whole else {str(label)}
 
 
 def _not_binary(name: str, instead: str, truth: Truth) -> InputError:

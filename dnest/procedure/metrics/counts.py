@@ -63,11 +63,15 @@ class Counts(Metric):
         steps = np.diag(total * 1e-6)
         slopes = ratio(self.value(total + steps) - self.value(total - steps), 2e-6 * total)
         by_hit, by_said, by_actual, _ = np.split(slopes, 4)
+        weight = np.split(total, 4)[2].sum()
         if truth.classes is None:
             actual, said = truth.values != 0, predicted != 0
-            return truth.weights * ((actual & said) @ by_hit + said @ by_said + actual @ by_actual)
-        actual, said = truth.codes, encode(predicted, truth.labels)
-        return truth.weights * ((said == actual) * by_hit[said] + by_said[said] + by_actual[actual])
+            moves = (actual & said) @ by_hit + said @ by_said + actual @ by_actual
+        else:
+            actual, said = truth.codes, encode(predicted, truth.labels)
+            moves = (said == actual) * by_hit[said] + by_said[said] + by_actual[actual]
+        # Slopes that cancel, as at a perfect score, leave only the error of the differences.
+        return truth.weights * np.where(abs(moves) * weight < 1e-7, 0, moves)
 
 
 def precision(hits: Array, said: Array, actual: Array) -> Array:

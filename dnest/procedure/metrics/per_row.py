@@ -11,6 +11,8 @@ from dnest.data.rows import Array
 from dnest.procedure.metrics.base import Metric, as_numbers, check_shape, ratio, weighted_sum
 from dnest.procedure.target import Truth
 
+_ROUNDING = 1e-9  # a deviance of zero can come out just below it
+
 
 @dataclass(frozen=True)
 class Loss:
@@ -50,7 +52,10 @@ class Loss:
                 f"A Loss must return one value for each row, shape {truth.weights.shape}; it "
                 f"returned shape {shape}. For a metric of a whole fold, use make_scorer."
             )
-        return np.array(losses, dtype=float)
+        values = np.array(losses, dtype=float)
+        if self.nonnegative and (values < -_ROUNDING).any():
+            raise ValueError(f"A Loss declared nonnegative returned {np.nanmin(values):g}.")
+        return values
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,8 +1,9 @@
-"""Metrics of how predictions order the rows of one fold: AUC and Pearson's r."""
+"""Metrics of how predictions order the rows of one fold: AUC, average precision, Pearson's r."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.metrics import average_precision_score
 
 from dnest.data.rows import Array
 from dnest.procedure.metrics.base import PerFold, as_numbers, ratio
@@ -51,6 +52,26 @@ def _auc(positive: Array, scores: Array, weights: Array) -> tuple[float, Array]:
     beaten_by = 1 - np.cumsum(positives) + positives / 2
     area = min(float((positives * beats).sum()), 1.0)
     return area, share * (np.where(positive, beats[level], beaten_by[level]) - area)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AveragePrecision(PerFold):
+    """Of the class at position `positive`, against all the others."""
+
+    positive: int
+
+    def score(self, truth: Truth, predicted: Array) -> float:
+        if predicted.ndim == 1:  # a binary decision function speaks for the second class
+            predicted = np.column_stack([-predicted, predicted])
+        if predicted.shape[1] != len(truth.labels):
+            raise ValueError(f"The model gave {predicted.shape[1]} columns, not one a class.")
+        actual, ranks = truth.codes == self.positive, predicted[:, self.positive]
+        return float(average_precision_score(actual, ranks, sample_weight=truth.weights))
+
+    def undefined_on(self, truth: Truth) -> str | None:
+        if not truth.weights[truth.codes == self.positive].any():
+            return f"no row of class {truth.labels.tolist()[self.positive]!r}"
+        return lacks_classes(truth, 2)
 
 
 def lacks_classes(truth: Truth, needed: int) -> str | None:

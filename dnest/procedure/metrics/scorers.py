@@ -1,12 +1,16 @@
 """scikit-learn scorers, and the user's own, as metrics."""
 
 import inspect
+import math
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import sklearn.metrics
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
@@ -19,6 +23,19 @@ from dnest.procedure.metrics.ranking import lacks_classes
 from dnest.procedure.target import Truth
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+# What is known of scikit-learn's metric functions, by the starts of their names.
+_NEED_EVERY_CLASS = ("roc_auc", "average_precision", "top_k", "log_loss", "d2_log", "d2_brier")
+_NEED_TWO_CLASSES = ("roc_auc", "positive_likelihood", "negative_likelihood")
+_NEED_TWO_ROWS = ("d2_", "explained_variance", "r2_")
+_RANGES = {
+    ("accuracy", "balanced_accuracy", "top_k", "roc_auc", "average_precision"): (0, 1),
+    ("f1_", "fbeta", "precision", "recall", "jaccard", "rand_", "fowlkes"): (0, 1),
+    ("homogeneity", "completeness", "v_measure", "normalized_mutual"): (0, 1),
+    ("matthews", "cohen_kappa"): (-1, 1),
+    ("d2_", "explained_variance", "r2_", "adjusted_"): (-math.inf, 1),
+    ("max_error", "mean_", "median_", "root_mean", "log_loss", "brier"): (0, math.inf),
+    ("mutual_info", "positive_likelihood", "negative_likelihood"): (0, math.inf),
+}
 
 
 class _Playback(BaseEstimator):
@@ -85,59 +102,118 @@ def own_score(model: Any, X: Any, y: Any, **weights: Array) -> float:
     return model.score(X, **weights) if y is None else model.score(X, y, **weights)
 
 
+def function_name(scorer: Any) -> str | None:
+    """The name of the function inside a scorer that `make_scorer` made."""
+    made = re.match(r"make_scorer\((\w+)", repr(scorer))
+    return made[1] if made else None
+
+
+def from_name(name: str, truth: Truth, *, replay: bool) -> Metric:
+    """One of scikit-learn's scorers. If it rejects perfect predictions, y is at fault."""
+    scorer, sample = get_scorer(name), _sample(truth)
+    asked: list[str] = []
+    error = _rehearse(scorer, name, sample, _METHODS if replay else ("predict",), asked)
+    if error and asked:
+        raise _unsuited(name, error) from error
+    return from_scorer(scorer, name, truth, replay=replay)
+
+
 def from_scorer(scorer: Callable[..., float], name: str, truth: Truth, *, replay: bool) -> Metric:
     """`replay` says whether this target's predictions are plain arrays that can be stored."""
-    made_by_sklearn = type(scorer) is type(get_scorer("accuracy"))
-    methods = _methods_asked(scorer, name, truth) if made_by_sklearn and replay else ()
-    if truth.weighted and not made_by_sklearn:
-        try:
-            inspect.signature(scorer).bind(None, None, None, sample_weight=None)
-        except TypeError as error:
-            raise _takes_no_weights(name) from error
+    if type(scorer) is not type(get_scorer("accuracy")):
+        _check_signature(scorer, name, truth.weighted)
+        return Scorer(name=name, scorer=scorer, methods=())
+    function, text = function_name(scorer) or "", repr(scorer)
+    if not (hasattr(sklearn.metrics, function) or function.endswith("likelihood_ratio")):
+        function = ""  # the user's own, whatever its name starts with
     n_classes = 0 if truth.classes is None else len(truth.classes)
-    needs_two = name.startswith("roc_auc") or "likelihood_ratio" in name
-    needs_all = name.startswith(("average_precision", "roc_auc_ovo", "top_k", "d2_log", "d2_brier"))
+    needs_all = function.startswith(_NEED_EVERY_CLASS) and "labels=" not in text
+    needs_two = function.startswith(_NEED_TWO_CLASSES)
+    ranges = (bounds for starts, bounds in _RANGES.items() if function.startswith(starts))
+    low, high = next(ranges, (-math.inf, math.inf))
+    if "adjusted=True" in text or "normalize=False" in text:
+        low, high = -math.inf, math.inf
     return Scorer(
         name=name,
         scorer=scorer,
-        methods=methods,
+        methods=_methods_asked(scorer, name, truth) if replay else (),
+        bounds=(-high, -low) if "greater_is_better=False" in text else (low, high),
         classes_needed=n_classes if needs_all else min(n_classes, 2 * needs_two),
-        rows_needed=2 if name.startswith(("d2_", "explained_variance", "r2")) else 1,
+        rows_needed=2 if function.startswith(_NEED_TWO_ROWS) else 1,
     )
+
+
+def _check_signature(scorer: Callable[..., float], name: str, weighted: bool) -> None:
+    try:
+        signature = inspect.signature(scorer)
+    except ValueError:  # compiled functions may have none
+        return
+    try:
+        signature.bind_partial(None, None, None)
+    except TypeError as error:
+        raise InputError(
+            f"scoring {name!r} takes {signature}, but a scorer is called with (estimator, X, y). "
+            "Wrap a function of (y_true, y_pred) in make_scorer, or in dnest.Loss if it gives a "
+            "value for each row."
+        ) from error
+    try:
+        if weighted:
+            signature.bind_partial(None, None, None, sample_weight=None)
+    except TypeError as error:
+        raise _takes_no_weights(name) from error
 
 
 def _methods_asked(scorer: Callable[..., float], name: str, truth: Truth) -> tuple[str, ...]:
     """Watch which method the scorer calls, withhold it, and watch again."""
-    sample = truth.take(np.arange(min(len(truth.weights), 20)))
-    weights = {"sample_weight": sample.weights} if truth.weighted else {}
+    sample = _sample(truth)
     asked: list[str] = []
-
-    def answer(method: str) -> Callable[[], Array]:
-        def respond() -> Array:
-            asked.append(method)
-            if method == "predict" or truth.classes is None:
-                return sample.values.copy()
-            chances = np.eye(len(truth.classes))[sample.codes]
-            binary_decision = method == "decision_function" and len(truth.classes) == 2
-            return chances[:, 1] if binary_decision else chances
-
-        return respond
-
     for turn in range(len(_METHODS)):
-        model = _Playback({m: answer(m) for m in _METHODS if m not in asked}, truth.classes)
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                scorer(model, None, sample.values.copy(), **weights)
-        except Exception as error:  # made-up predictions may well upset the metric itself
-            if isinstance(error, TypeError) and "sample_weight" in str(error):
-                raise _takes_no_weights(name) from error
-            if not asked:
-                raise InputError(f"scoring {name!r} does not suit y: {error}") from error
+        # Made-up predictions may well upset the metric itself, once it has asked for them.
+        error = _rehearse(scorer, name, sample, [m for m in _METHODS if m not in asked], asked)
+        if error and not asked:
+            raise _unsuited(name, error) from error
         if len(asked) == turn:
             break
     interchangeable = len(asked) == 1 or set(asked) == {"predict_proba", "decision_function"}
     return tuple(asked) if interchangeable and "predict_log_proba" not in asked else ()
+
+
+def _sample(truth: Truth) -> Truth:
+    """A few rows that count, with every class among them."""
+    rows = np.flatnonzero(truth.weights)[:20]
+    if truth.classes is not None:
+        rows = np.union1d(rows, np.unique(truth.codes, return_index=True)[1])
+    return truth.take(rows)
+
+
+def _rehearse(
+    scorer: Callable[..., float], name: str, truth: Truth, methods: Sequence[str], asked: list[str]
+) -> Exception | None:
+    """Score a perfect model with these methods. Those that are called are added to `asked`."""
+
+    def respond(method: str) -> Array:
+        asked.append(method)
+        if method == "predict" or truth.classes is None:
+            return truth.values.copy()
+        chances = (truth.codes[:, None] == np.arange(len(truth.classes))).astype(float)
+        binary_decision = method == "decision_function" and len(truth.classes) == 2
+        return chances[:, 1] if binary_decision else chances
+
+    model = _Playback({method: partial(respond, method) for method in methods}, truth.classes)
+    weights = {"sample_weight": truth.weights} if truth.weighted else {}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            scorer(model, None, truth.values.copy(), **weights)
+    except Exception as error:
+        if isinstance(error, TypeError) and "sample_weight" in str(error):
+            raise _takes_no_weights(name) from error
+        return error
+    return None
+
+
+def _unsuited(name: str, error: Exception) -> InputError:
+    return InputError(f"scoring {name!r} does not suit y. Choose another metric. It says: {error}")
 
 
 def _takes_no_weights(name: str) -> InputError:
