@@ -47,7 +47,7 @@ def select(context: Context, menu: Menu, repeats: Array, where: str, *blocks: Sc
     if not eligible.size:
         raise _none_left(failures, menu, where)
     inner = InnerScores(
-        [menu.params[c] for c in eligible.tolist()],
+        [dict(menu.params[c]) for c in eligible.tolist()],  # the rule may write into them
         scores[eligible],
         fold_scores.T[eligible],
         weights,
@@ -76,7 +76,11 @@ def _none_left(failures: dict[tuple[int, int], Failure], menu: Menu, where: str)
 def _choice(menu: Menu, inner: InnerScores, where: str) -> int:
     with _must_succeed(f"The rule in {where}"):
         choice = menu.rule(inner)
-    if not isinstance(choice, Integral) or not 0 <= int(choice) < len(inner):
+    if (
+        not isinstance(choice, Integral)
+        or isinstance(choice, bool)
+        or not 0 <= int(choice) < len(inner)
+    ):
         raise FitError(
             f"The rule returned {choice!r:.60} in {where}; it must return a position among the "
             f"candidates that it was given, from 0 to {len(inner) - 1}."

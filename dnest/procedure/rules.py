@@ -113,13 +113,14 @@ class OneSE:
 
     def _check_ends(self, candidates: Sequence[Mapping[str, Any]]) -> None:
         ends = self.simplicity
-        if not (isinstance(ends, Mapping) and ends and set(ends.values()) <= {"high", "low"}):
+        stated = isinstance(ends, Mapping) and ends
+        if not (stated and all(end in ("high", "low") for end in stated.values())):
             raise InputError(
                 "OneSE must be told which end of a parameter is simple, 'high' or 'low', as in "
                 f"{{'alpha': 'high'}}; received {ends!r:.60}."
             )
         tuned = {name for params in candidates for name in params}
-        for name in ends:
+        for name in stated:
             if name not in tuned:
                 raise InputError(
                     f"OneSE names {name!r}, which is not tuned. {suggest(name, tuned)}"
