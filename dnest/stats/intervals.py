@@ -35,7 +35,8 @@ def interval(
         low, high = estimate - half, estimate + half
     else:
         variance, units = _variance(influence, weights, design)
-        low, high = _about(estimate, variance, units, metric, design)
+        rows = sum(map(np.count_nonzero, weights)) // design.repeats
+        low, high = _about(estimate, variance, units, int(rows), metric, design)
         method = f"per-{'row' if design.separation.groups is None else 'group'} variance"
     low, high = np.clip([low, high], *metric.bounds).tolist()
     return Interval(low, high, method)
@@ -70,7 +71,7 @@ def _variance(
 
 
 def _about(
-    estimate: float, variance: float, units: int, metric: Metric, design: Design
+    estimate: float, variance: float, units: int, rows: int, metric: Metric, design: Design
 ) -> tuple[float, float]:
     n_folds = len(design.outer) / design.repeats
     inflation = 1 / design.repeats + n_folds / (n_folds - 1)
@@ -78,7 +79,10 @@ def _about(
     half = t * math.sqrt(inflation * variance)
     if metric.interval == "wilson":
         spread = max(estimate * (1 - estimate), 0)
-        size = (spread / variance if spread > 1e-12 and variance > 1e-24 else units) / inflation
+        # With Bessel's factor in both variances, plain rows count as exactly their number.
+        bessel = rows / max(rows - 1, 1)
+        varies = spread > 1e-12 and variance > 1e-24
+        size = (bessel * spread / variance if varies else units) / inflation
         centre = (estimate + t**2 / (2 * size)) / (1 + t**2 / size)
         half = t * math.sqrt(spread / size + t**2 / (4 * size**2)) / (1 + t**2 / size)
         return min(centre - half, estimate), max(centre + half, estimate)

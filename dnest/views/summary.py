@@ -9,18 +9,17 @@ import pandas as pd
 
 _MOST_FOLDS = 25
 _WIDTH = 88
+_DIGITS = 4
 
 
 def summarize(
     about: Mapping[str, Any], metrics: pd.DataFrame, folds: pd.DataFrame, notes: list[str]
 ) -> str:
     """`about` is `Result.about`; `notes` are further paragraphs."""
-    name, first = metrics.index[0], metrics.iloc[0]
+    name = metrics.index[0]
     lines = [f"Nested cross-validation of {about['estimator']}", ""]
     for metric, row in metrics.iterrows():
-        lines.append(
-            f"{metric}: {number(row.estimate)} ({_interval(row)}; {row.direction} is better)"
-        )
+        lines.append(f"{metric}: {_estimate(row)}")
         detail = f"  {row.combined}"
         if not math.isnan(row.fold_mean):
             spread = "" if math.isnan(row.fold_sd) else f", sd {number(row.fold_sd)}"
@@ -39,8 +38,8 @@ def summarize(
             f"Final model, tuned and fitted on all rows: {settings(about['final_params'])}",
         ]
         lines += _wrap(
-            f"Its tuned {name} of {number(about['final_inner_score'])} is optimistic; "
-            f"report {number(first.estimate)}.",
+            f"Its tuned {name} of {number(about['final_inner_score'])} is optimistic by "
+            "construction; report the estimate above.",
             "  ",
         )
     for note in notes:
@@ -52,10 +51,18 @@ def _wrap(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=indent)
 
 
-def _interval(row: Any) -> str:
-    if math.isnan(row.low):
-        return "no interval"
-    return f"approximate 95% interval {number(row.low)} to {number(row.high)}"
+def _estimate(row: Any) -> str:
+    digits, interval = _DIGITS, "no interval"
+    if row.low == row.high:
+        interval += ", as the held-out scores show no spread"
+    elif math.isfinite(row.high - row.low):
+        # Enough digits to show the width of a narrow interval.
+        narrowness = max(abs(row.low), abs(row.high)) / (row.high - row.low)
+        digits = max(digits, min(math.ceil(math.log10(narrowness)) + 1, 12))
+        interval = (
+            f"approximate 95% interval {number(row.low, digits)} to {number(row.high, digits)}"
+        )
+    return f"{number(row.estimate, digits)} ({interval}; {row.direction} is better)"
 
 
 def _assessed(about: Mapping[str, Any], folds: pd.DataFrame, metric: str) -> str:
@@ -82,8 +89,8 @@ def _winners(folds: pd.DataFrame) -> list[str]:
     return [f"{row}  {winner}" for row, winner in rows]
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+def number(value: float, digits: int = _DIGITS) -> str:
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
 def settings(params: Mapping[str, Any]) -> str:
