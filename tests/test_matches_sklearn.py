@@ -71,10 +71,10 @@ def assert_matches(estimator, grid, X, y, outer=SPLITTERS[0], inner=SPLITTERS[1]
 def test_any_pipeline_splitter_and_metric(random):
     seed = random.randrange(1000)
     if random.random() < 0.5:
-        (X, y), models = regression(120, seed=seed), REGRESSORS
+        (X, y), models = regression(300, seed=seed), REGRESSORS
         metrics = ["r2", "neg_root_mean_squared_error", "neg_median_absolute_error"]
     else:
-        (X, y), models = classification(120, seed=seed), CLASSIFIERS
+        (X, y), models = classification(300, seed=seed), CLASSIFIERS
         metrics = ["accuracy", "roc_auc", "f1", "neg_log_loss", "average_precision"]
     step, step_grid = random.choice(PREPARATIONS)
     chosen = random.sample(models, random.choice([1, 2]))

@@ -180,6 +180,12 @@ def test_any_class_can_be_the_positive_one(model, task, label):
     )
 
 
+def test_tied_ranks_count_half():
+    stump, (_, X, y) = DecisionTreeClassifier(max_depth=1, random_state=0), TASKS["binary"]
+    expected = by_fold(sk.get_scorer("roc_auc"), stump, X, y)
+    assert assess(stump, X, y, "roc_auc").folds.score.tolist() == approx(expected)
+
+
 def test_a_large_offset_costs_no_digits():
     y = np.round(NUMBERS * 64) / 64  # still exact once shifted
     said = y + np.round(X[:, 0] * 64) / 64
