@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dask.task_spec import DataNode, GraphNode, TaskRef
+from dask.task_spec import GraphNode, Task, TaskRef
 
-from dnest.data.dataset import Dataset
 from dnest.data.rows import Array, Rows
 from dnest.errors import LeakageError
 from dnest.graph.build import collector_paused
-from dnest.graph.fitting import select_rows
+from dnest.graph.fitting import fit, select_rows
 from dnest.graph.fused import Fused, fused_in
 from dnest.graph.keys import FINAL, Key, ReadGraph, describe, kind_of, place_of
+from dnest.graph.literals import undeclared_literal
+from dnest.graph.scoring import score
 from dnest.procedure.design import Branch, Design
 
 Reach = frozenset[Rows]
 
-# Nodes that learn from rows for one inner fold, and nodes that score a first argument so learned.
+# Nodes that learn from rows for one inner fold, and nodes that score on their second argument.
 _LEARNING = frozenset({"inner_train", "fit", "step", "sweep"})
 _SCORING = frozenset({"score", "scores"})
 
@@ -31,6 +32,9 @@ class _Seen:
     key: Key
     reach: Reach
     sources: tuple["_Seen", ...] = ()
+    first: "_Seen | None" = None  # the source that is its first argument
+    rows: Rows | None = None  # of a row-selecting node
+    literal: bool = False
     outputs: dict[Key, "_Seen"] | None = None  # of a fused task
 
 
@@ -39,7 +43,10 @@ def audit(graph: ReadGraph, design: Design) -> pd.DataFrame:
     """Raise LeakageError, or count the rows that can reach each outer fold's nodes."""
     walk = _Walk(graph, design)
     for key in graph:
-        walk.seen(key)
+        try:
+            walk.seen(key)
+        except RecursionError:
+            raise LeakageError(f"{describe(key)} lies on or after a cycle of nodes.") from None
     counts = []
     for k, split in enumerate(design.outer):
         if missing := [kind for kind in ("select", "refit") if (kind, k) not in walk.outer]:
@@ -59,85 +66,139 @@ class _Walk:
         self.everything = frozenset({Rows(np.arange(design.separation.n_rows))})
         self.outer: dict[tuple[str, int], _Seen] = {}
         self._seen: dict[Key, _Seen] = {}
+        self._alike: dict[Key, tuple[Any, _Seen]] = {}
         self._kinds: dict[Any, str] = {}
         self._cleared: set[tuple[Reach, Rows]] = set()
+        self._branches = design.all_branches
 
     def seen(self, key: Key) -> _Seen:
         if (found := self._seen.get(key)) is None:
-            if key not in self.graph:
+            if (node := self.graph.get(key)) is None:
                 raise LeakageError(f"The graph needs {describe(key)} but lacks it.")
-            node = self.graph[key]
-            if isinstance(node, DataNode) or not isinstance(node, GraphNode):
-                found = _Seen(key, self.everything)  # a literal might hold any row
-            elif fused := fused_in(node):
-                found = self._fused(key, node, fused)
-            else:
-                found = self._node(key, node, {dep: self.seen(dep) for dep in node.dependencies})
-            self._seen[key] = found
+            found = self._seen[key] = self._like_the_last(key, node) or self._any(key, node)
         return found
 
+    def _any(self, key: Key, node: Any) -> _Seen:
+        if _is_literal(node):
+            return _Seen(key, self.everything, literal=True)
+        if fused := fused_in(node):
+            return self._fused(key, node, fused)
+        return self._node(key, node, {dep: self.seen(dep) for dep in node.dependencies})
+
+    def _like_the_last(self, key: Key, node: Any) -> _Seen | None:
+        """Nearly every node is a fit or a score that sees what the previous candidate's did."""
+        if type(node) is not Task or (node.func is not fit and node.func is not score):
+            return None
+        if len(key) != (3 if key[0].startswith(FINAL) else 4):
+            return None  # its last index is no candidate
+        arguments, known = node.args, self._seen
+        sources = tuple([known.get(a.key) for a in arguments[:2] if type(a) is TaskRef])
+        if None in sources or not 0 < len(sources) == len(node.dependencies):
+            return None
+        if type(arguments[0]) is not TaskRef or undeclared_literal(node) is not None:
+            return None
+        # The first source is judged by its reach alone, the scored rows by their whole history.
+        first: Any = sources[0]
+        likeness = (node.func, key[:-1], first.reach, first.literal, sources[1:])
+        last = self._alike.get(key[0])
+        if last is None or last[0] != likeness:
+            checked = self._node(key, node, {dep: known[dep] for dep in node.dependencies})
+            self._alike[key[0]] = likeness, checked
+            return checked
+        return _Seen(key, last[1].reach, sources, first)  # type: ignore[arg-type]
+
     def _fused(self, key: Key, task: Any, fused: Fused) -> _Seen:
+        references = [argument.key for argument in task.args if isinstance(argument, TaskRef)]
+        if task.kwargs or not len(references) == len(task.args) == len(fused.inputs):
+            raise LeakageError(f"{describe(key)} takes more or less than its declared inputs.")
         scope: dict[Key, _Seen] = {}
-        for name, argument in zip(fused.inputs, task.args, strict=True):
-            given = _Seen(name, self.everything)
-            if isinstance(argument, TaskRef):
-                given = self.seen(argument.key)
+        for name, given in zip(fused.inputs, map(self.seen, references), strict=True):
             scope |= given.outputs or {name: given}
         for inner, node in fused.nodes.items():
-            if not isinstance(node, GraphNode) or isinstance(node, DataNode):
-                scope[inner] = _Seen(inner, self.everything)
-            elif unknown := node.dependencies.difference(scope):
+            if _is_literal(node):
+                raise LeakageError(f"{describe(inner)} carries data that no node has declared.")
+            if unknown := node.dependencies.difference(scope):
                 raise LeakageError(
                     f"{describe(inner)} reads {describe(min(unknown))} from outside its fused task."
                 )
-            else:
-                scope[inner] = self._node(inner, node, scope)
+            scope[inner] = self._node(inner, node, scope)
         if not fused.outputs:
-            return self._checked(key, task, _join(key, (scope[next(reversed(fused.nodes))],)), {})
+            # Its value is that of its last node, whatever that node is called.
+            last = next(reversed(fused.nodes))
+            return scope[last] if last == key else self._node(key, fused.nodes[last], scope)
         outputs = {name: scope[name] for name in fused.outputs}
         whole = _join(key, tuple(outputs.values()))
-        return _Seen(key, whole.reach, whole.sources, outputs)
+        return _Seen(key, whole.reach, whole.sources, outputs=outputs)
 
     def _node(self, key: Key, node: Any, scope: dict[Key, _Seen]) -> _Seen:
         sources = tuple([scope[dep] for dep in node.dependencies])
-        if (declared := _declared(node)) is not None and self._supplies(sources[0], declared):
-            return self._checked(key, node, _Seen(key, declared), scope)
+        declared = _declared(node)
+        if declared is not None and self._supplies(sources[0], declared):
+            return self._checked(node, _Seen(key, declared, rows=node.args[1]), scope)
         for source in sources:
-            if source.reach is self.everything and not source.sources:
+            if source.literal:
                 raise LeakageError(
                     f"{describe(key)} takes {describe(source.key)} directly. Only nodes that "
                     "declare their rows may touch the data."
                 )
-        if any(isinstance(a, Dataset | DataNode) for a in getattr(node, "args", ())[:4]):
-            raise LeakageError(f"{describe(key)} carries data that no node has declared.")
-        return self._checked(key, node, _join(key, sources), scope)
+        if isinstance(node, Task) and (held := undeclared_literal(node)) is not None:
+            raise LeakageError(
+                f"{describe(key)} carries a {type(held).__name__}, which might be data that no "
+                "node has declared. Rows must come from the nodes that select them."
+            )
+        if declared is not None:
+            sources = (*sources, _Seen(key, declared))
+        seen = _join(key, sources)
+        seen.first = _argument(node, 0, scope)
+        return self._checked(node, seen, scope)
 
     def _supplies(self, source: _Seen, declared: Reach) -> bool:
         """Selecting rows of anything computed does not undo what the computation saw."""
-        if source.reach is self.everything:
-            return not source.sources and kind_of(source.key) == "data"
-        return not source.sources and not (self.mask(declared) & ~self.mask(source.reach)).any()
+        if source.literal:
+            return kind_of(source.key) == "data"
+        return source.rows is not None and not (self.mask(declared) > self.mask(source.reach)).any()
 
-    def _checked(self, key: Key, node: Any, seen: _Seen, scope: dict[Key, _Seen]) -> _Seen:
+    def _checked(self, node: Any, seen: _Seen, scope: dict[Key, _Seen]) -> _Seen:
+        key = seen.key
         if (kind := self._kinds.get(key[0])) is None:
             kind = self._kinds[key[0]] = kind_of(key).removeprefix(FINAL)
         if kind in _LEARNING or kind in _SCORING:
             k, (j, *_) = place_of(key)
             branch = self._branch(k)
-            learned = seen if kind in _LEARNING else _first_argument(node, scope, seen)
-            self._forbid(learned, branch.inner[j].test, key, branch, j)
+            if kind in _LEARNING:
+                self._forbid(seen, branch.inner[j].test, key, branch, j)
+            else:
+                self._check_scoring(seen, _argument(node, 1, scope), branch, j)
             self._forbid(seen, branch.test, key, branch)
         elif kind in ("select", "refit", "evaluate") and (k := place_of(key)[0]) is not None:
-            branch = self._branch(k)
-            if kind != "evaluate":
-                self._forbid(seen, branch.test, key, branch)
+            if kind == "evaluate":
+                self._check_scoring(seen, _argument(node, 1, scope), self._branch(k), None)
+            else:
+                self._forbid(seen, self._branch(k).test, key, self._branch(k))
                 self.outer[kind, k] = seen
-            elif not fused_in(node):
-                self._forbid(_first_argument(node, scope, seen), branch.test, key, branch)
         return seen
 
+    def _check_scoring(
+        self, seen: _Seen, scored: _Seen | None, branch: Branch, j: int | None
+    ) -> None:
+        """The scored rows may come one way only; all that joins them on it must be blind to them.
+
+        That way is the second argument, and from there each transformation's first.
+        """
+        learned = [source for source in seen.sources if source is not scored]
+        if scored is seen.first:
+            learned = list(seen.sources)
+        while scored is not None and scored.rows is None:
+            learned += [source for source in scored.sources if source is not scored.first]
+            scored = scored.first
+        planned = branch.test if j is None else branch.inner[j].test
+        for source in learned:
+            self._forbid(source, planned, seen.key, branch, j)
+            if scored is not None and scored.rows is not planned:
+                self._forbid(source, scored.rows, seen.key, branch, j)
+
     def _branch(self, k: int | None) -> Branch:
-        return self.design.all_branches[-1 if k is None else k]
+        return self._branches[-1 if k is None else k]
 
     def _forbid(
         self, seen: _Seen, held_out: Rows | None, key: Key, branch: Branch, j: int | None = None
@@ -181,6 +242,13 @@ def _join(key: Key, sources: tuple[_Seen, ...]) -> _Seen:
     return _Seen(key, frozenset().union(*[source.reach for source in sources]), sources)
 
 
-def _first_argument(node: Any, scope: dict[Key, _Seen], whole: _Seen) -> _Seen:
-    first = next(iter(getattr(node, "args", ())), None)
-    return scope[first.key] if isinstance(first, TaskRef) else whole
+def _argument(node: Any, position: int, scope: dict[Key, _Seen]) -> _Seen | None:
+    arguments = getattr(node, "args", ())
+    if position < len(arguments) and isinstance(arguments[position], TaskRef):
+        return scope[arguments[position].key]
+    return None
+
+
+def _is_literal(node: Any) -> bool:
+    """A value, or a task that makes one from nothing, might hold any row."""
+    return not isinstance(node, GraphNode) or not node.dependencies

@@ -76,7 +76,7 @@ class _Builder:
     def add(self, kind: str, indices: tuple[int, ...], function: Any, *args: Any) -> TaskRef:
         if kind not in self.names:
             self.names[kind] = f"{kind}-{self.token}"
-        key = (self.names[kind], *indices)
+        key: Key = (self.names[kind], *indices)
         self.graph[key] = Task(key, function, *args)
         return TaskRef(key)
 
