@@ -14,7 +14,7 @@ from dnest.errors import InputError, suggest
 from dnest.procedure.arguments import wire
 from dnest.procedure.estimators import class_name, is_estimator, parts, steps
 from dnest.procedure.recipe import Recipe, Template
-from dnest.procedure.seeds import seed_estimator
+from dnest.procedure.seeds import searched_estimators, seed_estimator
 
 Grid = list[dict[str, Sequence[Any]]]
 
@@ -152,15 +152,10 @@ def _describe(estimator: Any) -> str:
 
 
 def _template(estimator: Any, seed: int, per_row: Collection[str], trust_frozen: bool) -> Template:
+    if not trust_frozen:
+        _refuse_frozen(estimator)
     threads = {}
     for prefix, part in parts(estimator):
-        if isinstance(part, FrozenEstimator) and not trust_frozen:
-            raise InputError(
-                f"{prefix.removesuffix('__') or 'estimator'!r} is a FrozenEstimator. It was fitted "
-                "before dnest split the rows, so no audit can show that it has not seen the "
-                "held-out ones. Unfreeze it, or pass frozen_is_independent=True to NestedCV if "
-                "it was fitted on other data."
-            )
         # None means one thread in scikit-learn, but every core in some other libraries.
         single = (1, None) if class_name(part).startswith("sklearn.") else (1,)
         for name, value in part.get_params(deep=False).items():
@@ -169,3 +164,16 @@ def _template(estimator: Any, seed: int, per_row: Collection[str], trust_frozen:
                 part.set_params(**{name: 1})
     seed_estimator(estimator, seed)
     return Template(estimator, wire(estimator, per_row), threads)
+
+
+def _refuse_frozen(estimator: Any, path: str = "") -> None:
+    for prefix, part in parts(estimator, path):
+        if isinstance(part, FrozenEstimator):
+            raise InputError(
+                f"{prefix.removesuffix('__') or 'estimator'!r} is a FrozenEstimator. It was fitted "
+                "before dnest split the rows, so no audit can show that it has not seen the "
+                "held-out ones. Unfreeze it, or pass frozen_is_independent=True to NestedCV if "
+                "it was fitted on other data."
+            )
+        for listed in searched_estimators(part):
+            _refuse_frozen(listed, f"{prefix}param_grid__")

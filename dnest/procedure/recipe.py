@@ -47,7 +47,9 @@ class Recipe:
         wiring = self.template.wiring
         splitters = {}
         if wiring.group_splitters:
-            splitters = {name: estimator.get_params()[name] for name in wiring.group_splitters}
+            # A branch that was fitted apart has taken its splitter with it.
+            params = estimator.get_params()
+            splitters = {name: params[name] for name in wiring.group_splitters if name in params}
             rows = data.X, data.y, data.per_row["groups"]
             estimator.set_params(**{k: list(cv.split(*rows)) for k, cv in splitters.items()})
         keywords = {keyword: data.per_row[name] for keyword, name in wiring.keywords.items()}

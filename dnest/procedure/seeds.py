@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import inspect
+from collections.abc import Iterator
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from dnest.procedure.estimators import class_name, kind, parts
+from dnest.procedure.estimators import class_name, is_estimator, kind, parts
 
 
 def derive_seed(seed: int, *path: object) -> int:
@@ -52,6 +53,22 @@ def seed_estimator(estimator: Any, seed: int) -> None:
                 changes[name] = folds(value, shuffle=True, random_state=derived)
         if changes:
             part.set_params(**changes)
+        for listed in searched_estimators(part):
+            seed_estimator(listed, derive_seed(seed, prefix))
+
+
+def searched_estimators(search: Any) -> Iterator[Any]:
+    """Those that a search lists as values. `get_params` hides them, but `clone` copies them."""
+    for name in ("param_grid", "param_distributions"):
+        yield from _estimators_among(search.get_params(deep=False).get(name))
+
+
+def _estimators_among(values: Any) -> Iterator[Any]:
+    if is_estimator(values):
+        yield values
+    elif isinstance(values, dict | list | tuple):
+        for value in values.values() if isinstance(values, dict) else values:
+            yield from _estimators_among(value)
 
 
 def _is_unset(seed: Any) -> bool:
