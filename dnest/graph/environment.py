@@ -21,6 +21,8 @@ Caught = tuple[type[Warning], str]
 class _ThisThread(threading.local):
     environment: "Environment | None" = None
     caught: list[Caught] | None = None
+    # The exception that the caller was already handling, which is no cause of a fit's errors.
+    handled: BaseException | None = None
 
 
 _thread = _ThisThread()
@@ -54,11 +56,12 @@ class Environment:
         """Run user code; the list that is yielded receives its warnings."""
         before = _thread.caught
         caught = _thread.caught = []
+        _thread.handled = sys.exception()
         try:
             with self.applied(), _exclusive if self.exclusive else nullcontext():
                 yield caught
         finally:
-            _thread.caught = before
+            _thread.caught, _thread.handled = before, None
 
 
 @lru_cache(maxsize=1)
@@ -126,8 +129,18 @@ class Failure:
 def raise_if_machine_fault(error: BaseException) -> None:
     """Running out of memory or disk is not the candidate's fault, and must not decide a choice."""
     cause: BaseException | None = error
-    while cause is not None:
-        exhausted = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE)
-        if isinstance(cause, MemoryError) or getattr(cause, "errno", None) in exhausted:
+    visited = {id(_thread.handled)}
+    while cause is not None and id(cause) not in visited:
+        if _is_exhaustion(cause):
             raise error
-        cause = cause.__cause__
+        visited.add(id(cause))
+        cause = cause.__cause__ or cause.__context__
+
+
+def _is_exhaustion(error: BaseException) -> bool:
+    exhausted = (errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE)
+    return (
+        isinstance(error, MemoryError)
+        or getattr(error, "errno", None) in exhausted
+        or "std::bad_alloc" in str(error)  # C++ libraries pass it on as an error of their own
+    )

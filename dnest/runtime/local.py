@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,8 @@ def run_locally(
                 threading.Thread(
                     target=_adapt, args=(lanes, cores, work, progress), daemon=True
                 ).start()
-            return get_async(lanes.submit, in_flight, graph, keys, callbacks=callbacks, chunksize=1)
+            schedule = partial(get_async, lanes.submit, in_flight, graph, keys, chunksize=1)
+            return lanes.drive(partial(schedule, callbacks=callbacks))
 
 
 def _adapt(lanes: Lanes, cores: int, work: Workload, progress: Progress) -> None:

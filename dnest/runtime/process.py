@@ -7,7 +7,9 @@ import shutil
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +35,13 @@ class WorkerProcess:
             "initargs": (signal.SIGINT, signal.SIG_IGN),
         }
         self._executor = loky.ProcessPoolExecutor(1, env=_ONE_THREAD, **ignore_interrupts)
-        self._scratch = scratch
-        self._executor.submit(gc.disable)  # imports make no garbage, and are faster so
+        with _interrupts_blocked():
+            self._executor.submit(gc.disable)  # imports make no garbage, and are faster so
+        self._executor.submit(_start_following, os.getpid(), scratch)
 
     def prepare(self, *needed: Any) -> None:
         """Wait until the process has imported and mapped what `needed` refers to."""
-        self.call(_settle, os.getpid(), self._scratch, needed)
+        self.call(_settle, needed)
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         message = _shipping(cloudpickle.dumps, (function, args))
@@ -52,6 +55,20 @@ class WorkerProcess:
 
     def kill(self) -> None:
         self._executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """A new process inherits the block, which covers the time before its initializer runs."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _answer(message: bytes) -> Any:
@@ -71,9 +88,12 @@ def _shipping(convert: Callable[[Any], Any], thing: Any) -> Any:
         ) from error
 
 
-def _settle(parent: int, scratch: Path, needed: Any) -> None:
+def _settle(needed: Any) -> None:
     gc.freeze()
     gc.enable()
+
+
+def _start_following(parent: int, scratch: Path) -> None:
     threading.Thread(target=_follow, args=(parent, scratch), daemon=True).start()
 
 
