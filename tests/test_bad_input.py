@@ -67,7 +67,7 @@ REFUSALS = [
     ({"row_params": {"sample_weight": ONES}}, "Pass it as sample_weight="),
     ({"time": NAIVE.astype(str)}, "time holds text"),
     ({"time": spoil(list(NAIVE), NAIVE[4].tz_localize("UTC"))}, "time cannot be put in order"),
-    ({"time": ROWS % 3}, "6 distinct times, but there are 3"),
+    ({"time": ROWS % 3}, "11 distinct times with the inner folds, but there are 3"),
     ({"time": ROWS, "groups": ROWS % 5}, "nothing to train on"),
     ({"param_grid": {"alpah": [1]}}, "Did you mean 'alpha'"),
     ({"estimator": make_pipeline(Ridge())}, "Did you mean 'ridge__alpha'"),

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from references import ScriptedClassifier, splits_seen
 from sklearn import model_selection as ms
+from sklearn.linear_model import Ridge
 
 import dnest
 
@@ -184,3 +185,10 @@ def test_the_seed_alone_decides_the_folds(folds):
     )
     assert first == again
     assert all(a != b for a, b in zip(first, other, strict=True))
+
+
+def test_five_years_are_enough_for_two_folds_in_each_loop():
+    years = np.repeat(np.arange(2006, 2011), 8)
+    cv = dnest.NestedCV(Ridge(), {"alpha": [1]}, outer=2, inner=2)
+    result = cv.run(np.eye(40), np.arange(40.0), time=years, scheduler="sync")
+    assert result.folds[["n_train", "n_test"]].to_numpy().tolist() == [[24, 8], [32, 8]]

@@ -68,20 +68,26 @@ def _bundle(groups: Array, n_folds: int, rng: np.random.Generator) -> Array:
 
 
 def chain_forward(
-    times: Array, n_folds: int, groups: Array | None, what: str
+    times: Array, n_folds: int, groups: Array | None, what: str, first: int
 ) -> Iterator[tuple[Array, Array]]:
-    """Cut time into `n_folds + 1` blocks of about equal size; test on each after the first."""
+    """Cut time into `n_folds + 1` blocks of about equal size; test on each after the first.
+
+    The first block has at least `first` distinct times.
+    """
     moments, counts = np.unique(times, return_counts=True)
-    if len(moments) <= n_folds:
+    if len(moments) < n_folds + first:
         raise InputError(
-            f"{what} asks for {n_folds} time-ordered folds, which needs {n_folds + 1} distinct "
-            f"times, but there are {len(moments)}. Use fewer folds, or a finer time."
+            f"{what} asks for {n_folds} time-ordered folds, which needs {n_folds + first} distinct "
+            f"times{' with the inner folds' * (first > 1)}, but there are {len(moments)}. "
+            "Use fewer folds, or a finer time."
         )
     before = np.cumsum(counts) - counts
     starts = [0]
     for block in range(1, n_folds + 1):
         nearest = np.argmin(np.abs(before - block * len(times) / (n_folds + 1)))
-        starts.append(int(np.clip(nearest, starts[-1] + 1, len(moments) - 1 - n_folds + block)))
+        starts.append(
+            int(np.clip(nearest, max(first, starts[-1] + 1), len(moments) - 1 - n_folds + block))
+        )
     blocks = np.searchsorted(moments[starts], times, side="right") - 1
     for block in range(1, n_folds + 1):
         past, test = blocks < block, blocks == block

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -131,7 +132,11 @@ class _Drawer:
         self.folds.check_enough(folds, rows, what)
         groups = take(self.separation.groups, rows)
         if (times := self._times()) is not None:
-            return chain_forward(times[rows], folds, groups, what)
+            # The first outer training set is cut into the inner folds in its turn.
+            nests = what == "outer" and isinstance(self.folds.inner, Integral)
+            return chain_forward(
+                times[rows], folds, groups, what, 1 + self.folds.inner if nests else 1
+            )
         strata, rng = self._strata(rows, folds), np.random.default_rng(seed)
         if groups is None:
             return predefined(deal_rows(len(rows), folds, strata, rng))
