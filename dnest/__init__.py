@@ -6,7 +6,7 @@ from dnest.api.result import Result
 from dnest.errors import DnestError, DnestWarning, FitError, InputError, LeakageError, WorkerError
 from dnest.procedure.metrics.per_row import Loss
 from dnest.procedure.rules import Best, InnerScores, OneSE
-from dnest.sweeps.interface import Declined, Sweep, Swept
+from dnest.sweeps.interface import Declined, StepSweep, Sweep, Swept
 from dnest.sweeps.registry import register_sweep
 
 __version__ = "0.1.0"
@@ -25,6 +25,7 @@ __all__ = [
     "OneSE",
     "Plan",
     "Result",
+    "StepSweep",
     "Sweep",
     "Swept",
     "WorkerError",

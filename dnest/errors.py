@@ -1,6 +1,9 @@
 """What dnest raises and warns of, and the wording that its messages share."""
 
 import difflib
+import inspect
+import itertools
+import traceback
 import warnings
 from collections.abc import Iterable
 
@@ -29,8 +32,14 @@ class DnestWarning(UserWarning):
     """The design is legal but risky, or some candidates failed."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, DnestWarning, stacklevel=3)
+def warn(message: str, category: type[Warning] = DnestWarning) -> None:
+    """Warn at the user's own line, however deep in dnest the cause was found."""
+    modules = (
+        frame.f_globals.get("__name__", "")
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    inside = itertools.takewhile(lambda name: name.startswith("dnest."), modules)
+    warnings.warn(message, category, stacklevel=1 + len(list(inside)))
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

@@ -147,11 +147,12 @@ def test_copies_of_rows_are_bounded_by_workers_not_folds(
     def counted(*arguments):
         selection = select(*arguments)
         live.append(weakref.ref(selection.X))
-        counts.append(sum(ref() is not None for ref in live))
+        counts.append(sum(len(X) for ref in live if (X := ref()) is not None))
         return selection
 
     monkeypatch.setattr(Dataset, "select", counted)
-    cv = small(Ridge(), {"alpha": [1, 2]}, outer=20, inner=6)
+    grids = [{"alpha": [1, 2]}, {"solver": ["svd"]}]  # fitted from parts, and plainly
+    cv = small(Ridge(), grids, outer=20, inner=6)
     cv.run(*regression, scheduler=scheduler, n_jobs=workers, optimize=optimize)
     assert len(counts) > 250
-    assert max(counts) <= 6 * workers
+    assert max(counts) <= 4 * len(regression[0]) * workers

@@ -134,8 +134,7 @@ def test_a_process_that_gives_out_ends_the_run(fault, error, message):
 
 @on("sync", "threads", None, "processes", "client")
 def test_a_failed_refit_fails_the_run_with_its_cause(scheduler):
-    fault = "awkward" if scheduler == "processes" else "error"
-    cv = small(Faulty(fault, from_rows=60), final=False)
+    cv = small(Faulty("awkward", from_rows=60), final=False)
     with pytest.raises(dnest.FitError, match=r"Refitting.*broken on purpose"):
         cv.run(X, y, scheduler=scheduler, n_jobs=1 if scheduler == "processes" else 2)
 

@@ -1,6 +1,6 @@
 """Making a Result from the outputs of a graph, whichever scheduler ran it."""
 
-import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -47,6 +47,7 @@ class Assembler:
             warnings=tables.incidents(study, warned, ["category", "message"]),
             final_model=_with_own_threads(final_fit) if final_fit else None,
             about=self._about(final_selection, evaluations[0].truth.weighted),
+            declined=dict(sum((chosen.declined for chosen in tuned), Counter[str]())),
         )
         _announce(result, [warning for *_, warning in caught])
         return result
@@ -109,4 +110,4 @@ def _announce(result: Result, caught: list[Caught]) -> None:
         plain = next(
             c for c in category.__mro__ if "__init__" not in vars(c) or c.__module__ == "builtins"
         )
-        warnings.warn(message, plain, stacklevel=2)
+        warn(message, plain)

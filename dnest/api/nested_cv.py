@@ -1,6 +1,7 @@
 """The procedure, as users write it down."""
 
 import copy
+import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from sklearn.base import clone
 from dnest.api.plan import Plan
 from dnest.api.result import Result
 from dnest.data.checks import check_data
+from dnest.errors import InputError, suggest
 from dnest.procedure.study import Procedure
 
 
@@ -117,6 +119,11 @@ class NestedCV(Procedure):
         **per_row: Any,
     ) -> Result:
         """`plan` and then `Plan.run`, with the options of both."""
+        known = {*inspect.signature(self.plan).parameters, *inspect.signature(self.run).parameters}
+        for name in per_row.keys() - known:
+            raise InputError(
+                f"run takes no argument {name!r}. {suggest(name, known - {'per_row'})}"
+            )
         plan = self.plan(X, y, **per_row)
         return plan.run(scheduler=scheduler, n_jobs=n_jobs, optimize=optimize, progress=progress)
 

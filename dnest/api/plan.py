@@ -26,6 +26,7 @@ from dnest.procedure.estimators import is_all_sklearn, uses_process_generator
 from dnest.procedure.study import Procedure, prepare
 from dnest.runtime.local import Workload
 from dnest.runtime.schedulers import active_client, count_cores, count_slots, place_for
+from dnest.views.explanation import explain
 
 
 class Plan(DaskMethodsMixin):
@@ -50,7 +51,7 @@ class Plan(DaskMethodsMixin):
         # Random, because a cluster answers a key that it knows with the result that it holds.
         self._token = uuid.uuid4().hex[:12]
         self.graph, self._outputs = build(study, data.dataset, self._context, self._token)
-        self._layout = lay_out(study)
+        self._layout = lay_out(study, data.dataset.X)
         target_names = getattr(data.dataset.y, "columns", None)
         self._assemble = Assembler(study, data.ids, target_names, procedure.weigh_fits)
         self.audit(self.graph)
@@ -76,6 +77,10 @@ class Plan(DaskMethodsMixin):
         if graph is None:
             self.audit(self.optimized_graph())
         return seen
+
+    def explain(self) -> str:
+        """What is merged, swept and shared, how many real fits remain, and what is not swept."""
+        return explain(self.graph, self.optimized_graph(), self._layout)
 
     def run(
         self,

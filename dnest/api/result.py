@@ -33,6 +33,8 @@ class Result:
         Tuned and fitted on all rows.
     about : dict
         The facts of the design that the summary states.
+    declined : dict
+        How many inner fits a sweep left to plain fits once it saw the data, by its reason.
     """
 
     metrics: pd.DataFrame
@@ -44,6 +46,7 @@ class Result:
     warnings: pd.DataFrame
     final_model: Any
     about: dict[str, Any]
+    declined: dict[str, int]
 
     @property
     def estimate(self) -> float:

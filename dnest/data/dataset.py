@@ -32,7 +32,7 @@ class Dataset:
         return self.per_row.get("sample_weight")
 
     def select(self, rows: Rows, columns: Rows | None = None) -> "Dataset":
-        """Copy out some rows, and for a kernel or distance matrix some columns too."""
+        """Some rows, and for a kernel or distance matrix some columns too."""
         at = self._locate(rows)
         X = take(self.X, at) if columns is None else _block(self.X, at, self._locate(columns))
         per_row = {name: take(values, at) for name, values in self.per_row.items()}
@@ -69,6 +69,8 @@ def take(values: Any, at: Array) -> Any:
     if values is None:
         return None
     if isinstance(values, np.ndarray):
+        if values.flags.c_contiguous and np.array_equal(at, np.arange(len(values))):
+            return values  # the final model's rows; an estimator that might write gets a copy
         return values[at]
     if isinstance(values, pd.DataFrame | pd.Series | pd.Index):
         return values.take(at)

@@ -21,7 +21,7 @@ from dnest.procedure.design import Branch, Design
 Reach = frozenset[Rows]
 
 # Nodes that learn from rows for one inner fold, and nodes that score on their second argument.
-_LEARNING = frozenset({"inner_train", "fit", "step", "sweep"})
+_LEARNING = frozenset({"inner_train", "fit", "step", "step_sweep", "sweep"})
 _SCORING = frozenset({"score", "scores"})
 
 

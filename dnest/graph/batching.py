@@ -1,29 +1,31 @@
 """How the work on one training set is cut into tasks."""
 
 import math
+from collections.abc import Sequence
 
 from dnest.graph.layout import Layout, Unit
 from dnest.graph.merge import Step
+from dnest.graph.sweeping import Variants
 
 _TASKS_PER_WORKER = 16  # enough that the last task to finish leaves little idle time
 _MOST_UNITS = 50  # in one task, so that progress shows
 _STARVED = 3  # tasks for each worker, below which it pays to ship transformed rows between tasks
 
 
-def cut(layout: Layout, n_jobs: int, workers: int) -> list[list[Unit]]:
+def cut(layout: Layout, units: Sequence[Unit], n_jobs: int, workers: int) -> list[list[Unit]]:
     """The units of each task. A sweep is never cut, and the cuts never change a result."""
-    blocks = _sharing_steps(layout)
+    blocks = _sharing_steps(layout, units)
     wanted = round(_TASKS_PER_WORKER * workers / n_jobs)
     if workers > 1 and n_jobs * len(blocks) < _STARVED * workers:
-        blocks = [[unit] for unit in layout.units]
-    n_tasks = min(len(blocks), max(wanted, math.ceil(len(layout.units) / _MOST_UNITS)))
+        blocks = [[unit] for unit in units]
+    n_tasks = min(len(blocks), max(wanted, math.ceil(len(units) / _MOST_UNITS)))
     # Dealt in turn, because neighbours in a grid tend to cost alike.
     return [[unit for block in blocks[i::n_tasks] for unit in block] for i in range(n_tasks)]
 
 
-def _sharing_steps(layout: Layout) -> list[list[Unit]]:
+def _sharing_steps(layout: Layout, units: Sequence[Unit]) -> list[list[Unit]]:
     """Blocks of units with no fitted step in common, ordered so that steps are dropped early."""
-    leader = list(range(len(layout.steps)))
+    leader = {step.number: step.number for step in layout.steps}
 
     def find(number: int) -> int:
         while leader[number] != number:
@@ -35,8 +37,11 @@ def _sharing_steps(layout: Layout) -> list[list[Unit]]:
         for before in (step.source, *step.branches.values()):
             if before is not None:
                 leader[find(step.number)] = find(before.number)
+    firsts: dict[Variants, Step] = {}
+    for step, (variants, _) in layout.swept_steps.items():
+        leader[find(step.number)] = find(firsts.setdefault(variants, step).number)
     blocks: dict[object, list[Unit]] = {}
-    for unit in sorted(layout.units, key=lambda unit: _path(unit.source)):
+    for unit in sorted(units, key=lambda unit: _path(unit.source)):
         blocks.setdefault(unit if unit.source is None else find(unit.source.number), []).append(
             unit
         )

@@ -1,17 +1,20 @@
-"""The nodes of one job: the layout applied to one training set and the folds that score it."""
+"""The nodes of the optimized inner loop: the layout, applied to training and validation rows."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from itertools import combinations
 from typing import Any
 
 from dask.task_spec import Task, TaskRef
 
 from dnest.graph.branches import enter_branch, join_branches
 from dnest.graph.fitting import drop_names, fit, fit_step, transform
-from dnest.graph.keys import Graph, Key, renamed
-from dnest.graph.layout import Layout, Plain, Unit
+from dnest.graph.keys import Graph, Key, kind_of, place_of, renamed
+from dnest.graph.layout import Layout, Plain, Sweeping, Unit
 from dnest.graph.merge import Step
-from dnest.graph.scoring import score, score_sweep, sweep
+from dnest.graph.parts import relate, summarize, sweep_parts
+from dnest.graph.scoring import score
 from dnest.graph.share import Job, Use
+from dnest.graph.sweeping import pick_step, score_sweep, sweep, sweep_step
 from dnest.graph.values import Context
 from dnest.procedure.estimators import ignores_column_names
 
@@ -33,75 +36,120 @@ def nameless(layout: Layout) -> set[Step | Unit]:
     return found - named
 
 
-class JobNodes:
-    """Makes nodes on demand. `use` is None for the training rows, or else a scored fold."""
+class Emitter:
+    """Makes nodes on demand. Each is named after the selection of rows that it stems from."""
 
-    def __init__(self, job: Job, context: Context, nameless: set[Step | Unit]) -> None:
-        self.job, self.context, self.nameless = job, context, nameless
-        self.nodes: Graph = {
-            task.key: task for task in (job.train, *(u.held_out for u in job.uses))
-        }
-        self._stages: dict[tuple[Step | None, Use | None, bool], TaskRef] = {}
-        self._stems: dict[tuple[str, Use | None], Key] = {}
+    def __init__(self, layout: Layout, context: Context, nameless: set[Step | Unit]) -> None:
+        self.layout, self.context, self.nameless = layout, context, nameless
+        self.nodes: Graph = {}
+        self._made: dict[Hashable, TaskRef] = {}
+        self._summaries: dict[Hashable, tuple[list[TaskRef], dict[tuple[int, int], TaskRef]]] = {}
+        self._stems: dict[tuple[str, Key], Key] = {}
 
-    def score_unit(self, unit: Unit) -> Sequence[Key]:
-        """Add the unit's nodes; returns its scoring node for each use of the job."""
-        context, train, uses = self.context, self._input(unit, None), self.job.uses
-        if isinstance(unit, Plain):
-            c = unit.candidate
-            fitted = self._add("fit", None, c, fit, train, unit.recipe, context)
-            return [
-                self._add(
-                    "score", u, c, score, fitted, self._input(unit, u), context, u.fold, c
-                ).key
-                for u in uses
-            ]
-        c = unit.members.candidates[0]
-        swept = self._add("sweep", None, c, sweep, train, unit.members, context)
+    def score_job(self, unit: Unit, job: Job) -> list[Key]:
+        """Fit the unit on the job's rows; returns its scoring node for each use of the job."""
+        train, context = job.train, self.context
+        rows = self._input(unit, train, train)
+        if isinstance(unit, Sweeping):
+            swept = self._add(
+                "sweep", train, unit.members.candidates[0], sweep, rows, unit.members, context
+            )
+            return [self._score_sweep(unit, swept, use, train) for use in job.uses]
+        c = unit.candidate
+        fitted = self._add("fit", train, c, fit, rows, unit.recipe, context)
+        held = [(use, self._input(unit, train, use.held_out)) for use in job.uses]
         return [
-            self._add("scores", u, c, score_sweep, swept, self._input(unit, u), context, u.fold).key
-            for u in uses
+            self._add("score", u.held_out, c, score, fitted, rows, context, u.fold, c).key
+            for u, rows in held
         ]
 
-    def _input(self, consumer: Step | Unit, use: Use | None) -> TaskRef:
+    def score_parts(self, unit: Sweeping, uses: Sequence[Use]) -> list[Key]:
+        """Fit the unit for each inner fold of one branch, from summaries of the other folds."""
+        how, members, context, scores = unit.parts, unit.members, self.context, []
+        assert how is not None
+        number = members.candidates[0]
+        if (how, members.weighted) not in self._summaries:
+            rows = [self._input(unit, use.held_out, use.held_out) for use in uses]
+            parts = [
+                self._add(
+                    "part", use.held_out, number, summarize, given, how, members.weighted, context
+                )
+                for use, given in zip(uses, rows, strict=True)
+            ]
+            pairs = {
+                (a, b): self._add(
+                    "pair", uses[a].held_out, (b, number), relate, parts[a], parts[b], how, context
+                )
+                for a, b in combinations(range(len(uses)) if how.relate else (), 2)
+            }
+            self._summaries[how, members.weighted] = parts, pairs
+        parts, pairs = self._summaries[how, members.weighted]
+        for j, use in enumerate(uses):
+            inputs = [
+                *parts[:j],
+                *parts[j + 1 :],
+                *(r for pair, r in pairs.items() if j not in pair),
+            ]
+            fixed = members, how, use.train.args[1], context, len(uses) - 1
+            swept = self._add("sweep", use.train, number, sweep_parts, *fixed, *inputs)
+            scores.append(self._score_sweep(unit, swept, use, use.held_out))
+        return scores
+
+    def _score_sweep(self, unit: Sweeping, swept: TaskRef, use: Use, train: Task) -> Key:
+        rows, c = self._input(unit, train, use.held_out), unit.members.candidates[0]
+        return self._add(
+            "scores", use.held_out, c, score_sweep, swept, rows, self.context, use.fold
+        ).key
+
+    def _input(self, consumer: Step | Unit, train: Task, rows: Task) -> TaskRef:
+        """`rows` after the steps before `consumer`, which are fitted on `train`."""
         source = consumer.source
+        output = self._output(source, train, rows)
         if consumer not in self.nameless or source in self.nameless:
-            return self._output(source, use)
-        if (source, use, True) not in self._stages:
+            return output
+        if output.key not in self._made:
+            kind = "values" if kind_of(rows.key).endswith("train") else "held_values"
             number = 0 if source is None else source.number + 1
-            values = self._add("values", use, number, drop_names, self._output(source, use))
-            self._stages[source, use, True] = values
-        return self._stages[source, use, True]
+            self._made[output.key] = self._add(kind, rows, number, drop_names, output)
+        return self._made[output.key]
 
-    def _output(self, step: Step | None, use: Use | None) -> TaskRef:
-        if (step, use, False) not in self._stages:
-            self._stages[step, use, False] = self._make(step, use)
-        return self._stages[step, use, False]
+    def _output(self, step: Step | None, train: Task, rows: Task) -> TaskRef:
+        if (step, rows.key) not in self._made:
+            self._made[step, rows.key] = self._make(step, train, rows)
+        return self._made[step, rows.key]
 
-    def _make(self, step: Step | None, use: Use | None) -> TaskRef:
+    def _make(self, step: Step | None, train: Task, rows: Task) -> TaskRef:
         if step is None:
-            return TaskRef(self._rows(use))
-        rows, n, context = self._input(step, use), step.number, self.context
-        if use is not None:
+            self.nodes[rows.key] = rows
+            return TaskRef(rows.key)
+        given, n, context = self._input(step, train, rows), step.number, self.context
+        if rows is not train:
             return self._add(
-                "transform", use, n, transform, rows, self._output(step, None), context
+                "transform", rows, n, transform, given, self._output(step, train, train), context
             )
         if step.recipe is None:
-            return self._add("branch", None, n, enter_branch, rows, step.columns)
-        common = rows, step.recipe, context, step.sharers
+            return self._add("branch", rows, n, enter_branch, given, step.columns)
+        common = given, step.recipe, context, step.sharers
+        if step in self.layout.swept_steps:
+            variants, position = self.layout.swept_steps[step]
+            # Keyed by input too: some variants may be given names, and others not.
+            if (variants, given.key) not in self._made:
+                self._made[variants, given.key] = self._add(
+                    "step_sweep", rows, n, sweep_step, given, variants, context
+                )
+            return self._add(
+                "step", rows, n, pick_step, *common, self._made[variants, given.key], position
+            )
         if not step.branches:
-            return self._add("step", None, n, fit_step, *common)
-        ends = [self._output(end, None) for end in step.branches.values()]
-        return self._add("step", None, n, join_branches, *common, list(step.branches), *ends)
+            return self._add("step", rows, n, fit_step, *common)
+        ends = [self._output(end, train, train) for end in step.branches.values()]
+        return self._add("step", rows, n, join_branches, *common, list(step.branches), *ends)
 
-    def _rows(self, use: Use | None) -> Key:
-        return self.job.train.key if use is None else use.held_out.key
-
-    def _add(self, kind: str, use: Use | None, number: int, function: Any, *args: Any) -> TaskRef:
-        if (kind, use) not in self._stems:
-            rows = self._rows(use)
-            name = f"held_{kind}" if use is not None and kind == "values" else kind
-            self._stems[kind, use] = renamed(rows, name, rows[-1])
-        key = (*self._stems[kind, use], number)
+    def _add(
+        self, kind: str, rows: Task, number: int | tuple[int, int], function: Any, *args: Any
+    ) -> TaskRef:
+        if (kind, rows.key) not in self._stems:
+            self._stems[kind, rows.key] = renamed(rows.key, kind, *place_of(rows.key)[1])
+        key = self._stems[kind, rows.key] + (number if isinstance(number, tuple) else (number,))
         self.nodes[key] = Task(key, function, *args)
         return TaskRef(key)

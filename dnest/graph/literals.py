@@ -9,13 +9,14 @@ from dask.task_spec import Alias, List, Task, TaskRef
 from dnest.data.rows import Rows
 from dnest.graph.branches import enter_branch
 from dnest.graph.outer import pool, select
-from dnest.graph.scoring import Members
+from dnest.graph.sweeping import Members, Variants
 from dnest.graph.values import Context, Menu
 from dnest.procedure.recipe import Recipe
-from dnest.sweeps.interface import Sweep
+from dnest.sweeps.interface import InParts
 
 # References, and what was fixed in the plan.
-_SETTINGS = (TaskRef, Alias, Context, Menu, Members, Recipe, Sweep, Rows, int, str, type(None))
+_PLANNED = (Context, Menu, Members, Variants, Recipe, InParts, Rows)
+_SETTINGS = (TaskRef, Alias, *_PLANNED, int, str, type(None))
 _EXACT = frozenset(_SETTINGS)
 # The position of a setting that looks like data: each fold's repeat, or a branch's columns.
 _ARRAY_SETTING: dict[Any, int] = {select: 2, pool: 1, enter_branch: 1}

@@ -24,6 +24,7 @@ class Step:
     number: int
     source: "Step | None"
     recipe: Recipe | None
+    identity: Hashable = None
     columns: Any = None
     branches: Mapping[str, "Step"] = field(default_factory=dict)
     sharers: int = 0
@@ -81,7 +82,9 @@ class Merger:
                     entry = self._step((source, identity), source, None, columns=columns)
                     branches[name] = self._chain(entry, inner, params) or entry
             key = (source, part.identity, frozen(own))
-            source = self._step(key, source, Recipe(part.template, own), branches=branches)
+            source = self._step(
+                key, source, Recipe(part.template, own), identity=part.identity, branches=branches
+            )
         return source
 
     def _step(self, key: Hashable, source: Step | None, recipe: Recipe | None, **more: Any) -> Step:

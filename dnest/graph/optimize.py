@@ -8,12 +8,12 @@ from dask.task_spec import Task, TaskRef
 
 from dnest.graph.batching import cut
 from dnest.graph.build import Outputs, collector_paused
-from dnest.graph.emit import JobNodes, nameless
+from dnest.graph.emit import Emitter, nameless
 from dnest.graph.fused import Fused, with_ancestors
 from dnest.graph.keys import Graph, Key, ReadGraph, kind_of, renamed
-from dnest.graph.layout import Layout, Plain, Unit
+from dnest.graph.layout import Layout, Plain, Sweeping, Unit
 from dnest.graph.outer import evaluate, pool, refit, select
-from dnest.graph.share import Edited, Job, arguments, find_jobs, from_data
+from dnest.graph.share import Edited, Job, Use, arguments, find_jobs, from_data
 from dnest.graph.values import Context
 
 
@@ -44,9 +44,14 @@ class _Rewrite:
             for key in outputs.selections + outputs.final[:1]
         }
         jobs = find_jobs(self.explicit, self.layout)
-        batches = cut(self.layout, len(jobs), workers)
-        for job in jobs:
-            self._batch(job, batches)
+        summed = [u for u in self.layout.units if isinstance(u, Sweeping) and u.parts]
+        others = [u for u in self.layout.units if not (isinstance(u, Sweeping) and u.parts)]
+        if summed:
+            self._batch_parts(jobs, summed)
+        if others:
+            batches = cut(self.layout, others, len(jobs), workers)
+            for job in jobs:
+                self._batch(job, batches)
         for key, args in selections.items():
             self._fuse(key, {key: Task(key, select, *args[:4], *map(TaskRef, self.scores[key]))})
         for key in outputs.evaluations:
@@ -69,13 +74,28 @@ class _Rewrite:
         train = arguments(self.explicit, key, refit)[0].key
         return {train: from_data(self.explicit, train), key: self.explicit[key]}
 
+    def _batch_parts(self, jobs: Sequence[Job], units: Sequence[Sweeping]) -> None:
+        """One task for each branch, since all its inner folds draw on the same summaries."""
+        branches: dict[Key, list[Use]] = defaultdict(list)
+        for use in sorted((use for job in jobs for use in job.uses), key=lambda use: use.fold):
+            branches[use.selection].append(use)
+        for selection, uses in branches.items():
+            made = Emitter(self.layout, self.context, self.nameless)
+            outputs = [key for unit in units for key in made.score_parts(unit, uses)]
+            self.scores[selection] += outputs
+            name, *place = renamed(selection, "batch_of_parts")
+            n_fits = len(uses) * sum(len(unit.members.candidates) for unit in units)
+            self._fuse(
+                (name + self.token, *place), with_ancestors(outputs, made.nodes), outputs, n_fits
+            )
+
     def _batch(self, job: Job, batches: Sequence[Sequence[Unit]]) -> None:
-        made = JobNodes(job, self.context, self.nameless)
+        made = Emitter(self.layout, self.context, self.nameless)
         sinks: list[list[Key]] = []
         for units in batches:
             sinks.append([])
             for unit in units:
-                for use, key in zip(job.uses, made.score_unit(unit), strict=True):
+                for use, key in zip(job.uses, made.score_job(unit, job), strict=True):
                     self.scores[use.selection].append(key)
                     sinks[-1].append(key)
         rows: Key = job.train.key
@@ -94,7 +114,9 @@ class _Rewrite:
             return nodes
         needs = Counter(key for outputs in sinks for key in with_ancestors(outputs, nodes))
         shared = {
-            k for k, n in needs.items() if n > 1 and kind_of(k).endswith(("step", "transform"))
+            k
+            for k, n in needs.items()
+            if n > 1 and kind_of(k).endswith(("step", "step_sweep", "transform"))
         }
         rest = {key: node for key, node in nodes.items() if key not in shared}
         used = with_ancestors([key for outputs in sinks for key in outputs], rest)

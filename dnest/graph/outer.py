@@ -1,5 +1,7 @@
 """The nodes of the outer loop: select, refit, evaluate and pool."""
 
+import pickle
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +13,7 @@ import numpy as np
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.errors import FitError
-from dnest.graph.environment import Caught, Failure, raise_if_machine_fault
+from dnest.graph.environment import Caught, Failure
 from dnest.graph.scoring import measure, respond
 from dnest.graph.values import Context, Evaluation, Fit, Menu, Pooled, Scores, Selection
 from dnest.procedure.metrics.base import Metric
@@ -27,7 +29,10 @@ def select(context: Context, menu: Menu, repeats: Array, where: str, *blocks: Sc
     weights, missing = np.ones(len(repeats)), np.full(width, np.nan)
     failures: dict[tuple[int, int], Failure] = {}
     warnings: dict[tuple[int, int], tuple[Caught, ...]] = {}
+    declined: Counter[str] = Counter()
     for block in blocks:
+        if block.declined:
+            declined.update(block.declined)
         j, candidates = block.fold, list(block.candidates)
         sums[j, candidates] = [missing if s is None else s for s in block.sums]
         seconds[j, candidates] = block.seconds
@@ -56,7 +61,7 @@ def select(context: Context, menu: Menu, repeats: Array, where: str, *blocks: Sc
     winner = int(eligible[_choice(menu, inner, where)])
     recipe = menu.recipes[winner]
     return Selection(
-        winner, recipe, float(scores[winner]), fold_scores, seconds, failures, warnings
+        winner, recipe, float(scores[winner]), fold_scores, seconds, failures, warnings, declined
     )
 
 
@@ -93,8 +98,24 @@ def _must_succeed(what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise_if_machine_fault(error)
-        raise FitError(f"{what} failed. {type(error).__name__}: {error}") from error
+        failure = Failure.of(error)
+        refusal = FitError(f"{what} failed. {failure.error}")
+        if _survives_pickling(error):
+            raise refusal from error
+        refusal.add_note(failure.trace)
+        try:
+            raise refusal from None
+        finally:
+            refusal.__context__ = None
+
+
+def _survives_pickling(error: Exception) -> bool:
+    """A cluster sends an error with its causes, and loses its type if any of them does not."""
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:
+        return False
+    return True
 
 
 def refit(train: Dataset, selection: Selection, context: Context, where: str) -> Fit:

@@ -22,6 +22,7 @@ class Use:
 
     selection: Key
     fold: int
+    train: Task
     held_out: Task
 
 
@@ -43,7 +44,7 @@ def find_jobs(graph: ReadGraph, layout: Layout) -> list[Job]:
                 raise Edited
             rows = from_data(graph, train)
             job = jobs.setdefault(rows.args[1:], Job(rows))
-            job.uses.append(Use(key, fold, from_data(graph, held_out)))
+            job.uses.append(Use(key, fold, rows, from_data(graph, held_out)))
     return list(jobs.values())
 
 
@@ -52,17 +53,21 @@ def _inner_folds(
 ) -> dict[tuple[Key, Key, int], list[int]]:
     folds: dict[tuple[Key, Key, int], list[int]] = {}
     for reference in selection.args[4:]:
-        fitted, held_out, _, fold, candidate = arguments(graph, reference.key, score)
-        train, recipe, _ = arguments(graph, fitted.key, fit)
+        fitted, held_out, _, fold, candidate = arguments(graph, reference.key, score, 5)
+        train, recipe, _ = arguments(graph, fitted.key, fit, 3)
         if recipe is not layout.recipes[candidate]:
             raise Edited
         folds.setdefault((train.key, held_out.key, fold), []).append(candidate)
     return folds
 
 
-def arguments(graph: ReadGraph, key: Key, function: Any) -> tuple[Any, ...]:
+def arguments(
+    graph: ReadGraph, key: Key, function: Any, count: int | None = None
+) -> tuple[Any, ...]:
     node = graph[key]
-    if type(node) is not Task or node.func is not function:
+    if type(node) is not Task or node.func is not function or node.kwargs:
+        raise Edited
+    if count not in (None, len(node.args)):
         raise Edited
     return tuple(node.args)
 

@@ -1,5 +1,6 @@
 """What nodes are given, and what they hand on."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,6 +65,8 @@ class Scores:
     seconds: list[float] = field(default_factory=list)
     failures: dict[int, Failure] = field(default_factory=dict)
     warnings: dict[int, tuple[Caught, ...]] = field(default_factory=dict)
+    # How many candidates a sweep left to plain fits, by its reason.
+    declined: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +80,7 @@ class Selection:
     seconds: Array
     failures: Mapping[tuple[int, int], Failure]
     warnings: Mapping[tuple[int, int], tuple[Caught, ...]]
+    declined: Counter[str]
 
 
 @dataclass(frozen=True, eq=False)

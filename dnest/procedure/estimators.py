@@ -108,7 +108,9 @@ def ignores_column_names(estimator: Any) -> bool:
 
 def is_all_sklearn(estimator: Any) -> bool:
     return all(
-        _sklearn_name(part) and not runs_foreign_function(part) for _, part in parts(estimator)
+        class_name(part).startswith(("sklearn.", "xgboost.", "lightgbm."))
+        and not runs_foreign_function(part)
+        for _, part in parts(estimator)
     )
 
 

@@ -174,10 +174,12 @@ def _default_scoring(kinds: set[str | None], models: list[Any], y: Array | None)
 
 def _check_methods(metrics: tuple[Metric, ...], candidates: Candidates) -> None:
     """Refuse a metric that no candidate could supply; single ones that cannot simply fail."""
+    last = list(estimators.steps(candidates.templates[0].estimator))[-1][1]
+    if getattr(last, "final_estimator", last) is None:
+        return  # a stack shows its methods only once it has fitted its default final estimator
     for metric in metrics:
         models = (recipe.build() for recipe in candidates.recipes)
         if metric.methods and not any(hasattr(m, name) for m in models for name in metric.methods):
-            last = list(estimators.steps(candidates.templates[0].estimator))[-1][1]
             raise InputError(
                 f"scoring {metric.name!r} needs {' or '.join(metric.methods)}, which "
                 f"{type(last).__name__} does not offer with these settings. Choose another "

@@ -46,3 +46,18 @@ def as_targets(y: Any) -> Array:
     if y.dtype.kind not in "fiub" or y.ndim > 2:
         raise Declined("y is not numeric")
     return y.astype(float).reshape(len(y), -1)
+
+
+def as_classes(y: Any) -> tuple[Array, Array]:
+    """The sorted labels, and each row's position among them."""
+    y = np.asarray(y)
+    if y.ndim != 1:
+        raise Declined("y has several columns")
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise Declined("y has a single class")
+    return classes, codes
+
+
+def weight_keyword(weights: Array | None) -> dict[str, Array]:
+    return {} if weights is None else {"sample_weight": weights}

@@ -1,7 +1,7 @@
 """The interface that every sweep implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from dnest.data.rows import Array
@@ -18,6 +18,8 @@ class Swept(ABC):
 
     #: A classifier's sorted labels, as in ``classes_``.
     classes: Array | None = None
+    #: Positions of the settings whose fits stopped at their limit of iterations.
+    unconverged: Collection[int] = ()
 
     @abstractmethod
     def predict(self, X: Any, method: str) -> Iterable[Array | None]:
@@ -27,22 +29,31 @@ class Swept(ABC):
         """
 
 
-class Sweep(ABC):
-    """One computation for candidates that differ only in the parameters named in `varies`.
+class Family(ABC):
+    """Says which candidates one computation serves: those that differ only in `varies`.
 
-    A sweep must not write into X, y or the weights, nor keep them between calls.
+    It must not write into X, y or the weights, nor keep them between calls.
     """
 
-    #: Exact classes, as "package.Class". Subclasses may behave otherwise, and never match.
+    #: Exact classes, or their names as "package.Class". Subclasses never match.
     estimators: tuple[str | type, ...]
     varies: tuple[str, ...]
     #: A test of the value of each parameter that the sweep takes into account. If this is given,
     #: a candidate is served only if it passes them and has every other parameter at its default.
     knows: Mapping[str, Callable[[Any], bool]] | None = None
+    #: False if the sweep would only decline a sparse X, which the plan can then say at once.
+    takes_sparse = True
 
     def declines(self, estimator: Any, setting: Setting) -> str | None:
         """Any further reason to give this candidate a plain fit. `setting` has what varies."""
         return None
+
+    def __repr__(self) -> str:
+        return type(self).__name__
+
+
+class Sweep(Family):
+    """A sweep of a model: an estimator on its own, or the last step of a pipeline."""
 
     @abstractmethod
     def fit(
@@ -50,5 +61,43 @@ class Sweep(ABC):
     ) -> Swept:
         """Learn every setting from these training rows. `estimator` has the other parameters."""
 
-    def __repr__(self) -> str:
-        return type(self).__name__
+    def after(self, step: Any, estimator: Any) -> "Sweep | None":
+        """A sweep that also does the work of `step`, the transformer just before the model."""
+        return None
+
+    def in_parts(self, n_rows: int, n_features: int) -> "InParts | None":
+        """A way to fit on dense training sets of this shape that is cheaper from their parts."""
+        return None
+
+
+class InParts(ABC):
+    """Fits from summaries of the inner folds that make up a training set.
+
+    Each fold is summarized once and serves every training set that contains it. Equal objects
+    share their summaries.
+    """
+
+    #: A function of two summaries, for what cannot be known from one part alone.
+    relate: Callable[[Any, Any], Any] | None = None
+
+    @abstractmethod
+    def summarize(self, X: Any, y: Any, weights: Array | None) -> Any: ...
+
+    @abstractmethod
+    def fit(
+        self,
+        sweep: Any,
+        estimator: Any,
+        settings: Sequence[Setting],
+        parts: Sequence[Any],
+        pairs: Mapping[tuple[int, int], Any],
+    ) -> Swept:
+        """`pairs[a, b]`, for a < b, relates `parts[a]` to `parts[b]`."""
+
+
+class StepSweep(Family):
+    """A sweep of a transformer, anywhere before the last step of a pipeline."""
+
+    @abstractmethod
+    def fit(self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any) -> Sequence[Any]:
+        """A fitted transformer for each setting, or None for one that needs a plain fit."""

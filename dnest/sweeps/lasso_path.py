@@ -17,6 +17,7 @@ from dnest.data.rows import Array
 
 _PASSES = 8  # of coordinate descent, between Newton steps
 _LEAST_GROWTH = 32
+_MARGIN = 0.5  # of the tolerance, so that a solved working set is seldom solved again
 
 
 class Columns(Protocol):
@@ -32,11 +33,12 @@ class Columns(Protocol):
 class FromRows:
     def __init__(self, X: Array) -> None:
         self.columns = X.T
-        self.chosen = np.empty((0, len(X)))
+        self.chosen = np.empty(self.columns.shape)  # pages that are never written cost nothing
 
     def products(self, new: Array, working: Array) -> Array:
-        self.chosen = np.vstack([self.chosen[: len(working) - len(new)], self.columns[new]])
-        return self.chosen[len(working) - len(new) :] @ self.chosen.T
+        added = slice(len(working) - len(new), len(working))
+        self.chosen[added] = self.columns[new]
+        return self.chosen[added] @ self.chosen[: len(working)].T
 
     def explained(self, working: Array, w: Array) -> Array:
         return self.columns @ (w @ self.chosen[: len(w)])
@@ -59,11 +61,11 @@ def solve_path(
     columns: Columns, Xy: Array, yy: float, l1s: Array, l2s: Array, tol: float, max_iter: int
 ) -> Array:
     """Shape (penalties, features), for falling penalties. NaN where `max_iter` falls short."""
-    path = _Path(columns, Xy, yy)
+    path = _Path(columns, Xy, yy, tol)
     coefs = np.zeros((len(l1s), len(Xy)))
     with sklearn.config_context(skip_parameter_validation=True):
         for i, (l1, l2) in enumerate(zip(l1s, l2s, strict=True)):
-            if path.solve(l1, l2, tol, max_iter):
+            if path.solve(l1, l2, max_iter):
                 coefs[i, path.working] = path.w
             else:
                 coefs[i] = np.nan
@@ -71,26 +73,39 @@ def solve_path(
 
 
 class _Path:
-    def __init__(self, columns: Columns, Xy: Array, yy: float) -> None:
-        self.columns, self.Xy, self.yy = columns, Xy, yy
+    def __init__(self, columns: Columns, Xy: Array, yy: float, tol: float) -> None:
+        self.columns, self.Xy, self.yy, self.tol = columns, Xy, yy, tol
         self.working, self.w, self.gram = np.empty(0, dtype=int), np.empty(0), np.empty((0, 0))
         self.correlation = Xy  # of every column with the residual
-        self.last_l1 = np.abs(Xy).max()
+        self.l1 = np.abs(Xy).max()
+        self.earlier = self.l1, self.w  # the solution before the last
 
-    def solve(self, l1: float, l2: float, tol: float, max_iter: int) -> bool:
-        bar, passes = max(2 * l1 - self.last_l1, 0.9 * l1), 0
-        self.last_l1 = l1
-        while self._gap(self.correlation, l1, l2) > tol * self.yy:
-            if passes >= max_iter:
-                return False
-            self._grow(min(bar, l1))
-            bar = l1
-            while passes < max_iter:
-                passes += _PASSES
-                if self._improve(l1, l2, tol):
+    def solve(self, l1: float, l2: float, max_iter: int) -> bool:
+        bar, passes = max(2 * l1 - self.l1, 0.9 * l1), 0
+        if self._gap(self.correlation, l1, l2) <= self.tol * self.yy * _MARGIN:
+            return True
+        self._extrapolate(l1)
+        while True:
+            self._grow(bar)
+            while not self._improve(l1, l2, precise=passes > 4 * _PASSES):
+                if (passes := passes + _PASSES) >= max_iter:
                     break
             self.correlation = self.Xy - self.columns.explained(self.working, self.w)
-        return True
+            if self._gap(self.correlation, l1, l2) <= self.tol * self.yy:
+                return True
+            if (passes := passes + _PASSES) >= max_iter:
+                return False
+            bar = l1
+
+    def _extrapolate(self, l1: float) -> None:
+        """The path is nearly linear between changes of the support."""
+        (before, older), last = self.earlier, self.w
+        self.earlier = self.l1, last
+        if before > self.l1:
+            slope = (last - np.append(older, np.zeros(len(last) - len(older)))) / (before - self.l1)
+            self.w = last + slope * min(self.l1 - l1, 2 * (before - self.l1))
+            self.w[self.w * last <= 0] = 0
+        self.l1 = l1
 
     def _grow(self, bar: float) -> None:
         strength = np.abs(self.correlation)
@@ -108,43 +123,52 @@ class _Path:
             gram[:old, old:] = gram[old:, :old].T
             self.gram, self.w = gram, np.append(self.w, np.zeros(len(new)))
 
-    def _improve(self, l1: float, l2: float, tol: float) -> bool:
+    def _improve(self, l1: float, l2: float, precise: bool) -> bool:
         """Descend, then take a Newton step. True once the working set is solved."""
-        Xy = self.Xy[self.working]
+        Xy, correlation = self.Xy[self.working], np.zeros_like(self.Xy)
         # With the Gram matrix given, X is read only for its shape and y only for its norm.
-        self.w = enet_path(
+        _, coefs, gaps = enet_path(
             np.empty((1, len(Xy))),
             np.array([np.sqrt(self.yy)]),
             l1_ratio=l1 / (l1 + l2),
             alphas=[l1 + l2],
             precompute=self.gram,
             Xy=Xy,
-            coef_init=self.w,
+            coef_init=self.w.copy(),
             check_input=False,
             max_iter=_PASSES,
-            tol=tol * 1e-3,
-        )[1][:, 0]
-        self._newton(Xy, l1, l2)
-        correlation = np.zeros_like(self.Xy)
-        correlation[self.working] = Xy - self.gram @ self.w
-        return self._gap(correlation, l1, l2) <= tol * self.yy / 2
+            tol=self.tol * _MARGIN,
+        )
+        self.w = coefs[:, 0]
+        if gaps[0] <= self.tol * self.yy * _MARGIN:
+            return True
+        correlation[self.working] = self._newton(Xy, l1, l2, precise)
+        return self._gap(correlation, l1, l2) <= self.tol * self.yy * _MARGIN
 
-    def _newton(self, Xy: Array, l1: float, l2: float) -> None:
-        support = np.flatnonzero(self.w)
+    def _newton(self, Xy: Array, l1: float, l2: float, precise: bool) -> Array:
+        """Returns the working set's correlations after the step.
+
+        Any step that lowers the objective will do, so single precision is tried first.
+        """
+        w, support = self.w, np.flatnonzero(self.w)
+        correlation = Xy - self.gram @ w
         if not support.size:
-            return
-        w, gram = self.w[support], self.gram[support][:, support]
-        gram.flat[:: len(w) + 1] += l2
-        pull = Xy[support] - l1 * np.sign(w)
-        damped = gram.copy()
-        damped.flat[:: len(w) + 1] *= 1 + 1e-9  # duplicate columns make the system singular
-        _, step, failed = lapack.dposv(damped.T, pull - gram @ w, overwrite_a=True)
-        if failed:
-            return
-        # Coefficients stop at zero rather than change sign; take the best of some step lengths.
-        tried = w + np.array([0, 1, 0.5, 0.25, 0.1, 0.02])[:, None] * step
-        tried[tried * w < 0] = 0
-        self.w[support] = tried[np.argmin(((tried @ gram / 2 - pull) * tried).sum(axis=1))]
+            return correlation
+        pull = correlation - l1 * np.sign(w) - l2 * w
+        system = self.gram.take(support, 0).take(support, 1).astype(float if precise else "f")
+        # A little damping, because duplicate columns make the system singular.
+        np.fill_diagonal(system, (system.diagonal() + l2) * (1 + (1e-10 if precise else 1e-5)))
+        posv = lapack.dposv if precise else lapack.sposv
+        step = np.zeros_like(w)
+        _, step[support], failed = posv(system.T, pull[support], overwrite_a=True, lower=True)
+        # Coefficients stop at zero rather than change sign.
+        for length in () if failed else (1, 0.5, 0.2, 0.05):
+            moved = np.where((w + length * step) * w < 0, -w, length * step)
+            change = self.gram @ moved
+            if moved @ (change + l2 * moved) / 2 < moved @ pull:
+                self.w = w + moved
+                return correlation - change
+        return correlation
 
     def _gap(self, correlation: Array, l1: float, l2: float) -> float:
         """scikit-learn's duality gap, which bounds how far the objective is from its minimum."""

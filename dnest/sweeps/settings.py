@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from dnest.sweeps.interface import Sweep
+from dnest.sweeps.interface import Family
 
 
-def unknown_setting(sweep: Sweep, estimator: Any, params: Mapping[str, Any]) -> str | None:
+def unknown_setting(sweep: Family, estimator: Any, params: Mapping[str, Any]) -> str | None:
     """Which of these parameters the sweep has not vouched for, if any."""
     if sweep.knows is None:
         return None
@@ -29,12 +29,16 @@ def _defaults(cls: type) -> dict[str, Any]:
     return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
 
 
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
+
+
 def is_positive(value: Any) -> bool:
-    return isinstance(value, Real) and 0 < float(value) < math.inf
+    return is_number(value) and value > 0
 
 
 def is_fraction(value: Any) -> bool:
-    return isinstance(value, Real) and 0 <= float(value) <= 1
+    return is_number(value) and 0 <= value <= 1
 
 
 def is_count(value: Any) -> bool:
@@ -47,6 +51,14 @@ def is_seed(value: Any) -> bool:
 
 def is_flag(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
+
+
+def is_function(value: Any) -> bool:
+    return callable(value)
+
+
+def is_class_weight(value: Any) -> bool:
+    return isinstance(value, dict) or value == "balanced"
 
 
 def one_of(*known: Any) -> Callable[[Any], bool]:

@@ -6,14 +6,14 @@ from scipy.linalg import eigvalsh_tridiagonal, lapack
 from dnest.data.rows import Array
 
 # Beyond these condition numbers, rounding alone would part the answer from a plain fit's.
-_CONDITION_LIMIT = {"f": 1e5, "d": 1e8}
+_CONDITION_LIMIT: dict[type, float] = {np.float32: 1e5, np.float64: 1e8}
 _TRIDIAGONAL_LIMIT = 1e6
 _CHOLESKYS_PER_TRIDIAGONAL = 5
 
 
-def solve_shifted(A: Array, b: Array, alphas: Array) -> Array:
+def solve_shifted(A: Array, b: Array, alphas: Array, precision: type) -> Array:
     """Shape (alphas, *b.shape), with NaN for each α that leaves the system ill-conditioned."""
-    limit = _CONDITION_LIMIT[A.dtype.char]
+    limit = _CONDITION_LIMIT[precision]
     A, b = A.astype(float, copy=False), b.astype(float, copy=False)
     solutions = np.full((len(alphas), *b.shape), np.nan)
     if len(alphas) > _CHOLESKYS_PER_TRIDIAGONAL and len(A) > 2:

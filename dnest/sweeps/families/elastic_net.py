@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.sweeps.inputs import as_dense, as_targets
-from dnest.sweeps.interface import Setting, Sweep, Swept
+from dnest.sweeps.interface import Setting
 from dnest.sweeps.lasso_path import FromGram, FromRows, solve_path
-from dnest.sweeps.linear import LinearModels, centre
+from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Tall
 from dnest.sweeps.settings import is_count, is_flag, is_fraction, is_positive, is_seed, one_of
 
 
-class ElasticNetSweep(Sweep):
+class ElasticNetSweep(LeastSquaresSweep):
     estimators = ("sklearn.ElasticNet",)
     varies: tuple[str, ...] = ("alpha", "l1_ratio")
     knows = {
@@ -30,26 +29,19 @@ class ElasticNetSweep(Sweep):
         "tol": lambda tol: is_positive(tol) and tol <= 1e-3,
     }
 
-    def fit(
-        self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
-    ) -> Swept:
-        X, x_mean = centre(as_dense(X), weights, estimator.fit_intercept, float)
-        y, y_mean = centre(as_targets(y), weights, estimator.fit_intercept, float)
-        total = len(X) if weights is None else weights.sum()
-        columns = FromGram(X.T @ X) if X.shape[1] <= len(X) / 2 else FromRows(X)
-        alphas = total * np.array([setting["alpha"] for setting in settings], dtype=float)
+    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Array:
+        columns = FromGram(problem.gram) if isinstance(problem, Tall) else FromRows(problem.X)
+        alphas = problem.weight * np.array([setting["alpha"] for setting in settings], dtype=float)
         ratios = np.array([setting.get("l1_ratio", 1) for setting in settings], dtype=float)
-        Xy, coefs = X.T @ y, np.empty((len(settings), X.shape[1], y.shape[1]))
+        coefs = np.empty((len(settings), *problem.Xy.shape))
         for ratio in np.unique(ratios):
             members = np.flatnonzero(ratios == ratio)
-            falling, back = np.unique(-alphas[members], return_inverse=True)
-            l1s, l2s = -falling * ratio, -falling * (1 - ratio)
-            for t, yy in enumerate((y**2).sum(axis=0)):
-                path = solve_path(
-                    columns, Xy[:, t], yy, l1s, l2s, estimator.tol, estimator.max_iter
-                )
+            negated, back = np.unique(-alphas[members], return_inverse=True)
+            penalties = -negated * ratio, -negated * (1 - ratio)
+            for t, (Xy, yy) in enumerate(zip(problem.Xy.T, problem.yy, strict=True)):
+                path = solve_path(columns, Xy, yy, *penalties, estimator.tol, estimator.max_iter)
                 coefs[members, :, t] = path[back]
-        return LinearModels(coefs, y_mean - x_mean @ coefs)
+        return coefs
 
 
 class LassoSweep(ElasticNetSweep):

@@ -1,19 +1,26 @@
-"""Ridge: one decomposition of a training set serves every penalty."""
+"""Ridge and RidgeClassifier: one decomposition of a training set serves every penalty."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 
 from dnest.data.rows import Array
-from dnest.sweeps.inputs import as_dense, as_targets, float_type
-from dnest.sweeps.interface import Setting, Sweep, Swept
-from dnest.sweeps.linear import LinearModels, centre
-from dnest.sweeps.settings import is_count, is_flag, is_positive, is_seed, one_of
+from dnest.sweeps.inputs import as_classes, as_dense, as_targets, float_type
+from dnest.sweeps.interface import Declined, InParts, Setting, Swept
+from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Tall
+from dnest.sweeps.linear import LinearModels
+from dnest.sweeps.products import compact
+from dnest.sweeps.settings import is_class_weight, is_count, is_flag, is_positive, is_seed, one_of
 from dnest.sweeps.shifted import solve_shifted
 
+# Centring inner products after the fact loses as many digits as the offset outweighs the spread.
+_MOST_OFFSET = 100
 
-class RidgeSweep(Sweep):
+
+class RidgeSweep(LeastSquaresSweep):
     estimators = ("sklearn.Ridge",)
     varies = ("alpha",)
     knows = {
@@ -24,22 +31,130 @@ class RidgeSweep(Sweep):
         "tol": is_positive,
         "max_iter": is_count,
         "random_state": is_seed,
+        "class_weight": is_class_weight,
     }
+
+    def targets(self, estimator: Any, y: Any, weights: Array | None) -> tuple[Array, Any, Any]:
+        """The regression targets, their weights, and a classifier's classes."""
+        return as_targets(y), weights, None
 
     def fit(
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
-    ) -> Swept:
+    ) -> LinearModels:
+        y, weights, classes = self.targets(estimator, y, weights)
+        return replace(super().fit(estimator, settings, X, y, weights), classes=classes)
+
+    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Array:
+        if isinstance(problem, Tall):
+            return solve_shifted(problem.gram, problem.Xy, _alphas(settings), problem.precision)
+        gram, roots = problem.X @ problem.X.T, problem.roots
+        duals = _duals(estimator, settings, gram, problem.y, roots, problem.precision)
+        return _combine_rows(duals, problem.X)
+
+    def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
+        if n_features > n_rows and not self.scaled:
+            return InnerProducts()
+        return super().in_parts(n_rows, n_features)
+
+
+class RidgeClassifierSweep(RidgeSweep):
+    estimators = ("sklearn.RidgeClassifier",)
+
+    def targets(self, estimator: Any, y: Any, weights: Array | None) -> tuple[Array, Any, Any]:
+        classes, codes = as_classes(y)
+        signs = np.where(codes[:, None] == np.arange(len(classes)), 1.0, -1.0)
+        if estimator.class_weight:
+            by_class = compute_sample_weight(estimator.class_weight, y)
+            weights = by_class if weights is None else weights * by_class
+        return signs[:, 1:] if len(classes) == 2 else signs, weights, classes
+
+    def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
+        # Moments would need the classes and their weights, which no part knows alone.
+        return super().in_parts(n_rows, n_features) if n_features > n_rows else None
+
+
+def _alphas(settings: Sequence[Setting]) -> Array:
+    return np.array([setting["alpha"] for setting in settings], dtype=float)
+
+
+def _duals(
+    estimator: Any,
+    settings: Sequence[Setting],
+    gram: Array,
+    y: Array,
+    roots: Array,
+    precision: type,
+) -> Array:
+    """`roots`, of the weights, is a column. Directions that y has no part in are lifted off zero,
+    or they would make a small penalty look ill-conditioned: the mean, and rows without weight."""
+    typical = gram.trace() / len(gram)
+    if estimator.fit_intercept:
+        gram += roots * (roots.T * typical / (roots**2).sum())
+    gram.flat[:: len(gram) + 1] += typical * (roots[:, 0] == 0)
+    return solve_shifted(gram, y, _alphas(settings), precision)
+
+
+def _combine_rows(duals: Array, X: Array) -> Array:
+    return np.tensordot(duals, X.astype(float, copy=False), (1, 0)).transpose(0, 2, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    X: Array
+    y: Array
+    weights: Array | None
+    products: Array
+    precision: type
+
+
+@dataclass(frozen=True)
+class InnerProducts(InParts):
+    """For wide data: the products between two inner folds are computed once."""
+
+    def summarize(self, X: Any, y: Any, weights: Array | None) -> _Part:
         X = as_dense(X)
-        dtype, intercept = float_type(X), estimator.fit_intercept
-        X, x_mean = centre(X, weights, intercept, dtype)
-        y, y_mean = centre(as_targets(y), weights, intercept, dtype)
-        alphas = np.array([setting["alpha"] for setting in settings], dtype=float)
-        if X.shape[1] <= len(X):
-            coefs = solve_shifted(X.T @ X, X.T @ y, alphas).astype(dtype)
-        else:
-            duals = solve_shifted(X @ X.T, y, alphas).astype(dtype)
-            coefs = np.tensordot(duals, X, (1, 0)).transpose(0, 2, 1)
-        return LinearModels(coefs, y_mean - x_mean @ coefs)
+        rows = compact(X)
+        return _Part(rows, np.asarray(y), weights, rows @ rows.T, float_type(X))
+
+    @staticmethod
+    def relate(first: _Part, second: _Part) -> Array:
+        return first.X @ second.X.T
+
+    def fit(
+        self,
+        sweep: RidgeSweep,
+        estimator: Any,
+        settings: Sequence[Setting],
+        parts: Sequence[_Part],
+        pairs: Mapping[tuple[int, int], Array],
+    ) -> Swept:
+        blocks = {(a, a): part.products for a, part in enumerate(parts)} | dict(pairs)
+        blocks |= {(b, a): block.T for (a, b), block in pairs.items()}
+        order = range(len(parts))
+        gram = np.block([[blocks[a, b] for b in order] for a in order]).astype(float, copy=False)
+        weighted = [part.weights for part in parts if part.weights is not None]
+        given = np.concatenate(weighted) if weighted else None
+        y, weights, classes = sweep.targets(estimator, np.concatenate([p.y for p in parts]), given)
+        weights = np.ones(len(y)) if weights is None else weights
+        shares = weights / weights.sum() * bool(estimator.fit_intercept)
+
+        size, with_mean = gram.trace(), gram @ shares
+        gram -= with_mean
+        gram -= (with_mean - shares @ with_mean)[:, None]
+        if size > _MOST_OFFSET * gram.trace():
+            raise Declined("X has a large offset")
+        roots, y_mean = np.sqrt(weights)[:, None], shares @ y
+        gram *= roots
+        gram *= roots.T
+        duals = roots * _duals(
+            estimator, settings, gram, roots * (y - y_mean), roots, parts[0].precision
+        )
+        duals -= shares[:, None] * duals.sum(axis=1, keepdims=True)  # as if the rows were centred
+
+        ends = np.cumsum([len(part.y) for part in parts])[:-1]
+        pieces = zip(np.split(duals, ends, axis=1), parts, strict=True)
+        coefs = np.sum([_combine_rows(piece, part.X) for piece, part in pieces], axis=0)
+        return LinearModels(coefs, y_mean - with_mean @ duals, classes=classes)
 
 
-SWEEPS = [RidgeSweep()]
+SWEEPS = [RidgeSweep(), RidgeClassifierSweep()]

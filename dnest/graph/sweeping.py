@@ -1,0 +1,170 @@
+"""Nodes that run sweeps, and fall back on plain fits for whatever those decline or fail on."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from dnest.data.dataset import Dataset
+from dnest.data.rows import Array
+from dnest.graph.environment import raise_if_machine_fault
+from dnest.graph.fitting import as_stage, fit, fit_step, transform
+from dnest.graph.scoring import score
+from dnest.graph.values import Context, Fit, Scores, Stage
+from dnest.procedure.recipe import Recipe
+from dnest.procedure.target import Truth, align
+from dnest.sweeps.interface import Declined, Setting, StepSweep, Sweep, Swept
+
+_BLOCK_CELLS = 2**17  # predictions scored at once: enough to hide Python, and within the cache
+_UNCONVERGED = ConvergenceWarning, "The solver stopped at max_iter before it converged."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Members:
+    """The candidates that one sweep serves. `shared` builds the estimator that they all vary.
+
+    `absorbed` is a step before the model whose work the sweep does too.
+    """
+
+    sweep: Sweep
+    shared: Recipe
+    method: str
+    settings: Sequence[Setting]
+    candidates: Sequence[int]
+    recipes: Sequence[Recipe]
+    absorbed: Recipe | None = None
+
+    @property
+    def weighted(self) -> bool:
+        return bool(self.shared.template.wiring.keywords)
+
+
+@dataclass(frozen=True, eq=False)
+class SweptFits:
+    """`train` gives the rows for plain fits."""
+
+    members: Members
+    swept: Swept | Declined
+    train: Callable[[], Stage]
+    # What happened to the rows before the sweep; its own time is in `seconds`.
+    before: Stage
+    seconds: float
+
+
+def attempt(context: Context, function: Callable[..., Any], *args: Any) -> Any:
+    """The result, or Declined. An error is no verdict on a candidate: its plain fit gives that."""
+    with context.environment.watching():
+        try:
+            return function(*args)
+        except Exception as error:
+            raise_if_machine_fault(error)
+            return Declined(str(error) if isinstance(error, Declined) else f"{error!r:.100}")
+
+
+def sweep(train: Dataset | Stage, members: Members, context: Context) -> SweptFits:
+    stage, swept, start = as_stage(train), Declined("a step failed"), perf_counter()
+    if not stage.failure:
+        data = members.shared.guard(stage.data)
+        rows = data.X, data.y, data.weights if members.weighted else None
+        swept = attempt(context, members.sweep.fit, members.shared.build(), members.settings, *rows)
+    return SweptFits(members, swept, partial(as_stage, stage), stage, perf_counter() - start)
+
+
+def score_sweep(fits: SweptFits, held_out: Dataset | Stage, context: Context, fold: int) -> Scores:
+    """Every member on one inner fold, as blocks of one array."""
+    stage, members, start = as_stage(held_out), fits.members, perf_counter()
+    truth = Truth.of(stage.data, context.classes)
+    n = len(members.candidates)
+    scores = Scores(fold, members.candidates, truth.weights.sum(), [None] * n)
+
+    def score_blocks(swept: Swept) -> None:
+        for at, block in _blocks(swept, members.shared.guard(stage.data), members.method, truth):
+            for i, sums in zip(at, context.metrics[0].sums(truth, block), strict=True):
+                scores.sums[i] = sums
+
+    if warned := (*fits.before.warnings, *stage.warnings):
+        scores.warnings = dict.fromkeys(members.candidates, warned)
+    declined = fits.swept if isinstance(fits.swept, Declined) else None
+    if isinstance(fits.swept, Swept) and not stage.failure:
+        declined = attempt(context, score_blocks, fits.swept)
+        scores.warnings |= {
+            members.candidates[i]: (*warned, _UNCONVERGED) for i in fits.swept.unconverged
+        }
+    scores.seconds = [fits.before.seconds + (fits.seconds + perf_counter() - start) / n] * n
+    if plain := [i for i, sums in enumerate(scores.sums) if sums is None]:
+        reason = declined or "some settings are beyond what it can vouch for"
+        scores.declined[f"{members.sweep}: {reason}"] = len(plain)
+        _score_plainly(plain, fits, stage, context, scores)
+    return scores
+
+
+def _blocks(
+    swept: Swept, data: Dataset, method: str, truth: Truth
+) -> Iterator[tuple[Sequence[int], Array]]:
+    """Positions among the members, and their stacked predictions."""
+    served = (
+        (i, align(response, method, swept.classes, truth.classes))
+        for i, response in enumerate(swept.predict(data.X, method))
+        if response is not None
+    )
+    while block := list(itertools.islice(served, max(1, _BLOCK_CELLS // len(truth.weights)))):
+        at, responses = zip(*block, strict=True)
+        yield at, np.array(responses)
+
+
+def _score_plainly(
+    declined: list[int], fits: SweptFits, held_out: Stage, context: Context, scores: Scores
+) -> None:
+    members, train = fits.members, fits.train()
+    if members.absorbed:
+        train = fit_step(train, members.absorbed, context, len(declined))
+        held_out = transform(held_out, train, context)
+    for i in declined:
+        fitted = fit(train, members.recipes[i], context)
+        plain = score(fitted, held_out, context, scores.fold, members.candidates[i])
+        scores.sums[i], scores.seconds[i] = plain.sums[0], plain.seconds[0]
+        scores.failures |= plain.failures
+        scores.warnings |= plain.warnings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Variants:
+    """The settings of one transformer that one sweep serves."""
+
+    sweep: StepSweep
+    shared: Recipe
+    settings: Sequence[Setting]
+
+
+def sweep_step(train: Dataset | Stage, variants: Variants, context: Context) -> list[Fit | None]:
+    stage, models, start = as_stage(train), None, perf_counter()
+    if not stage.failure:
+        estimator, data = variants.shared.build(), variants.shared.guard(stage.data)
+        models = attempt(context, variants.sweep.fit, estimator, variants.settings, data.X, data.y)
+    seconds = (perf_counter() - start) / len(variants.settings)
+    if models is None or isinstance(models, Declined):
+        models = [None] * len(variants.settings)
+    return [None if m is None else Fit(variants.shared, m, seconds, ()) for m in models]
+
+
+def pick_step(
+    train: Dataset | Stage,
+    recipe: Recipe,
+    context: Context,
+    sharers: int,
+    fits: list[Fit | None],
+    position: int,
+) -> Stage:
+    """As `fit_step`, with the transformer that the sweep has fitted."""
+    stage, fitted = as_stage(train), fits[position]
+    if fitted is None:
+        return fit_step(stage, recipe, context, sharers)
+    trained = replace(
+        stage, fits=(*stage.fits, fitted), seconds=stage.seconds + fitted.seconds / sharers
+    )
+    return transform(trained, trained, context)

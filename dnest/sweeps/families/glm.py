@@ -1,0 +1,217 @@
+"""Logistic, Poisson, Gamma and Tweedie regression: warm starts along the ridge penalty."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+from sklearn.utils.class_weight import compute_class_weight
+
+from dnest.data.rows import Array
+from dnest.sweeps.glm_path import GlmPath, Loss
+from dnest.sweeps.inputs import as_classes, as_dense, as_targets, weight_keyword
+from dnest.sweeps.interface import Declined, Setting, Sweep, Swept
+from dnest.sweeps.linear import LinearModels
+from dnest.sweeps.settings import (
+    is_class_weight,
+    is_count,
+    is_flag,
+    is_number,
+    is_positive,
+    is_seed,
+    one_of,
+)
+
+_MOST_DIMENSIONS = 1000  # of a Hessian
+_SHARED = {
+    "fit_intercept": is_flag,
+    "warm_start": is_flag,
+    "solver": one_of("lbfgs", "newton-cholesky", "newton-cg"),
+    # Stopping early is a choice of model, which a path that converges would override.
+    "max_iter": lambda steps: is_count(steps) and steps >= 100,
+    "tol": lambda tol: is_positive(tol) and tol <= 1e-4,
+}
+
+
+@dataclass(frozen=True)
+class _Task:
+    loss: Loss
+    intercepts: Array  # to start from
+    penalties: Array
+    classes: Array | None = None
+
+
+class GlmSweep(Sweep):
+    @abstractmethod
+    def task(
+        self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array
+    ) -> _Task: ...
+
+    def fit(
+        self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
+    ) -> Swept:
+        rows, basis = _reduce(X)
+        task = self.task(estimator, settings, y, np.ones(len(y)) if weights is None else weights)
+        start = np.zeros((len(task.intercepts), rows.shape[1] + 1))
+        start[:, -1] = task.intercepts * estimator.fit_intercept
+        path = GlmPath(rows, task.loss, start, estimator.fit_intercept, estimator.tol)
+        solutions, conditions = (
+            np.full((len(settings), *start.shape), np.nan),
+            np.zeros(len(settings)),
+        )
+        for i in np.argsort(-task.penalties, kind="stable"):
+            if path.solve(task.penalties[i]):
+                solutions[i], conditions[i] = path.coefs, path.condition(task.penalties[i])
+        coefs = solutions[:, :, :-1] if basis is None else solutions[:, :, :-1] @ basis.T
+        link = np.exp if task.classes is None else None
+        models = LinearModels(
+            coefs.transpose(0, 2, 1), solutions[:, :, -1], None, task.classes, link
+        )
+        if estimator.solver == "lbfgs":
+            _follow_unconverged(models, conditions, estimator, settings, X, y, weights)
+        return models
+
+
+def _reduce(X: Any) -> tuple[Any, Array | None]:
+    """Wide rows in a basis of their span, where the solution lies."""
+    X = X.tocsr().astype(float) if sparse.issparse(X) else as_dense(X).astype(float, copy=False)
+    if X.shape[1] > X.shape[0] and X.shape[0] <= _MOST_DIMENSIONS and not sparse.issparse(X):
+        basis, triangle = np.linalg.qr(X.T)
+        return triangle.T, basis
+    if X.shape[1] > _MOST_DIMENSIONS:
+        raise Declined("X has too many features for a Hessian")
+    return X, None
+
+
+def _follow_unconverged(
+    models: LinearModels,
+    conditions: Array,
+    estimator: Any,
+    settings: Sequence[Setting],
+    X: Any,
+    y: Any,
+    weights: Array | None,
+) -> None:
+    """A plain fit that runs out of iterations is a model of its own, so it is made as it is.
+
+    The hardest settings get the estimator's own fit, until one converges with room to spare or
+    the rest are too well conditioned to need that many iterations.
+    """
+    unconverged = []
+    for i in np.argsort(-conditions, kind="stable").tolist():
+        if np.sqrt(conditions[i]) * np.log(1 / estimator.tol) / 3 <= estimator.max_iter:
+            break
+        model = copy.copy(estimator).set_params(**settings[i]).fit(X, y, **weight_keyword(weights))
+        models.coefs[i], models.intercepts[i] = np.atleast_2d(model.coef_).T, model.intercept_
+        if np.max(model.n_iter_) >= estimator.max_iter:
+            unconverged.append(i)
+        elif np.max(model.n_iter_) <= 0.8 * estimator.max_iter and conditions[i] < 1e7:
+            break
+    models.unconverged = unconverged
+
+
+class LogisticSweep(GlmSweep):
+    estimators = ("sklearn.LogisticRegression",)
+    varies = ("C",)
+    knows = _SHARED | {
+        "C": is_positive,
+        "l1_ratio": one_of(0),
+        "penalty": one_of("l2"),
+        "class_weight": is_class_weight,
+        "random_state": is_seed,
+        "n_jobs": is_count,
+    }
+
+    def task(self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array) -> _Task:
+        classes, codes = as_classes(y)
+        if estimator.class_weight is not None:
+            by_class = compute_class_weight(
+                estimator.class_weight, classes=classes, y=np.asarray(y), sample_weight=weights
+            )
+            weights = weights * by_class[codes]
+        shares = weights / weights.sum()
+        if not (priors := np.bincount(codes, shares)).all():
+            raise Declined("a class has no weight")
+        penalties = 1 / (weights.sum() * np.array([s["C"] for s in settings], dtype=float))
+        if len(classes) == 2:
+            return _Task(_binomial(codes, shares), np.diff(np.log(priors)), penalties, classes)
+        intercepts = np.log(priors) - np.log(priors).mean()
+        return _Task(_multinomial(codes, shares), intercepts, penalties, classes)
+
+
+def _binomial(codes: Array, shares: Array) -> Loss:
+    signs = 1.0 - 2 * codes
+    signed_shares = signs * shares
+
+    def loss(scores: Array) -> Any:
+        against = signs * scores
+        wrong = expit(against)
+        losses = np.maximum(against, 0) - np.log(np.maximum(wrong, 1 - wrong))
+        return losses[0] @ shares, wrong * signed_shares, lambda: wrong * (1 - wrong) * shares
+
+    return loss
+
+
+def _multinomial(codes: Array, shares: Array) -> Loss:
+    actual = codes, np.arange(len(codes))
+
+    def loss(scores: Array) -> Any:
+        scores = scores - scores.max(axis=0)
+        chances = np.exp(scores)
+        totals = chances.sum(axis=0)
+        chances /= totals
+        slopes = chances * shares
+        slopes[actual] -= shares
+        return (
+            (np.log(totals) - scores[actual]) @ shares,
+            slopes,
+            lambda: chances * (1 - chances) * shares,
+        )
+
+    return loss
+
+
+class TweedieSweep(GlmSweep):
+    estimators = ("sklearn.PoissonRegressor", "sklearn.GammaRegressor", "sklearn.TweedieRegressor")
+    varies = ("alpha",)
+    knows = _SHARED | {"alpha": is_positive, "power": is_number, "link": one_of("log")}
+
+    def declines(self, estimator: Any, setting: Setting) -> str | None:
+        return None if 1 <= _power(estimator) <= 2 else "the sweep covers powers from 1 to 2"
+
+    def task(self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array) -> _Task:
+        (y,), power, shares = as_targets(y).T, _power(estimator), weights / weights.sum()
+        if y.min() < 0 or (power == 2 and y.min() == 0) or y @ shares == 0:
+            raise Declined("y is outside the range of the distribution")
+        penalties = np.array([setting["alpha"] for setting in settings], dtype=float)
+        return _Task(_tweedie(y, shares, power), np.log([y @ shares]), penalties)
+
+
+def _power(estimator: Any) -> float:
+    fixed = {"PoissonRegressor": 1, "GammaRegressor": 2}
+    return float(fixed.get(type(estimator).__name__) or estimator.power)
+
+
+def _tweedie(y: Array, shares: Array, power: float) -> Loss:
+    def term(weights: Array, exponent: float, scores: Array) -> tuple[Array, float]:
+        """weights·μ^exponent, and its integral over log μ."""
+        if exponent == 0:
+            return weights[None], scores[0] @ weights
+        values = np.exp(exponent * scores) * weights
+        return values, values.sum() / exponent
+
+    weighted_y = shares * y
+
+    def loss(scores: Array) -> Any:
+        rising, gained = term(shares, 2 - power, scores)
+        falling, lost = term(weighted_y, 1 - power, scores)
+        return gained - lost, rising - falling, lambda: (2 - power) * rising + (power - 1) * falling
+
+    return loss
+
+
+SWEEPS = [LogisticSweep(), TweedieSweep()]

@@ -1,0 +1,105 @@
+"""A generalized linear model along a path of ridge penalties, to the estimator's own tolerance.
+
+The objective is the weighted mean loss plus ½·penalty·‖w‖². Each penalty starts from the last
+solution and takes L-BFGS steps that are preconditioned by a recent Hessian, so a few passes over
+the data suffice. Coefficients have the shape (outputs, features + 1); the intercept is last.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dnest.data.rows import Array
+
+# From linear scores of shape (outputs, rows): the mean loss, and its slope and curvature in each.
+Loss = Callable[[Array], tuple[float, Array, Callable[[], Array]]]
+
+_MOST_STEPS = 200
+_BLOCK_CELLS = 2**16
+
+
+class GlmPath:
+    def __init__(self, X: Any, loss: Loss, start: Array, intercept: bool, tol: float) -> None:
+        self.X, self.loss, self.intercept, self.tol = X, loss, intercept, tol
+        self.penalized = np.append(np.ones(X.shape[1]), 0)
+        self._move_to(start)
+        self._renew_hessian()
+        # A Hessian is renewed once the steps that it has served cost about as much as a new one.
+        self.patience = 3 + X.shape[1] * len(start) // 40
+
+    def solve(self, penalty: float) -> bool:
+        """Move `coefs` to the solution for this penalty, if that can be reached."""
+        ridge, inverse = penalty * self.penalized, None
+        pairs: list[tuple[Array, Array, float]] = []
+        for step in range(_MOST_STEPS):
+            gradient = self.slope + ridge * self.coefs
+            if np.sqrt((gradient**2).sum(axis=1)).max() <= self.tol:
+                return True
+            if step and step % self.patience == 0:
+                self._renew_hessian()
+                inverse, pairs = None, []
+            if inverse is None:
+                inverse = np.linalg.inv(self.hessian + np.diag(ridge))
+            before = self.coefs
+            if not self._search(self._direction(gradient, inverse, pairs), gradient, ridge):
+                return False
+            moved, turned = self.coefs - before, self.slope + ridge * self.coefs - gradient
+            if (bend := np.vdot(moved, turned)) > 0:
+                pairs.append((moved, turned, bend))
+        return False
+
+    def condition(self, penalty: float) -> float:
+        """Roughly that of the recent Hessian, which says how hard a plain fit has it."""
+        lowest, highest = self.extremes
+        return float((highest + penalty) / min(lowest + penalty, self.hessian[:, -1, -1].min()))
+
+    def _move_to(self, coefs: Array) -> None:
+        self.coefs = coefs
+        with np.errstate(over="ignore", invalid="ignore"):  # a step too long is simply halved
+            self.value, slopes, self.curvature = self.loss(coefs[:, :-1] @ self.X.T + coefs[:, -1:])
+            self.slope = np.column_stack([slopes @ self.X, slopes.sum(axis=1) * self.intercept])
+
+    def _renew_hessian(self) -> None:
+        """One block for each output; the steps themselves learn how outputs interact."""
+        curvatures, p = self.curvature(), self.X.shape[1]
+        self.hessian = np.zeros((len(curvatures), p + 1, p + 1))
+        for block, curvature in zip(self.hessian, curvatures, strict=True):
+            block[:p, :p] = _weighted_gram(self.X, curvature)
+            block[p, p] = curvature.sum() + 1e-12
+            if self.intercept:
+                block[p, :p] = block[:p, p] = curvature @ self.X
+        self.extremes = np.linalg.eigvalsh(self.hessian.mean(axis=0))[[0, -1]].clip(min=0)
+
+    def _direction(self, gradient: Array, inverse: Array, pairs: list[Any]) -> Array:
+        direction, shares = -gradient, []
+        for moved, turned, bend in reversed(pairs):
+            shares.append(np.vdot(moved, direction) / bend)
+            direction = direction - shares[-1] * turned
+        direction = (inverse @ direction[:, :, None])[:, :, 0]
+        if len(direction) > 1:
+            direction -= direction.mean(axis=0)  # the same shift in every class changes nothing
+        for moved, turned, bend in pairs:
+            direction += (shares.pop() - np.vdot(turned, direction) / bend) * moved
+        return direction
+
+    def _search(self, direction: Array, gradient: Array, ridge: Array) -> bool:
+        def objective() -> float:
+            return float(self.value + np.vdot(ridge * self.coefs, self.coefs) / 2)
+
+        start, before, promised = self.coefs, objective(), np.vdot(gradient, direction)
+        for length in 0.5 ** np.arange(30):
+            self._move_to(start + length * direction)
+            if objective() <= before + 1e-4 * length * promised + 1e-14 * abs(before):
+                return True
+        self._move_to(start)
+        return False
+
+
+def _weighted_gram(X: Any, weights: Array) -> Any:
+    if sparse.issparse(X):
+        return (X.T @ X.multiply(weights[:, None])).toarray()
+    step, roots = max(512, _BLOCK_CELLS // X.shape[1]), np.sqrt(weights)[:, None]
+    blocks = (X[i : i + step] * roots[i : i + step] for i in range(0, len(X), step))
+    return sum(block.T @ block for block in blocks)

@@ -1,0 +1,95 @@
+"""What the optimizer does with a plan, in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from dnest.graph.fused import fused_in
+from dnest.graph.keys import FINAL, ReadGraph, kind_of
+from dnest.graph.layout import Layout, Plain, Sweeping
+from dnest.procedure.recipe import Recipe
+
+
+def explain(explicit: ReadGraph, optimized: ReadGraph, layout: Layout) -> str:
+    before = _kinds(explicit)
+    after = _kinds(
+        {k: None for task in optimized.values() if (f := fused_in(task)) for k in f.nodes}
+    )
+    after = after or before  # a graph that was edited by hand runs as it stands
+    lines = [
+        f"{before['fit']:,} inner fits: {len(layout.recipes):,} candidates on "
+        f"{before['inner_train']:,} training sets.",
+        *_section("Shared across outer folds", _shared(before, after)),
+        *_section("Merged, on each training set", _merged(layout)),
+        *_section("Swept, on each training set", _swept(layout)),
+        *_section("Not swept", _plain(layout)),
+        "",
+        f"Real work: {after['fit']:,} plain fits, {after['sweep']:,} sweeps, "
+        f"{after['step']:,} pipeline steps and {after['refit']:,} refits, in "
+        f"{len(optimized) - 1:,} tasks.",
+    ]
+    if after["sweep"]:
+        lines.append("Where a sweep declines the data itself, result.declined says so.")
+    return "\n".join(lines)
+
+
+def _kinds(graph: ReadGraph) -> Counter[str]:
+    names = Counter(key[0] for key in graph)
+    kinds: Counter[str] = Counter()
+    for name, n in names.items():
+        kinds[kind_of((name,)).removeprefix(FINAL)] += n
+    return kinds
+
+
+def _section(title: str, entries: Iterator[str]) -> list[str]:
+    lines = [f"  {entry}" for entry in entries]
+    return ["", title, *lines] if lines else []
+
+
+def _name(recipe: Recipe) -> str:
+    return type(recipe.template.estimator).__name__
+
+
+def _count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def _shared(before: Counter[str], after: Counter[str]) -> Iterator[str]:
+    if 0 < after["inner_train"] < before["inner_train"]:
+        yield f"Only {after['inner_train']:,} of the training sets differ; each is fitted once."
+
+
+def _merged(layout: Layout) -> Iterator[str]:
+    fits: Counter[str] = Counter()
+    uses: Counter[str] = Counter()
+    for step in layout.steps:
+        if step.recipe is not None and step not in layout.swept_steps:
+            fits[_name(step.recipe)] += 1
+            uses[_name(step.recipe)] += step.sharers
+    for name, n in fits.items():
+        if n < uses[name]:
+            yield f"{name}: {_count(n, 'fit')} in place of {uses[name]:,}"
+
+
+def _swept(layout: Layout) -> Iterator[str]:
+    sizes: dict[str, list[int]] = {}
+    for variants in dict.fromkeys(variants for variants, _ in layout.swept_steps.values()):
+        what = f"{_name(variants.shared)} over {', '.join(variants.sweep.varies)}"
+        sizes.setdefault(what, []).append(len(variants.settings))
+    for unit in layout.units:
+        if isinstance(unit, Sweeping):
+            members = unit.members
+            varied = [n for n in members.sweep.varies if len({s[n] for s in members.settings}) > 1]
+            what = f"{_name(members.shared)} over {', '.join(varied or members.sweep.varies)}"
+            what += f", with {_name(members.absorbed)} folded in" if members.absorbed else ""
+            what += ", from summaries of the inner folds" if unit.parts else ""
+            sizes.setdefault(what, []).append(len(members.candidates))
+    for what, served in sizes.items():
+        yield f"{what}: {_count(len(served), 'sweep')} in place of {sum(served):,} fits"
+
+
+def _plain(layout: Layout) -> Iterator[str]:
+    reasons = Counter(unit.reason for unit in layout.units if isinstance(unit, Plain))
+    for reason, n in reasons.most_common(10):
+        yield f"{reason} ({_count(n, 'candidate')})"
+    if len(reasons) > 10:
+        yield f"and {len(reasons) - 10:,} more reasons"
