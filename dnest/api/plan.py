@@ -15,7 +15,7 @@ from dnest.api.assemble import Assembler
 from dnest.api.result import Result
 from dnest.data.checks import CheckedData
 from dnest.errors import InputError
-from dnest.graph.audit import audit
+from dnest.graph.audit import audit, contents, is_unchanged
 from dnest.graph.build import build
 from dnest.graph.environment import Environment
 from dnest.graph.keys import Graph, Key, ReadGraph, kind_of
@@ -54,7 +54,7 @@ class Plan(DaskMethodsMixin):
         self._layout = lay_out(study, data.dataset.X)
         target_names = getattr(data.dataset.y, "columns", None)
         self._assemble = Assembler(study, data.ids, target_names, procedure.weigh_fits)
-        self.audit(self.graph)
+        self._seen, self._as_built = audit(self.graph, study.design), contents(self.graph)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -73,10 +73,13 @@ class Plan(DaskMethodsMixin):
         Both forms of the graph are checked, or else the one given. Raises `LeakageError` with the
         offending path; otherwise returns how many rows each outer fold's nodes can see.
         """
-        seen = audit(self.graph if graph is None else graph, self._study.design)
         if graph is None:
+            seen = self.audit(self.graph)
             self.audit(self.optimized_graph())
-        return seen
+            return seen
+        if is_unchanged(graph, self._as_built):
+            return self._seen.copy()
+        return audit(graph, self._study.design)
 
     def explain(self) -> str:
         """What is merged, swept and shared, how many real fits remain, and what is not swept."""

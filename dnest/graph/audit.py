@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,16 @@ from dnest.graph.fused import Fused, fused_in
 from dnest.graph.keys import FINAL, Key, ReadGraph, describe, kind_of, place_of
 from dnest.graph.literals import undeclared_literal
 from dnest.graph.scoring import score
+from dnest.graph.values import Context
 from dnest.procedure.design import Branch, Design
+from dnest.procedure.recipe import Recipe
 
 Reach = frozenset[Rows]
 
 # Nodes that learn from rows for one inner fold, and nodes that score on their second argument.
 _LEARNING = frozenset({"inner_train", "fit", "step", "step_sweep", "sweep"})
 _SCORING = frozenset({"score", "scores"})
+_USUAL_ARGUMENTS = {fit: (TaskRef, Recipe, Context), score: (TaskRef, TaskRef, Context, int, int)}
 
 
 @dataclass(eq=False, slots=True)
@@ -60,6 +64,18 @@ def audit(graph: ReadGraph, design: Design) -> pd.DataFrame:
     return pd.DataFrame(counts, columns=columns)
 
 
+def contents(graph: ReadGraph) -> list[list[Any]]:
+    """All that the audit reads of a graph without fused tasks, for `is_unchanged`."""
+    tasks = [node for node in graph.values() if type(node) is Task and not node.kwargs]
+    fields = [list(map(attrgetter(name), tasks)) for name in ("func", "args", "dependencies")]
+    return [list(graph), list(graph.values()), *fields]
+
+
+def is_unchanged(graph: ReadGraph, before: list[list[Any]]) -> bool:
+    pairs = zip(contents(graph), before, strict=True)
+    return all(len(now) == len(then) and all(map(is_, now, then)) for now, then in pairs)
+
+
 class _Walk:
     def __init__(self, graph: ReadGraph, design: Design) -> None:
         self.graph, self.design = graph, design
@@ -75,7 +91,9 @@ class _Walk:
         if (found := self._seen.get(key)) is None:
             if (node := self.graph.get(key)) is None:
                 raise LeakageError(f"The graph needs {describe(key)} but lacks it.")
-            found = self._seen[key] = self._like_the_last(key, node) or self._any(key, node)
+            found = self._seen[key] = self._like_the_last(key, node, self._seen) or self._any(
+                key, node
+            )
         return found
 
     def _any(self, key: Key, node: Any) -> _Seen:
@@ -85,27 +103,29 @@ class _Walk:
             return self._fused(key, node, fused)
         return self._node(key, node, {dep: self.seen(dep) for dep in node.dependencies})
 
-    def _like_the_last(self, key: Key, node: Any) -> _Seen | None:
+    def _like_the_last(self, key: Key, node: Any, known: dict[Key, _Seen]) -> _Seen | None:
         """Nearly every node is a fit or a score that sees what the previous candidate's did."""
-        if type(node) is not Task or (node.func is not fit and node.func is not score):
+        if type(node) is not Task or node.kwargs:
             return None
-        if len(key) != (3 if key[0].startswith(FINAL) else 4):
-            return None  # its last index is no candidate
-        arguments, known = node.args, self._seen
-        sources = tuple([known.get(a.key) for a in arguments[:2] if type(a) is TaskRef])
-        if None in sources or not 0 < len(sources) == len(node.dependencies):
+        arguments, function = node.args, node.func
+        if tuple(map(type, arguments)) != _USUAL_ARGUMENTS.get(function):
             return None
-        if type(arguments[0]) is not TaskRef or undeclared_literal(node) is not None:
+        first = known.get(arguments[0].key)
+        scored = known.get(arguments[1].key) if function is score else first
+        if first is None or scored is None:
+            return None
+        sources = (first,) if function is fit else (first, scored)
+        # The last index must be the candidate, and the arguments all that the node depends on.
+        if len(key) != 4 - key[0].startswith(FINAL) or len(sources) != len(node.dependencies):
             return None
         # The first source is judged by its reach alone, the scored rows by their whole history.
-        first: Any = sources[0]
-        likeness = (node.func, key[:-1], first.reach, first.literal, sources[1:])
-        last = self._alike.get(key[0])
+        place, likeness = key[:-1], (function, first.reach, first.literal, sources[1:])
+        last = self._alike.get(place)
         if last is None or last[0] != likeness:
             checked = self._node(key, node, {dep: known[dep] for dep in node.dependencies})
-            self._alike[key[0]] = likeness, checked
+            self._alike[place] = likeness, checked
             return checked
-        return _Seen(key, last[1].reach, sources, first)  # type: ignore[arg-type]
+        return _Seen(key, last[1].reach, sources, first)
 
     def _fused(self, key: Key, task: Any, fused: Fused) -> _Seen:
         references = [argument.key for argument in task.args if isinstance(argument, TaskRef)]
@@ -115,6 +135,9 @@ class _Walk:
         for name, given in zip(fused.inputs, map(self.seen, references), strict=True):
             scope |= given.outputs or {name: given}
         for inner, node in fused.nodes.items():
+            if alike := self._like_the_last(inner, node, scope):
+                scope[inner] = alike
+                continue
             if _is_literal(node):
                 raise LeakageError(f"{describe(inner)} carries data that no node has declared.")
             if unknown := node.dependencies.difference(scope):

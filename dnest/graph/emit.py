@@ -55,13 +55,14 @@ class Emitter:
                 "sweep", train, unit.members.candidates[0], sweep, rows, unit.members, context
             )
             return [self._score_sweep(unit, swept, use, train) for use in job.uses]
-        c = unit.candidate
+        c, scores = unit.candidate, []
         fitted = self._add("fit", train, c, fit, rows, unit.recipe, context)
-        held = [(use, self._input(unit, train, use.held_out)) for use in job.uses]
-        return [
-            self._add("score", u.held_out, c, score, fitted, rows, context, u.fold, c).key
-            for u, rows in held
-        ]
+        for use in job.uses:
+            held = self._input(unit, train, use.held_out)
+            scores.append(
+                self._add("score", use.held_out, c, score, fitted, held, context, use.fold, c).key
+            )
+        return scores
 
     def score_parts(self, unit: Sweeping, uses: Sequence[Use]) -> list[Key]:
         """Fit the unit for each inner fold of one branch, from summaries of the other folds."""
@@ -104,14 +105,14 @@ class Emitter:
     def _input(self, consumer: Step | Unit, train: Task, rows: Task) -> TaskRef:
         """`rows` after the steps before `consumer`, which are fitted on `train`."""
         source = consumer.source
-        output = self._output(source, train, rows)
-        if consumer not in self.nameless or source in self.nameless:
-            return output
-        if output.key not in self._made:
-            kind = "values" if kind_of(rows.key).endswith("train") else "held_values"
-            number = 0 if source is None else source.number + 1
-            self._made[output.key] = self._add(kind, rows, number, drop_names, output)
-        return self._made[output.key]
+        drops_names = consumer in self.nameless and source not in self.nameless
+        if (made := self._made.get(wanted := (source, rows.key, drops_names))) is None:
+            made = self._output(source, train, rows)
+            if drops_names:
+                kind = "values" if kind_of(rows.key).endswith("train") else "held_values"
+                made = self._add(kind, rows, source.number + 1 if source else 0, drop_names, made)
+            self._made[wanted] = made
+        return made
 
     def _output(self, step: Step | None, train: Task, rows: Task) -> TaskRef:
         if (step, rows.key) not in self._made:
@@ -148,8 +149,8 @@ class Emitter:
     def _add(
         self, kind: str, rows: Task, number: int | tuple[int, int], function: Any, *args: Any
     ) -> TaskRef:
-        if (kind, rows.key) not in self._stems:
-            self._stems[kind, rows.key] = renamed(rows.key, kind, *place_of(rows.key)[1])
-        key = self._stems[kind, rows.key] + (number if isinstance(number, tuple) else (number,))
+        if (stem := self._stems.get((kind, rows.key))) is None:
+            stem = self._stems[kind, rows.key] = renamed(rows.key, kind, *place_of(rows.key)[1])
+        key = (*stem, *number) if isinstance(number, tuple) else (*stem, number)
         self.nodes[key] = Task(key, function, *args)
         return TaskRef(key)
