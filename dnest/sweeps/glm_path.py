@@ -59,7 +59,9 @@ class GlmPath:
         self.coefs = coefs
         with np.errstate(over="ignore", invalid="ignore"):  # a step too long is simply halved
             self.value, slopes, self.curvature = self.loss(coefs[:, :-1] @ self.X.T + coefs[:, -1:])
-            self.slope = np.column_stack([slopes @ self.X, slopes.sum(axis=1) * self.intercept])
+            self.slope = np.column_stack(
+                [_dot(slopes, self.X), slopes.sum(axis=1) * self.intercept]
+            )
 
     def _renew_hessian(self) -> None:
         """One block for each output; the steps themselves learn how outputs interact."""
@@ -69,7 +71,7 @@ class GlmPath:
             block[:p, :p] = _weighted_gram(self.X, curvature)
             block[p, p] = curvature.sum() + 1e-12
             if self.intercept:
-                block[p, :p] = block[:p, p] = curvature @ self.X
+                block[p, :p] = block[:p, p] = _dot(curvature, self.X)
         self.extremes = np.linalg.eigvalsh(self.hessian.mean(axis=0))[[0, -1]].clip(min=0)
 
     def _direction(self, gradient: Array, inverse: Array, pairs: list[Any]) -> Array:
@@ -95,6 +97,11 @@ class GlmPath:
                 return True
         self._move_to(start)
         return False
+
+
+def _dot(left: Array, X: Any) -> Any:
+    """With a result this small, `@` would keep the interpreter lock for the whole pass."""
+    return left @ X if sparse.issparse(X) else np.dot(left, X)
 
 
 def _weighted_gram(X: Any, weights: Array) -> Any:

@@ -4,19 +4,24 @@ The objective is ½‖y − Xw‖² + l1·‖w‖₁ + ½·l2·‖w‖². Each p
 is solved on a working set of columns (the strong rule), which grows until no other column violates
 the optimality conditions. scikit-learn's coordinate descent finds the support; a Newton step on
 that support then does in one solve what would take it hundreds of passes.
+
+The search runs in single precision for as long as that works. Whether it has arrived is always
+judged in double precision, on all columns.
 """
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import sklearn
-from scipy.linalg import lapack
 from sklearn.linear_model import enet_path
 
 from dnest.data.rows import Array
+from dnest.sweeps.lapack import solve_definite
 
-_PASSES = 8  # of coordinate descent, between Newton steps
+_PASSES = 12  # of coordinate descent, between Newton steps
+_ROUGH_ROUNDS = 8  # for one penalty, after which single precision is given up
 _LEAST_GROWTH = 32
+_FEW_COLUMNS = 200
 _MARGIN = 0.5  # of the tolerance, so that a solved working set is seldom solved again
 
 
@@ -24,7 +29,7 @@ class Columns(Protocol):
     """The columns of a centred X, as far as the path needs them."""
 
     def products(self, new: Array, working: Array) -> Array:
-        """X[:, new]ᵀ X[:, working]. `new` ends `working`, which only ever grows."""
+        """X[:, new]ᵀ X[:, working]. `new` ends `working`, whose start is as in the last call."""
 
     def explained(self, working: Array, w: Array) -> Array:
         """Xᵀ X[:, working] w."""
@@ -38,10 +43,10 @@ class FromRows:
     def products(self, new: Array, working: Array) -> Array:
         added = slice(len(working) - len(new), len(working))
         self.chosen[added] = self.columns[new]
-        return self.chosen[added] @ self.chosen[: len(working)].T
+        return (self.chosen[: len(working)] @ self.chosen[added].T).T
 
     def explained(self, working: Array, w: Array) -> Array:
-        return self.columns @ (w @ self.chosen[: len(w)])
+        return np.dot(self.columns, np.dot(w, self.chosen[: len(w)]))
 
 
 class FromGram:
@@ -49,22 +54,25 @@ class FromGram:
         self.gram = gram
 
     def products(self, new: Array, working: Array) -> Array:
-        return self.gram[np.ix_(new, working)]
+        return self.gram.take(new, 0).take(working, 1)
 
     def explained(self, working: Array, w: Array) -> Array:
-        full = np.zeros(len(self.gram))
-        full[working] = w
-        return self.gram @ full
+        return np.dot(self.gram, np.bincount(working, w, len(self.gram)))
 
 
 def solve_path(
     columns: Columns, Xy: Array, yy: float, l1s: Array, l2s: Array, tol: float, max_iter: int
 ) -> Array:
     """Shape (penalties, features), for falling penalties. NaN where `max_iter` falls short."""
-    path = _Path(columns, Xy, yy, tol)
+    if isinstance(columns, FromGram) and len(Xy) <= _FEW_COLUMNS:
+        # Passes are so cheap here that one call for the whole path beats any bookkeeping.
+        quick, gaps = _descend(columns.gram, np.ascontiguousarray(Xy), yy, l1s, l2s, tol / 100, 100)
+        if (gaps <= tol * yy).all():
+            return quick.T
+    path = _Path(columns, Xy, float(yy), tol)
     coefs = np.zeros((len(l1s), len(Xy)))
-    with sklearn.config_context(skip_parameter_validation=True):
-        for i, (l1, l2) in enumerate(zip(l1s, l2s, strict=True)):
+    with sklearn.config_context(skip_parameter_validation=True), np.errstate(all="ignore"):
+        for i, (l1, l2) in enumerate(zip(l1s.tolist(), l2s.tolist(), strict=True)):
             if path.solve(l1, l2, max_iter):
                 coefs[i, path.working] = path.w
             else:
@@ -75,34 +83,43 @@ def solve_path(
 class _Path:
     def __init__(self, columns: Columns, Xy: Array, yy: float, tol: float) -> None:
         self.columns, self.Xy, self.yy, self.tol = columns, Xy, yy, tol
-        self.working, self.w, self.gram = np.empty(0, dtype=int), np.empty(0), np.empty((0, 0))
+        self.working: Array = np.empty(0, dtype=int)
+        self.w: Array = np.empty(0)
+        self.gram: Array = np.empty((0, 0), dtype=np.float32 if tol >= 1e-5 else float)
         self.correlation = Xy  # of every column with the residual
-        self.l1 = np.abs(Xy).max()
+        self.l1 = float(np.abs(Xy).max())
         self.earlier = self.l1, self.w  # the solution before the last
 
     def solve(self, l1: float, l2: float, max_iter: int) -> bool:
-        bar, passes = max(2 * l1 - self.l1, 0.9 * l1), 0
-        if self._gap(self.correlation, l1, l2) <= self.tol * self.yy * _MARGIN:
+        if self._is_solved(l1, l2, self.tol * _MARGIN):
             return True
+        self._grow(max(2 * l1 - self.l1, 0.9 * l1))
         self._extrapolate(l1)
-        while True:
-            self._grow(bar)
-            while not self._improve(l1, l2, precise=passes > 4 * _PASSES):
-                if (passes := passes + _PASSES) >= max_iter:
-                    break
-            self.correlation = self.Xy - self.columns.explained(self.working, self.w)
-            if self._gap(self.correlation, l1, l2) <= self.tol * self.yy:
-                return True
-            if (passes := passes + _PASSES) >= max_iter:
-                return False
-            bar = l1
+        for turn in range(max_iter // _PASSES):
+            if turn == _ROUGH_ROUNDS and self.gram.dtype == np.float32:
+                self.gram = np.ascontiguousarray(self.columns.products(self.working, self.working))
+
+                self.w = _padded(self.earlier[1], len(self.working))
+            if self._improve(l1, l2):
+                self.correlation = self.Xy - self.columns.explained(self.working, self.w)
+                if self._is_solved(l1, l2, self.tol):
+                    return True
+                self._grow(l1)
+        self.correlation = self.Xy - self.columns.explained(self.working, self.w)
+        return False
+
+    def _is_solved(self, l1: float, l2: float, tol: float) -> bool:
+        outside = np.abs(self.correlation)
+        outside[self.working] = 0
+        inside = self.Xy[self.working], self.correlation[self.working]
+        return _gap(self.w, *inside, self.yy, l1, l2, outside.max()) <= tol * self.yy
 
     def _extrapolate(self, l1: float) -> None:
         """The path is nearly linear between changes of the support."""
         (before, older), last = self.earlier, self.w
         self.earlier = self.l1, last
         if before > self.l1:
-            slope = (last - np.append(older, np.zeros(len(last) - len(older)))) / (before - self.l1)
+            slope = (last - _padded(older, len(last))) / (before - self.l1)
             self.w = last + slope * min(self.l1 - l1, 2 * (before - self.l1))
             self.w[self.w * last <= 0] = 0
         self.l1 = l1
@@ -116,66 +133,85 @@ class _Path:
             new = np.sort(new[np.argsort(-strength[new], kind="stable")[:most]])
         if new.size:
             old = len(self.working)
-            self.working = np.append(self.working, new)
-            gram = np.empty((len(self.working),) * 2)
+            self.working = np.concatenate([self.working, new])
+            gram = np.empty((len(self.working),) * 2, dtype=self.gram.dtype)
             gram[:old, :old] = self.gram
             gram[old:] = self.columns.products(new, self.working)
             gram[:old, old:] = gram[old:, :old].T
-            self.gram, self.w = gram, np.append(self.w, np.zeros(len(new)))
+            self.gram, self.w = gram, _padded(self.w, len(gram))
 
-    def _improve(self, l1: float, l2: float, precise: bool) -> bool:
+    def _improve(self, l1: float, l2: float) -> bool:
         """Descend, then take a Newton step. True once the working set is solved."""
-        Xy, correlation = self.Xy[self.working], np.zeros_like(self.Xy)
-        # With the Gram matrix given, X is read only for its shape and y only for its norm.
-        _, coefs, gaps = enet_path(
-            np.empty((1, len(Xy))),
-            np.array([np.sqrt(self.yy)]),
-            l1_ratio=l1 / (l1 + l2),
-            alphas=[l1 + l2],
-            precompute=self.gram,
-            Xy=Xy,
-            coef_init=self.w.copy(),
-            check_input=False,
-            max_iter=_PASSES,
-            tol=self.tol * _MARGIN,
-        )
-        self.w = coefs[:, 0]
-        if gaps[0] <= self.tol * self.yy * _MARGIN:
-            return True
-        correlation[self.working] = self._newton(Xy, l1, l2, precise)
-        return self._gap(correlation, l1, l2) <= self.tol * self.yy * _MARGIN
+        dtype, goal = self.gram.dtype, self.tol * _MARGIN
+        Xy = self.Xy[self.working].astype(dtype)
+        start = self.w.astype(dtype)
+        coefs, gaps = _descend(self.gram, Xy, self.yy, [l1], [l2], goal, _PASSES, start)
+        w, gap = coefs[:, 0], gaps[0]
+        if not gap <= goal * self.yy:
+            w, correlation = _newton(self.gram, Xy, w, l1, l2)
+            gap = _gap(w, Xy, correlation, self.yy, l1, l2)
+        self.w = w.astype(float)
+        return bool(gap <= goal * self.yy)
 
-    def _newton(self, Xy: Array, l1: float, l2: float, precise: bool) -> Array:
-        """Returns the working set's correlations after the step.
 
-        Any step that lowers the objective will do, so single precision is tried first.
-        """
-        w, support = self.w, np.flatnonzero(self.w)
-        correlation = Xy - self.gram @ w
-        if not support.size:
-            return correlation
-        pull = correlation - l1 * np.sign(w) - l2 * w
-        system = self.gram.take(support, 0).take(support, 1).astype(float if precise else "f")
-        # A little damping, because duplicate columns make the system singular.
-        np.fill_diagonal(system, (system.diagonal() + l2) * (1 + (1e-10 if precise else 1e-5)))
-        posv = lapack.dposv if precise else lapack.sposv
-        step = np.zeros_like(w)
-        _, step[support], failed = posv(system.T, pull[support], overwrite_a=True, lower=True)
+def _descend(
+    gram: Array,
+    Xy: Array,
+    yy: float,
+    l1s: Any,
+    l2s: Any,
+    tol: float,
+    passes: int,
+    start: Array | None = None,
+) -> tuple[Array, Array]:
+    """scikit-learn's coordinate descent: coefficients of shape (features, penalties), and gaps."""
+    # With the Gram matrix given, X is read only for its shape and y only for its norm.
+    _, coefs, gaps = enet_path(
+        np.empty((1, len(Xy)), gram.dtype),
+        np.array([yy**0.5], gram.dtype),
+        l1_ratio=l1s[0] / (l1s[0] + l2s[0]),
+        alphas=np.add(l1s, l2s),
+        precompute=gram,
+        Xy=Xy,
+        coef_init=start,
+        check_input=False,
+        max_iter=passes,
+        tol=tol,
+    )
+    return coefs, gaps
+
+
+def _padded(w: Array, length: int) -> Array:
+    return np.concatenate([w, np.zeros(length - len(w))])
+
+
+def _newton(gram: Array, Xy: Array, w: Array, l1: float, l2: float) -> tuple[Array, Array]:
+    """A step on the support that lowers the objective, if any does; and the correlations after."""
+    support, correlation = np.flatnonzero(w), Xy - np.dot(gram, w)
+    pull = correlation - l1 * np.sign(w) - l2 * w
+    system = gram.take(support, 0).take(support, 1)
+    diagonal = system.reshape(-1)[:: len(support) + 1]
+    diagonal += l2
+    diagonal *= 1 + (1e-5 if gram.dtype == np.float32 else 1e-10)  # duplicate columns are singular
+    if not support.size or (solution := solve_definite(system, pull[support])) is None:
+        return w, correlation
+    step = np.zeros_like(w)
+    step[support] = solution
+    for length in (1, 0.5, 0.2, 0.05):
         # Coefficients stop at zero rather than change sign.
-        for length in () if failed else (1, 0.5, 0.2, 0.05):
-            moved = np.where((w + length * step) * w < 0, -w, length * step)
-            change = self.gram @ moved
-            if moved @ (change + l2 * moved) / 2 < moved @ pull:
-                self.w = w + moved
-                return correlation - change
-        return correlation
+        moved = np.where((w + length * step) * w < 0, -w, length * step)
+        change = np.dot(gram, moved)
+        if moved @ (change + l2 * moved) / 2 < moved @ pull:
+            return w + moved, correlation - change
+    return w, correlation
 
-    def _gap(self, correlation: Array, l1: float, l2: float) -> float:
-        """scikit-learn's duality gap, which bounds how far the objective is from its minimum."""
-        w = self.w
-        gradient = correlation.copy()
-        gradient[self.working] -= l2 * w
-        residual_y = self.yy - w @ self.Xy[self.working]
-        squares = residual_y - w @ correlation[self.working] + l2 * (w @ w)
-        shrink = l1 / max(np.abs(gradient).max(), l1)
-        return squares * (1 + shrink**2) / 2 + l1 * np.abs(w).sum() - shrink * residual_y
+
+def _gap(
+    w: Array, Xy: Array, correlation: Array, yy: float, l1: float, l2: float, outside: Any = 0
+) -> float:
+    """scikit-learn's duality gap. `outside` is the largest correlation of any other column."""
+    residual_y = yy - float(w @ Xy)
+    gradient = correlation - l2 * w
+    squares = residual_y - float(w @ gradient)
+    shrink = l1 / max(float(np.abs(gradient).max(initial=outside)), l1)
+    return squares * (1 + shrink**2) / 2 + l1 * float(np.abs(w).sum()) - shrink * residual_y

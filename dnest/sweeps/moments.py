@@ -44,7 +44,7 @@ class Moments:
             np.subtract(y[rows], origin[n_features:], out=block[:, n_features:])
             if weights is not None:
                 block *= roots[rows, None]
-            total += roots[rows] @ block
+            total += np.dot(roots[rows], block)
             squares += np.einsum("ij,ij->j", block, block) if diagonal else block.T @ block
         weight = float(roots @ roots)
         shift = total / (weight or 1)

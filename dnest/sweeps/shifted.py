@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal, lapack
 
 from dnest.data.rows import Array
+from dnest.sweeps.lapack import tridiagonalize
 
 # Beyond these condition numbers, rounding alone would part the answer from a plain fit's.
 _CONDITION_LIMIT: dict[type, float] = {np.float32: 1e5, np.float64: 1e8}
@@ -26,7 +27,7 @@ def solve_shifted(A: Array, b: Array, alphas: Array, precision: type) -> Array:
 def _by_tridiagonal(A: Array, b: Array, alphas: Array, limit: float, solutions: Array) -> None:
     """A = Q T Qᵀ serves every α as an eigendecomposition would, at 40% of the cost."""
     n, n_targets = b.shape
-    packed, diagonal, off, scales, _ = lapack.dsytrd(A.T, lower=1, lwork=32 * n)
+    packed, diagonal, off, scales = tridiagonalize(A)
     lowest, highest = (
         eigvalsh_tridiagonal(diagonal, off, select="i", select_range=(i, i))[0] for i in (0, n - 1)
     )

@@ -3,6 +3,7 @@
 Every contender gets the same splits and delivers the same things: each outer fold's winner and
 score, and a final model tuned on all rows. The peers' outer loop is the one of `cross_validate`,
 written out so that weights and groups reach them too and the final search shares the pool.
+The aligned study has no final model, whose tuning shares no fits.
 """
 
 import json
@@ -37,7 +38,7 @@ def branches(study):
     """Training rows, inner splits of them and test rows: for each outer fold, then for all rows."""
     everything = np.arange(len(study.y))
     outer = list(splitter(study).split(everything, groups=study.groups))
-    for train, test in [*outer, (everything, None)]:
+    for train, test in outer + [(everything, None)] * (not study.aligned):
         inner = list(splitter(study).split(train, groups=take(study.groups, train)))
         if study.aligned:
             held = [np.isin(train, other) for _, other in outer if other is not test]
@@ -64,7 +65,7 @@ def tune_and_score(study, make_search, train, inner, test):
 def outer_loop(make_search, n_jobs):
     def run(study):
         jobs = (delayed(tune_and_score)(study, make_search, *branch) for branch in branches(study))
-        return Parallel(n_jobs)(jobs)[:-1]
+        return Parallel(n_jobs)(jobs)[:5]
 
     return run
 
@@ -92,7 +93,9 @@ def run_dnest(study):
 
     inner = "aligned" if study.aligned else splitter(study)
     options = {"outer": splitter(study), "inner": inner, "scoring": study.scoring}
-    cv = dnest.NestedCV(study.estimator, study.grid, pooling="folds", **options)
+    cv = dnest.NestedCV(
+        study.estimator, study.grid, pooling="folds", final=not study.aligned, **options
+    )
     result = cv.run(study.X, study.y, groups=study.groups, sample_weight=study.weights)
     return list(zip(result.folds.params, result.folds.score, strict=True))
 

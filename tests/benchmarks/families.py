@@ -36,6 +36,8 @@ def run(name, contender, limit=float("inf")):
 def fastest_peer(name, peers):
     best = None
     for peer in peers:
+        if peer.endswith("one process") and best and best["seconds"] > 6:
+            continue  # it can only win by the time that it takes to start processes
         _, outcome = run(name, peer, best["seconds"] + 0.5 if best else float("inf"))
         if outcome and (not best or outcome["seconds"] < best["seconds"]):
             best = outcome

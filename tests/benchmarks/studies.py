@@ -147,7 +147,7 @@ def lasso_tall_small_weighted():
 
 @study("tall lasso")
 def lasso_tall_large():
-    X, y = table(300_000, 100)
+    X, y = table(200_000, 100)
     return Study(linear_model.Lasso(), {"alpha": penalties(X, y, 50, 0.001)}, X, y)
 
 

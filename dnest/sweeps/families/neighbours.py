@@ -77,26 +77,32 @@ class _Neighbours(Swept):
                 continue
             k = setting["n_neighbors"]
             votes = closeness[:, :k] if setting["weights"] == "distance" else np.ones((len(X), k))
-            response, close = self._tally(targets[:, :k], votes, method)
+            response, lead = self._tally(targets[:, :k], votes, method)
+            tied = unsure[:, k - 1]
+            if lead is not None:
+                at_stake = (votes * (distances[:, :k] >= distances[:, k - 1 : k] * (1 - 1e-5))).sum(
+                    axis=1
+                )
+                rounding = 1e-6 * votes.sum(axis=1) * (setting["weights"] == "distance")
+                tied = (tied & (lead <= 2.001 * at_stake)) | (lead < rounding)
             # Which of equally near rows count is up to the search, so the real one is asked.
-            if (tied := unsure[:, k - 1] | (close & (setting["weights"] == "distance"))).any():
+            if tied.any():
                 ask = getattr(self.model.set_params(**setting), method)
                 answers = ask(X[tied]) if by_row else ask(X)[tied]
                 response[tied] = answers.reshape(response[tied].shape)
             yield response
 
-    def _tally(self, targets: Array, votes: Array, method: str) -> tuple[Array, Array]:
-        """The response, and the rows whose vote is so close that rounding could decide it."""
-        close = np.zeros(len(votes), dtype=bool)
+    def _tally(self, targets: Array, votes: Array, method: str) -> tuple[Array, Array | None]:
+        """The response; and where that is a label, by how much it won its vote."""
         if self.classes is None:
-            return np.einsum("ik,ikt->it", votes, targets) / votes.sum(axis=1)[:, None], close
+            return np.einsum("ik,ikt->it", votes, targets) / votes.sum(axis=1)[:, None], None
         n, n_classes = len(votes), len(self.classes)
         cells = targets + n_classes * np.arange(n)[:, None]
         totals = np.bincount(cells.ravel(), votes.ravel(), n * n_classes).reshape(n, n_classes)
         if method == "predict_proba":
-            return totals / totals.sum(axis=1)[:, None], close
-        close = (totals >= totals.max(axis=1)[:, None] * (1 - 1e-6)).sum(axis=1) > 1
-        return self.classes[totals.argmax(axis=1)], close
+            return totals / totals.sum(axis=1)[:, None], None
+        second, first = np.sort(totals, axis=1)[:, -2:].T
+        return self.classes[totals.argmax(axis=1)], first - second
 
 
 def _unsure(distances: Array, targets: Array) -> Array:
