@@ -16,6 +16,7 @@ from dnest.errors import FitError
 from dnest.graph.environment import Caught, Failure
 from dnest.graph.scoring import measure, respond
 from dnest.graph.values import Context, Evaluation, Fit, Menu, Pooled, Scores, Selection
+from dnest.procedure.estimators import sparing_a_copy
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.rules import InnerScores
 from dnest.procedure.target import Truth
@@ -122,7 +123,9 @@ def refit(train: Dataset, selection: Selection, context: Context, where: str) ->
     """Always the user's own estimator's `fit`, on the data as it came."""
     recipe = selection.recipe
     with context.environment.watching() as caught, _must_succeed(f"Refitting {recipe} in {where}"):
-        model, _ = recipe.fit(train)
+        model = recipe.build()
+        with sparing_a_copy(model):
+            recipe.fit(train, estimator=model)
     return Fit(recipe, model, 0.0, tuple(caught))
 
 

@@ -1,6 +1,7 @@
 """What dnest knows about estimators: their parts, their tags, and which ones are harmless."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
@@ -89,6 +90,20 @@ def leaves_inputs_alone(estimator: Any) -> bool:
         and not runs_foreign_function(part)
         for _, part in parts(estimator)
     )
+
+
+@contextmanager
+def sparing_a_copy(estimator: Any) -> Iterator[None]:
+    """A linear model need not copy what a scaler has just made for it alone."""
+    *before, last = (step for _, step in steps(estimator))
+    scaled = before and _sklearn_name(before[-1]) == "StandardScaler" and before[-1].copy is True
+    linear = _sklearn_name(last) in ("Ridge", "RidgeClassifier", "Lasso", "ElasticNet")
+    spare = scaled and linear and last.copy_X is True and leaves_inputs_alone(estimator)
+    if spare:
+        last.copy_X = False
+    yield
+    if spare:
+        last.copy_X = True
 
 
 def runs_foreign_function(estimator: Any) -> bool:

@@ -29,19 +29,17 @@ class Unshippable(WorkerError):
 
 class WorkerProcess:
     def __init__(self, scratch: Path) -> None:
-        # Ctrl-C reaches the whole process group; the parent alone should act on it.
-        ignore_interrupts = {
-            "initializer": signal.signal,
-            "initargs": (signal.SIGINT, signal.SIG_IGN),
-        }
-        self._executor = loky.ProcessPoolExecutor(1, env=_ONE_THREAD, **ignore_interrupts)
-        with _interrupts_blocked():
-            self._executor.submit(gc.disable)  # imports make no garbage, and are faster so
-        self._executor.submit(_start_following, os.getpid(), scratch)
+        self._executor = loky.ProcessPoolExecutor(
+            1, env=_ONE_THREAD, initializer=_start, initargs=(os.getpid(), scratch)
+        )
 
     def prepare(self, *needed: Any) -> None:
-        """Wait until the process has imported and mapped what `needed` refers to."""
-        self.call(_settle, needed)
+        """Start the process, and wait until it has imported and mapped what `needed` refers to.
+
+        This must be its first call: loky restarts a process whose memory grows much after that.
+        """
+        with _interrupts_blocked():
+            self.call(_settle, needed)
 
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         message = _shipping(cloudpickle.dumps, (function, args))
@@ -89,11 +87,12 @@ def _shipping(convert: Callable[[Any], Any], thing: Any) -> Any:
 
 
 def _settle(needed: Any) -> None:
-    gc.freeze()
-    gc.enable()
+    gc.freeze()  # what was imported is no garbage, and loky collects every second
 
 
-def _start_following(parent: int, scratch: Path) -> None:
+def _start(parent: int, scratch: Path) -> None:
+    # Ctrl-C reaches the whole process group; the parent alone should act on it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_follow, args=(parent, scratch), daemon=True).start()
 
 

@@ -21,7 +21,6 @@ from dnest.sweeps.lapack import solve_definite
 _PASSES = 12  # of coordinate descent, between Newton steps
 _ROUGH_ROUNDS = 8  # for one penalty, after which single precision is given up
 _LEAST_GROWTH = 32
-_FEW_COLUMNS = 200
 _MARGIN = 0.5  # of the tolerance, so that a solved working set is seldom solved again
 
 
@@ -64,11 +63,6 @@ def solve_path(
     columns: Columns, Xy: Array, yy: float, l1s: Array, l2s: Array, tol: float, max_iter: int
 ) -> Array:
     """Shape (penalties, features), for falling penalties. NaN where `max_iter` falls short."""
-    if isinstance(columns, FromGram) and len(Xy) <= _FEW_COLUMNS:
-        # Passes are so cheap here that one call for the whole path beats any bookkeeping.
-        quick, gaps = _descend(columns.gram, np.ascontiguousarray(Xy), yy, l1s, l2s, tol / 100, 100)
-        if (gaps <= tol * yy).all():
-            return quick.T
     path = _Path(columns, Xy, float(yy), tol)
     coefs = np.zeros((len(l1s), len(Xy)))
     with sklearn.config_context(skip_parameter_validation=True), np.errstate(all="ignore"):
@@ -144,9 +138,7 @@ class _Path:
         """Descend, then take a Newton step. True once the working set is solved."""
         dtype, goal = self.gram.dtype, self.tol * _MARGIN
         Xy = self.Xy[self.working].astype(dtype)
-        start = self.w.astype(dtype)
-        coefs, gaps = _descend(self.gram, Xy, self.yy, [l1], [l2], goal, _PASSES, start)
-        w, gap = coefs[:, 0], gaps[0]
+        w, gap = _descend(self.gram, Xy, self.yy, self.w, l1, l2, goal)
         if not gap <= goal * self.yy:
             w, correlation = _newton(self.gram, Xy, w, l1, l2)
             gap = _gap(w, Xy, correlation, self.yy, l1, l2)
@@ -155,30 +147,23 @@ class _Path:
 
 
 def _descend(
-    gram: Array,
-    Xy: Array,
-    yy: float,
-    l1s: Any,
-    l2s: Any,
-    tol: float,
-    passes: int,
-    start: Array | None = None,
-) -> tuple[Array, Array]:
-    """scikit-learn's coordinate descent: coefficients of shape (features, penalties), and gaps."""
+    gram: Array, Xy: Array, yy: float, w: Array, l1: float, l2: float, tol: float
+) -> tuple[Array, float]:
+    """A few passes of scikit-learn's coordinate descent, and the duality gap after them."""
     # With the Gram matrix given, X is read only for its shape and y only for its norm.
     _, coefs, gaps = enet_path(
         np.empty((1, len(Xy)), gram.dtype),
         np.array([yy**0.5], gram.dtype),
-        l1_ratio=l1s[0] / (l1s[0] + l2s[0]),
-        alphas=np.add(l1s, l2s),
+        l1_ratio=l1 / (l1 + l2),
+        alphas=[l1 + l2],
         precompute=gram,
         Xy=Xy,
-        coef_init=start,
+        coef_init=w.astype(gram.dtype),
         check_input=False,
-        max_iter=passes,
+        max_iter=_PASSES,
         tol=tol,
     )
-    return coefs, gaps
+    return coefs[:, 0], gaps[0]
 
 
 def _padded(w: Array, length: int) -> Array:
