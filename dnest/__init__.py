@@ -1,9 +1,19 @@
 """Nested cross-validation as an explicit, audited Dask graph."""
 
+from dnest.api.cluster import cluster
 from dnest.api.nested_cv import NestedCV
 from dnest.api.plan import Plan
-from dnest.api.result import Result
-from dnest.errors import DnestError, DnestWarning, FitError, InputError, LeakageError, WorkerError
+from dnest.api.result import Result, load
+from dnest.data.shared import SharedParquet
+from dnest.errors import (
+    DnestError,
+    DnestWarning,
+    FitError,
+    InputError,
+    LeakageError,
+    StoreError,
+    WorkerError,
+)
 from dnest.procedure.metrics.per_row import Loss
 from dnest.procedure.rules import Best, InnerScores, OneSE
 from dnest.sweeps.interface import Declined, StepSweep, Sweep, Swept
@@ -25,9 +35,13 @@ __all__ = [
     "OneSE",
     "Plan",
     "Result",
+    "SharedParquet",
     "StepSweep",
+    "StoreError",
     "Sweep",
     "Swept",
     "WorkerError",
+    "cluster",
+    "load",
     "register_sweep",
 ]

@@ -28,6 +28,10 @@ class WorkerError(DnestError, RuntimeError):
     """The machinery that runs the graph failed, whatever the candidates did."""
 
 
+class StoreError(DnestError, OSError):
+    """A folder cannot be used: it holds other work, is in use, is damaged or cannot be written."""
+
+
 class DnestWarning(UserWarning):
     """The design is legal but risky, or some candidates failed."""
 

@@ -38,7 +38,7 @@ def on(*schedulers):
 def eager_processes(monkeypatch):
     """The default scheduler turns to processes however short the run is."""
     monkeypatch.setattr("dnest.runtime.local._PROCESS_START", -np.inf)
-    monkeypatch.setattr("dnest.runtime.local._TICK", 0.01)
+    monkeypatch.setattr("dnest.runtime.lanes._WAKE", 0.01)
 
 
 @pytest.fixture(scope="module")

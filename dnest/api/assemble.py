@@ -9,12 +9,14 @@ import pandas as pd
 
 from dnest.api import tables
 from dnest.api.result import Result
+from dnest.api.saving import HeldModel
 from dnest.errors import warn
 from dnest.graph.environment import Caught
 from dnest.graph.values import Evaluation, Fit, Selection
 from dnest.procedure.estimators import steps
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.study import Study
+from dnest.runtime.versions import CORE, versions_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class Assembler:
             candidates=tables.candidates(study, selections),
             failures=tables.incidents(study, failed, ["error", "traceback"]),
             warnings=tables.incidents(study, warned, ["category", "message"]),
-            final_model=_with_own_threads(final_fit) if final_fit else None,
+            _model=HeldModel(_with_own_threads(final_fit) if final_fit else None),
             about=self._about(final_selection, evaluations[0].truth.weighted),
             declined=dict(sum((chosen.declined for chosen in tuned), Counter[str]())),
         )
@@ -73,6 +75,7 @@ class Assembler:
             "rule": getattr(study.rule, "description", "picked by a rule of the user's"),
             "weights": weights if weighted else "",
             "seed": study.seed,
+            "versions": versions_of(CORE),
             "credits_fold_differences": pooled_r2 if structured else [],
             "final_params": final and dict(study.candidates.params[final.winner]),
             "final_inner_score": final and final.score,

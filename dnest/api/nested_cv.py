@@ -12,6 +12,7 @@ from sklearn.base import clone
 from dnest.api.plan import Plan
 from dnest.api.result import Result
 from dnest.data.checks import check_data
+from dnest.data.shared import SharedParquet
 from dnest.errors import InputError, suggest
 from dnest.procedure.study import Procedure
 
@@ -80,7 +81,7 @@ class NestedCV(Procedure):
 
         Parameters
         ----------
-        X : array, frame, sparse matrix or list of shape (n_rows, ...)
+        X : array, frame, sparse matrix, list or SharedParquet of shape (n_rows, ...)
         y : array, Series or frame of shape (n_rows,) or (n_rows, n_targets)
         groups : shape (n_rows,)
             Rows of one group are never on both sides of a split.
@@ -95,8 +96,9 @@ class NestedCV(Procedure):
         row_params : dict
             Further per-row arguments of `fit`.
         """
+        source = X.resolved() if isinstance(X, SharedParquet) else None
         data = check_data(
-            X,
+            X if source is None else source.read(),
             y,
             groups=groups,
             sample_weight=sample_weight,
@@ -105,27 +107,17 @@ class NestedCV(Procedure):
             fold_ids=fold_ids,
             row_params=row_params,
         )
-        return Plan(self, data)
+        return Plan(self, data, source)
 
-    def run(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        scheduler: Any = None,
-        n_jobs: int | None = None,
-        optimize: bool = True,
-        progress: bool | None = None,
-        **per_row: Any,
-    ) -> Result:
+    def run(self, X: Any, y: Any, **options: Any) -> Result:
         """`plan` and then `Plan.run`, with the options of both."""
-        known = {*inspect.signature(self.plan).parameters, *inspect.signature(self.run).parameters}
-        for name in per_row.keys() - known:
-            raise InputError(
-                f"run takes no argument {name!r}. {suggest(name, known - {'per_row'})}"
-            )
-        plan = self.plan(X, y, **per_row)
-        return plan.run(scheduler=scheduler, n_jobs=n_jobs, optimize=optimize, progress=progress)
+        of_plan, of_run = (
+            set(inspect.signature(f).parameters) - {"self"} for f in (self.plan, Plan.run)
+        )
+        for name in options.keys() - of_plan - of_run:
+            raise InputError(f"run takes no argument {name!r}. {suggest(name, of_plan | of_run)}")
+        plan = self.plan(X, y, **{name: options[name] for name in of_plan & options.keys()})
+        return plan.run(**{name: options[name] for name in of_run & options.keys()})
 
 
 def _copied(grid: Any) -> Any:

@@ -1,8 +1,11 @@
 """A study as a graph, ready to inspect and to run."""
 
+import os
 import uuid
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
+from pathlib import Path
 from typing import Any
 
 import dask.threaded
@@ -11,9 +14,11 @@ import sklearn
 from dask.base import DaskMethodsMixin
 from dask.highlevelgraph import HighLevelGraph
 
+from dnest.api import saving
 from dnest.api.assemble import Assembler
 from dnest.api.result import Result
 from dnest.data.checks import CheckedData
+from dnest.data.shared import SharedParquet
 from dnest.errors import InputError
 from dnest.graph.audit import audit, contents, is_unchanged
 from dnest.graph.build import build
@@ -24,7 +29,9 @@ from dnest.graph.optimize import optimize
 from dnest.graph.values import Context
 from dnest.procedure.estimators import is_all_sklearn, uses_process_generator
 from dnest.procedure.study import Procedure, prepare
-from dnest.runtime.local import Workload
+from dnest.runtime.ledger import Ledger
+from dnest.runtime.progress import Progress
+from dnest.runtime.run import Run, Workload
 from dnest.runtime.schedulers import active_client, count_cores, count_slots, place_for
 from dnest.views.explanation import explain
 
@@ -40,13 +47,17 @@ class Plan(DaskMethodsMixin):
         The explicit graph. A key is ``(f"{kind}-{token}", *indices)``.
     """
 
-    def __init__(self, procedure: Procedure, data: CheckedData) -> None:
+    def __init__(
+        self, procedure: Procedure, data: CheckedData, source: SharedParquet | None = None
+    ) -> None:
         study = self._study = prepare(procedure, data)
         estimators = [template.estimator for template in study.candidates.templates]
         environment = Environment(
             sklearn.get_config(), any(map(uses_process_generator, estimators))
         )
-        self._work = Workload(environment, estimators, all(map(is_all_sklearn, estimators)))
+        self._work = Workload(
+            data.dataset, environment, estimators, all(map(is_all_sklearn, estimators)), source
+        )
         self._context = Context(environment, study.metrics, study.pooling, study.classes)
         # Random, because a cluster answers a key that it knows with the result that it holds.
         self._token = uuid.uuid4().hex[:12]
@@ -90,8 +101,10 @@ class Plan(DaskMethodsMixin):
         *,
         scheduler: Any = None,
         n_jobs: int | None = None,
+        store: str | os.PathLike[str] | None = None,
         optimize: bool = True,
         progress: bool | None = None,
+        worker_timeout: float | None = None,
     ) -> Result:
         """Audit the graph once more and run it.
 
@@ -101,14 +114,40 @@ class Plan(DaskMethodsMixin):
             None uses the active Client, or else whichever of threads and processes is faster.
         n_jobs : int, optional
             Cores to use on this machine; by default all.
+        store : folder, optional
+            Records finished work as it arrives, and in the end the result. Running again resumes.
         optimize : bool
             False runs the explicit graph as it stands.
         progress : bool, optional
             By default a bar is shown in terminals and notebooks only.
+        worker_timeout : seconds, optional
+            How long a cluster may be without workers. The default is 12 hours if any were asked
+            for or have been there, and otherwise a minute.
         """
-        with place_for(scheduler, n_jobs) as place:
+        folder, keys = store and Path(store).expanduser(), self._outputs.keys
+        with place_for(scheduler, n_jobs) as place, self._opened(folder) as kept:
             graph = self._audited(place.workers if optimize else None)
-            return self._assemble(place.run(graph, self._outputs.keys, self._work, progress))
+            ledger = Ledger(
+                self._layout, kept.records() if kept else (), kept.keep if kept else None
+            )
+            graph = ledger.remaining(graph, keys)
+            with closing(Progress(self._study.n_fits, ledger.fits_in(graph), progress)) as bar:
+                ledger.on_fits = bar.finished
+                run = Run(graph, keys, self._work, ledger, bar, bool(kept and kept.after_death))
+                result = self._assemble(place.run(run, worker_timeout))
+            if folder:
+                result.save(folder, overwrite=True)
+            return result
+
+    def _opened(self, folder: Any) -> AbstractContextManager[Any]:
+        if not folder:
+            return nullcontext()
+        from dnest.runtime.store.folder import opened
+        from dnest.runtime.store.identity import identify
+
+        work = self._work
+        identity = identify(self._study, work.dataset, self._layout, work.environment.config)
+        return opened(folder, identity, saving.FILES)
 
     def _audited(self, workers: int | None) -> Graph:
         """The explicit graph, or given a number of workers the optimized one."""

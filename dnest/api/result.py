@@ -1,10 +1,14 @@
 """What a run gives back."""
 
+import os
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from dnest.api import saving
 from dnest.views.summary import summarize
 
 
@@ -30,7 +34,7 @@ class Result:
         What candidates raised or warned of, and where. repeat and fold are missing for the final
         model's tuning, and inner_fold for a refit.
     final_model : estimator or None
-        Tuned and fitted on all rows.
+        Tuned and fitted on all rows. A loaded result unpickles it when it is first asked for.
     about : dict
         The facts of the design that the summary states.
     declined : dict
@@ -44,9 +48,19 @@ class Result:
     candidates: pd.DataFrame
     failures: pd.DataFrame
     warnings: pd.DataFrame
-    final_model: Any
     about: dict[str, Any]
     declined: dict[str, int]
+    _model: saving.HeldModel | saving.SavedModel
+
+    @cached_property
+    def final_model(self) -> Any:
+        return self._model.load()
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the result as Parquet and JSON, which `dnest.load`, pandas or R can read."""
+        tables = {name: getattr(self, name) for name in saving.TABLES}
+        facts = {"about": self.about, "declined": self.declined}
+        saving.write(Path(folder).expanduser(), tables, facts, self._model, overwrite)
 
     @property
     def estimate(self) -> float:
@@ -80,3 +94,9 @@ class Result:
             listed = ", ".join(f"{n:,} {category}" for category, n in counts.items())
             notes.append(f"Fits gave warnings ({listed}); see result.warnings.")
         return summarize(self.about, self.metrics, self.folds, notes)
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Open a saved run, or the store of a finished one. Nothing is unpickled."""
+    tables, manifest, model = saving.read(Path(folder).expanduser())
+    return Result(**tables, about=manifest["about"], declined=manifest["declined"], _model=model)

@@ -33,6 +33,10 @@ class Rows:
             return np.flatnonzero(np.unpackbits(self._stored).view(bool))
         return self._stored.copy()
 
+    @property
+    def fingerprint(self) -> bytes:
+        return self._fingerprint
+
     def mask(self, n_rows: int) -> Array:
         if self._stored.dtype == np.uint8:
             return np.unpackbits(self._stored, count=n_rows).view(bool)

@@ -6,14 +6,16 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sklearn
 from threadpoolctl import ThreadpoolController
+
+from dnest.graph import oversight
 
 Caught = tuple[type[Warning], str]
 
@@ -51,17 +53,29 @@ class Environment:
         finally:
             _thread.environment = before
 
-    @contextmanager
-    def watching(self) -> Iterator[list[Caught]]:
-        """Run user code; the list that is yielded receives its warnings."""
+    def call(self, function: Callable[..., Any], *args: Any) -> "Outcome":
+        """Run user code. Only a fault of the machine is raised."""
         before = _thread.caught
         caught = _thread.caught = []
         _thread.handled = sys.exception()
         try:
             with self.applied(), _exclusive if self.exclusive else nullcontext():
-                yield caught
+                return Outcome(oversight.current().call(function, *args), None, tuple(caught))
+        except Exception as error:
+            _raise_if_machine_fault(error)
+            return Outcome(None, error, tuple(caught))
         finally:
             _thread.caught, _thread.handled = before, None
+
+
+class Outcome(NamedTuple):
+    value: Any
+    error: BaseException | None
+    warnings: tuple[Caught, ...]
+
+    @property
+    def failure(self) -> "Failure | None":
+        return None if self.error is None else Failure.of(self.error)
 
 
 @lru_cache(maxsize=1)
@@ -121,12 +135,11 @@ class Failure:
     trace: str = ""
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
-        raise_if_machine_fault(error)
+    def of(cls, error: BaseException) -> "Failure":
         return cls(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
 
 
-def raise_if_machine_fault(error: BaseException) -> None:
+def _raise_if_machine_fault(error: BaseException) -> None:
     """Running out of memory or disk is not the candidate's fault, and must not decide a choice."""
     cause: BaseException | None = error
     visited = {id(_thread.handled)}

@@ -8,7 +8,6 @@ import pandas as pd
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Rows
-from dnest.graph.environment import Failure
 from dnest.graph.values import Context, Fit, Stage
 from dnest.procedure.recipe import Recipe
 from dnest.sweeps.inputs import frame_values
@@ -49,13 +48,11 @@ def _call(
 ) -> tuple[Fit, Any]:
     if stage.failure:
         return Fit(recipe, None, 0.0, stage.warnings, stage.failure), None
-    start, model, output, failure = perf_counter(), None, None, None
-    with context.environment.watching() as caught:
-        try:
-            model, output = recipe.fit(stage.data, method, estimator)
-        except Exception as error:
-            failure = Failure.of(error)
-    return Fit(recipe, model, perf_counter() - start, (*stage.warnings, *caught), failure), output
+    start = perf_counter()
+    outcome = context.environment.call(recipe.fit, stage.data, method, estimator)
+    model, output = outcome.value or (None, None)
+    warnings = stage.warnings + outcome.warnings
+    return Fit(recipe, model, perf_counter() - start, warnings, outcome.failure), output
 
 
 def transform(held_out: Dataset | Stage, trained: Stage, context: Context) -> Stage:
@@ -70,12 +67,15 @@ def _transformed(stage: Stage, trained: Stage, context: Context) -> dict[str, An
     if trained.failure:
         return {}
     step = trained.fits[-1]
-    with context.environment.watching() as caught:
-        try:
-            X = step.model.transform(step.recipe.guard(stage.data).X)
-        except Exception as error:
-            return {"failure": Failure.of(error)}
-    return {"data": stage.data.with_features(X), "warnings": (*stage.warnings, *caught)}
+    outcome = context.environment.call(
+        lambda: step.model.transform(step.recipe.guard(stage.data).X)
+    )
+    if outcome.error is not None:
+        return {"failure": outcome.failure}
+    return {
+        "data": stage.data.with_features(outcome.value),
+        "warnings": stage.warnings + outcome.warnings,
+    }
 
 
 def drop_names(rows: Dataset | Stage) -> Stage:

@@ -1,6 +1,5 @@
 """A task made of many nodes. It keeps their edges, which the audit reads and execution follows."""
 
-import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,24 +7,13 @@ from typing import Any
 
 from dask.task_spec import GraphNode, Task, TaskRef
 
+from dnest.graph import oversight
 from dnest.graph.environment import Environment
 from dnest.graph.keys import Graph, Key
 
 
 class Bundle(dict[Key, Any]):
     """The values of a fused task's outputs, by their own keys."""
-
-
-class Abandoned(BaseException):
-    """The run that this task belongs to has ended."""
-
-
-class _ThisThread(threading.local):
-    # Threads cannot be killed, so a scheduler that owns this one sets the event to stop it.
-    stop: threading.Event | None = None
-
-
-this_thread = _ThisThread()
 
 
 @dataclass(eq=False, repr=False)
@@ -39,7 +27,6 @@ class Fused:
     inputs: Sequence[Key]
     outputs: Sequence[Key]
     environment: Environment
-    n_fits: int = 0  # how many fits and refits of the explicit graph this stands for
 
     def __call__(self, *arguments: Any) -> Any:
         values: dict[Key, Any] = {}
@@ -48,11 +35,14 @@ class Fused:
         kept = self.outputs or [next(reversed(self.nodes))]
         uses = Counter(dep for node in self.nodes.values() for dep in node.dependencies)
         uses.update(kept)
+        overseer, reported = oversight.current(), set(self.outputs)
         with self.environment.applied():
             for key, node in self.nodes.items():
-                if this_thread.stop is not None and this_thread.stop.is_set():
-                    raise Abandoned
+                if overseer.is_abandoned():
+                    raise oversight.Abandoned
                 values[key] = node({dep: values[dep] for dep in node.dependencies})
+                if key in reported:
+                    overseer.report(key, values[key])
                 for dep in node.dependencies:
                     uses[dep] -= 1
                     if not uses[dep]:

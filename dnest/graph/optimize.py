@@ -11,7 +11,7 @@ from dnest.graph.build import Outputs, collector_paused
 from dnest.graph.emit import Emitter, nameless
 from dnest.graph.fused import Fused, with_ancestors
 from dnest.graph.keys import Graph, Key, ReadGraph, kind_of, renamed
-from dnest.graph.layout import Layout, Plain, Sweeping, Unit
+from dnest.graph.layout import Layout, Sweeping, Unit
 from dnest.graph.outer import evaluate, pool, refit, select
 from dnest.graph.share import Edited, Job, Use, arguments, find_jobs, from_data
 from dnest.graph.values import Context
@@ -57,9 +57,9 @@ class _Rewrite:
         for key in outputs.evaluations:
             model, test, *_ = arguments(self.explicit, key, evaluate)
             nodes = self._refit(model.key) | {test.key: from_data(self.explicit, test.key)}
-            self._fuse(key, nodes | {key: self.explicit[key]}, n_fits=1)
+            self._fuse(key, nodes | {key: self.explicit[key]})
         for key in outputs.final[1:]:
-            self._fuse(key, self._refit(key), n_fits=1)
+            self._fuse(key, self._refit(key))
         arguments(self.explicit, outputs.pool, pool)
         self.graph[outputs.pool] = self.explicit[outputs.pool]
         for key in {dep for task in self.graph.values() for dep in task.dependencies} - set(
@@ -84,10 +84,7 @@ class _Rewrite:
             outputs = [key for unit in units for key in made.score_parts(unit, uses)]
             self.scores[selection] += outputs
             name, *place = renamed(selection, "batch_of_parts")
-            n_fits = len(uses) * sum(len(unit.members.candidates) for unit in units)
-            self._fuse(
-                (name + self.token, *place), with_ancestors(outputs, made.nodes), outputs, n_fits
-            )
+            self._fuse((name + self.token, *place), with_ancestors(outputs, made.nodes), outputs)
 
     def _batch(self, job: Job, batches: Sequence[Sequence[Unit]]) -> None:
         made = Emitter(self.layout, self.context, self.nameless)
@@ -102,9 +99,8 @@ class _Rewrite:
         name, *place = renamed(rows, "shared_batch" if len(job.uses) > 1 else "batch", rows[-1])
         keys = ((f"{name}{self.token}", *place, i) for i in range(len(batches) + 1))
         nodes = self._without_shared_steps(made.nodes, sinks, keys)
-        for units, outputs in zip(batches, sinks, strict=True):
-            n_fits = sum(1 if isinstance(u, Plain) else len(u.members.candidates) for u in units)
-            self._fuse(next(keys), with_ancestors(outputs, nodes), outputs, n_fits * len(job.uses))
+        for outputs in sinks:
+            self._fuse(next(keys), with_ancestors(outputs, nodes), outputs)
 
     def _without_shared_steps(
         self, nodes: Graph, sinks: list[list[Key]], keys: Iterator[Key]
@@ -124,8 +120,8 @@ class _Rewrite:
             self._fuse(next(keys), with_ancestors(outputs, nodes), outputs)
         return rest
 
-    def _fuse(self, key: Key, nodes: Graph, outputs: Sequence[Key] = (), n_fits: int = 0) -> None:
+    def _fuse(self, key: Key, nodes: Graph, outputs: Sequence[Key] = ()) -> None:
         needed = {dep for node in nodes.values() for dep in node.dependencies}.difference(nodes)
         inputs = sorted({self.producer.get(dep, dep) for dep in needed})
-        self.graph[key] = Fused(nodes, inputs, outputs, self.context.environment, n_fits).task(key)
+        self.graph[key] = Fused(nodes, inputs, outputs, self.context.environment).task(key)
         self.producer |= dict.fromkeys(outputs, key)

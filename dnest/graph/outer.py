@@ -2,8 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -13,11 +12,12 @@ import numpy as np
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.errors import FitError
-from dnest.graph.environment import Caught, Failure
+from dnest.graph.environment import Caught, Failure, Outcome
 from dnest.graph.scoring import measure, respond
 from dnest.graph.values import Context, Evaluation, Fit, Menu, Pooled, Scores, Selection
 from dnest.procedure.estimators import sparing_a_copy
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.recipe import Recipe
 from dnest.procedure.rules import InnerScores
 from dnest.procedure.target import Truth
 
@@ -59,7 +59,7 @@ def select(context: Context, menu: Menu, repeats: Array, where: str, *blocks: Sc
         weights,
         metric.greater_is_better,
     )
-    winner = int(eligible[_choice(menu, inner, where)])
+    winner = int(eligible[_choice(menu, inner, context, where)])
     recipe = menu.recipes[winner]
     return Selection(
         winner, recipe, float(scores[winner]), fold_scores, seconds, failures, warnings, declined
@@ -79,9 +79,8 @@ def _none_left(failures: dict[tuple[int, int], Failure], menu: Menu, where: str)
     return error
 
 
-def _choice(menu: Menu, inner: InnerScores, where: str) -> int:
-    with _must_succeed(f"The rule in {where}"):
-        choice = menu.rule(inner)
+def _choice(menu: Menu, inner: InnerScores, context: Context, where: str) -> int:
+    choice = _must_succeed(f"The rule in {where}", context, menu.rule, inner).value
     if (
         not isinstance(choice, Integral)
         or isinstance(choice, bool)
@@ -94,23 +93,19 @@ def _choice(menu: Menu, inner: InnerScores, where: str) -> int:
     return choice
 
 
-@contextmanager
-def _must_succeed(what: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        failure = Failure.of(error)
-        refusal = FitError(f"{what} failed. {failure.error}")
-        if _survives_pickling(error):
-            raise refusal from error
-        refusal.add_note(failure.trace)
-        try:
-            raise refusal from None
-        finally:
-            refusal.__context__ = None
+def _must_succeed(what: str, context: Context, function: Callable[..., Any], *args: Any) -> Outcome:
+    outcome = context.environment.call(function, *args)
+    if outcome.error is None:
+        return outcome
+    failure = Failure.of(outcome.error)
+    refusal = FitError(f"{what} failed. {failure.error}")
+    if _survives_pickling(outcome.error):
+        raise refusal from outcome.error
+    refusal.add_note(failure.trace)
+    raise refusal
 
 
-def _survives_pickling(error: Exception) -> bool:
+def _survives_pickling(error: BaseException) -> bool:
     """A cluster sends an error with its causes, and loses its type if any of them does not."""
     try:
         pickle.loads(pickle.dumps(error))
@@ -122,31 +117,36 @@ def _survives_pickling(error: Exception) -> bool:
 def refit(train: Dataset, selection: Selection, context: Context, where: str) -> Fit:
     """Always the user's own estimator's `fit`, on the data as it came."""
     recipe = selection.recipe
-    with context.environment.watching() as caught, _must_succeed(f"Refitting {recipe} in {where}"):
-        model = recipe.build()
-        with sparing_a_copy(model):
-            recipe.fit(train, estimator=model)
-    return Fit(recipe, model, 0.0, tuple(caught))
+    outcome = _must_succeed(f"Refitting {recipe} in {where}", context, _refit, recipe, train)
+    return Fit(recipe, outcome.value, 0.0, outcome.warnings)
+
+
+def _refit(recipe: Recipe, train: Dataset) -> Any:
+    with sparing_a_copy(model := recipe.build()):
+        return recipe.fit(train, estimator=model)[0]
 
 
 def evaluate(fitted: Fit, test: Dataset, context: Context, where: str) -> Evaluation:
+    outcome = _must_succeed(f"Evaluating {where}", context, _evaluate, fitted, test, context)
+    evaluation: Evaluation = outcome.value
+    return replace(evaluation, warnings=fitted.warnings + outcome.warnings)
+
+
+def _evaluate(fitted: Fit, test: Dataset, context: Context) -> Evaluation:
     truth, model = Truth.of(test, context.classes), fitted.model
     responses: dict[str, Any] = {}
-    with context.environment.watching() as caught, _must_succeed(f"Evaluating {where}"):
-        measured = [measure(metric, fitted, test, truth, responses) for metric in context.metrics]
-        if np.isnan(measured[0][1]).any():
-            raise ValueError(f"{context.metrics[0].name} is NaN, and no fold may be dropped")
-        reported = ["predict"]
-        if truth.classes is not None:
-            reported.append(
-                "predict_proba" if hasattr(model, "predict_proba") else "decision_function"
-            )
-        for method in reported:
-            if method not in responses and hasattr(model, method):
-                responses[method] = respond(fitted, method, test, truth)
+    measured = [measure(metric, fitted, test, truth, responses) for metric in context.metrics]
+    if np.isnan(measured[0][1]).any():
+        raise ValueError(f"{context.metrics[0].name} is NaN, and no fold may be dropped")
+    reported = ["predict"]
+    if truth.classes is not None:
+        reported.append("predict_proba" if hasattr(model, "predict_proba") else "decision_function")
+    for method in reported:
+        if method not in responses and hasattr(model, method):
+            responses[method] = respond(fitted, method, test, truth)
     methods, sums = zip(*measured, strict=True)
     assert test.rows is not None
-    return Evaluation(test.rows, truth, responses, methods, sums, (*fitted.warnings, *caught))
+    return Evaluation(test.rows, truth, responses, methods, sums, ())
 
 
 def pool(context: Context, repeats: Array, *folds: Evaluation) -> list[Pooled]:

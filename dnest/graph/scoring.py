@@ -5,7 +5,6 @@ from typing import Any
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
-from dnest.graph.environment import Failure
 from dnest.graph.fitting import as_stage
 from dnest.graph.values import Context, Fit, Scores, Stage
 from dnest.procedure.metrics.base import Metric
@@ -18,18 +17,18 @@ def score(fitted: Fit, held_out: Dataset | Stage, context: Context, fold: int, c
     stage = as_stage(held_out)
     truth = Truth.of(stage.data, context.classes)
     scores = Scores(fold, (c,), truth.weights.sum(), [None], [fitted.seconds])
-    failure, caught = fitted.failure or stage.failure, []
+    failure, warned = fitted.failure or stage.failure, fitted.warnings + stage.warnings
     if not failure:
         start = perf_counter()
-        with context.environment.watching() as caught:
-            try:
-                scores.sums[0] = measure(context.metrics[0], fitted, stage.data, truth, {})[1]
-            except Exception as error:
-                failure = Failure.of(error)
+        outcome = context.environment.call(
+            measure, context.metrics[0], fitted, stage.data, truth, {}
+        )
+        _, scores.sums[0] = outcome.value or (None, None)
+        failure, warned = outcome.failure, warned + outcome.warnings
         scores.seconds[0] += perf_counter() - start
     if failure:
         scores.failures[c] = failure
-    if warned := (*fitted.warnings, *stage.warnings, *caught):
+    if warned:
         scores.warnings[c] = warned
     return scores
 

@@ -12,7 +12,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
-from dnest.graph.environment import raise_if_machine_fault
 from dnest.graph.fitting import as_stage, fit, fit_step, transform
 from dnest.graph.scoring import score
 from dnest.graph.values import Context, Fit, Scores, Stage
@@ -58,12 +57,10 @@ class SweptFits:
 
 def attempt(context: Context, function: Callable[..., Any], *args: Any) -> Any:
     """The result, or Declined. An error is no verdict on a candidate: its plain fit gives that."""
-    with context.environment.watching():
-        try:
-            return function(*args)
-        except Exception as error:
-            raise_if_machine_fault(error)
-            return Declined(str(error) if isinstance(error, Declined) else f"{error!r:.100}")
+    value, error, _ = context.environment.call(function, *args)
+    if error is None:
+        return value
+    return Declined(str(error) if isinstance(error, Declined) else f"{error!r:.100}")
 
 
 def sweep(train: Dataset | Stage, members: Members, context: Context) -> SweptFits:

@@ -54,6 +54,11 @@ class Study:
     pairwise: bool
     seed: int
 
+    @property
+    def n_fits(self) -> int:
+        """Inner fits and refits, the final model's included."""
+        return sum(len(b.inner) * len(self.candidates) + 1 for b in self.design.all_branches)
+
 
 def prepare(procedure: Procedure, data: CheckedData) -> Study:
     """Check the procedure against the data, cheapest checks first, and fix every choice."""

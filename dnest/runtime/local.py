@@ -4,94 +4,115 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dask.local import get_async, get_sync
-from dask.task_spec import DataNode
+from dask.local import get_sync
 
-from dnest.graph.environment import Environment
-from dnest.graph.fused import fused_in
-from dnest.graph.keys import Graph, Key, kind_of
-from dnest.runtime.lanes import Lanes
+from dnest.graph.keys import Key
+from dnest.runtime.lanes import Lanes, start
 from dnest.runtime.mapping import MappedDataset
-from dnest.runtime.progress import Progress
+from dnest.runtime.run import Run
+from dnest.runtime.shipping import Unshippable
 
 _PROCESS_START = 1.0  # seconds
-_TICK = 0.1
 _BUSY = 0.85  # the share of their cores above which threads are as good as processes
 
 
-@dataclass(frozen=True)
-class Workload:
-    """What a scheduler may know of the work, beyond its graph."""
-
-    environment: Environment
-    estimators: Sequence[Any]
-    # Whether all code is scikit-learn's, which is safe in threads and does not crash the driver.
-    trusted: bool
-
-
-def run_locally(
-    graph: Graph,
-    keys: list[Key],
-    scheduler: str | None,
-    cores: int,
-    work: Workload,
-    progress: Progress,
-) -> Any:
-    callbacks = [(None, None, None, lambda key, *_: progress.finished(key), None)]
+def run_locally(run: Run, scheduler: str | None, cores: int) -> Any:
+    work = run.work
+    if scheduler is None and run.after_death and not work.trusted:
+        scheduler = "processes"
     if scheduler == "sync" or (scheduler is None and cores == 1):
         with work.environment.applied():
-            return get_sync(graph, keys, callbacks=callbacks)
-    # Batches are self-contained, so all can queue at once, which keeps the refits for the end,
-    # where they fill the cores together. Explicit nodes go depth first to free their rows.
-    in_flight = len(graph) if any(map(fused_in, graph.values())) else cores
-    with tempfile.TemporaryDirectory(prefix="dnest-", ignore_cleanup_errors=True) as scratch:
-        data = next(key for key in graph if kind_of(key) == "data")
-        given = graph[data].value
-        mapped = MappedDataset(given.X, given.y, given.per_row, path=Path(scratch, "data"))
-        graph = graph | {data: DataNode(data, mapped)}
-        lanes = Lanes(Path(scratch), (mapped, work.estimators))
-        with work.environment.applied(), _quick_handover(), closing(lanes):
-            if scheduler == "threads":
-                lanes.use_threads(cores)
-            elif scheduler == "processes":
-                lanes.add_processes(min(cores, len(graph)), optional=False)
-            else:
-                lanes.use_threads(1)
-                threading.Thread(
-                    target=_adapt, args=(lanes, cores, work, progress), daemon=True
-                ).start()
-            schedule = partial(get_async, lanes.submit, in_flight, graph, keys, chunksize=1)
-            return lanes.drive(partial(schedule, callbacks=callbacks))
+            return get_sync(run.dispatched(work.dataset), run.keys, callbacks=[])
+    with (
+        tempfile.TemporaryDirectory(prefix="dnest-", ignore_cleanup_errors=True) as scratch,
+        work.environment.applied(),
+        _quick_handover(),
+        closing(_Machine(run, cores, Path(scratch))) as machine,
+    ):
+        return machine.run(scheduler)
 
 
-def _adapt(lanes: Lanes, cores: int, work: Workload, progress: Progress) -> None:
-    """Use threads while they keep the cores busy, or the run is too short to start processes."""
-    start = time.perf_counter()
-    if work.trusted and not work.environment.exclusive:
-        lanes.use_threads(cores)
-    busy = float(lanes.n_threads)
-    while True:
-        wall, cpu = time.perf_counter(), time.process_time()
-        if lanes.closed.wait(_TICK):
-            return
-        now = time.perf_counter()
-        busy = (busy + (time.process_time() - cpu) / (now - wall)) / 2
-        if busy >= _BUSY * cores:
-            continue
-        begun = progress.done + progress.total * lanes.n_threads / len(progress.fits)
-        left = (now - start) * (progress.total - begun) / begun
-        if left * (1 - busy / cores) > _PROCESS_START * 0.7:
-            break
-    kept = int(work.trusted)
-    lanes.use_threads(max(1, int(busy)))
-    lanes.add_processes(min(cores - kept, len(progress.fits)), optional=True, threads_after=kept)
+class _Machine:
+    def __init__(self, run: Run, cores: int, scratch: Path) -> None:
+        self._run, self._cores, self._scratch = run, cores, scratch
+        given = run.work.dataset
+        self._data = MappedDataset(given.X, given.y, given.per_row, path=scratch / "data")
+        self._lanes = Lanes(run)
+        self._processes: list[Any] = []
+        self._lock = threading.Lock()
+
+    def run(self, scheduler: str | None) -> Any:
+        work, lanes, cores = self._run.work, self._lanes, self._cores
+        if scheduler == "processes":
+            self._add_processes(cores, threads_after=None)
+            return lanes.drive(self._data, cores)
+        together = scheduler == "threads" or (work.trusted and not work.environment.exclusive)
+        lanes.use(self._run.run_here, cores if together else 1)
+        if scheduler == "threads":
+            return lanes.drive(self._data, cores)
+        return lanes.drive(self._data, cores, partial(next, self._adapt(), None))
+
+    def _adapt(self) -> Iterator[None]:
+        """Use threads while they keep the cores busy, or processes would start too late."""
+        run, progress, cores = self._run, self._run.progress, self._cores
+        threads, n_tasks = self._lanes.count(run.run_here), run.n_tasks
+        busy, begin = float(threads), time.perf_counter()
+        while True:
+            wall, cpu = time.perf_counter(), time.process_time()
+            yield
+            now = time.perf_counter()
+            busy = (busy + (time.process_time() - cpu) / (now - wall)) / 2
+            begun = max(progress.done + progress.wanted * threads / max(n_tasks, 1), 1)
+            left = (now - begin) * (progress.wanted - begun) / begun
+            if busy < _BUSY * cores and left * (1 - busy / cores) > _PROCESS_START * 0.7:
+                break
+        kept = int(run.work.trusted)
+        self._lanes.use(run.run_here, max(1, int(busy)))
+        self._add_processes(cores - kept, threads_after=kept)
+
+    def _add_processes(self, n: int, threads_after: int | None) -> None:
+        """Once one is ready, `threads_after` threads remain. None: this process runs no task."""
+        for _ in range(min(n, self._run.n_tasks)):
+            # Not in the main thread, where Ctrl-C could fall between starting one and listing it.
+            start(self._add_process, threads_after)
+
+    def _add_process(self, threads_after: int | None) -> None:
+        from dnest.runtime.process import WorkerProcess  # small runs never need it
+
+        run, optional = self._run, threads_after is not None
+        with self._lock:
+            if run.ended.is_set():
+                return
+            process = WorkerProcess(self._scratch, (self._data, run.work.estimators))
+            self._processes.append(process)
+
+        def runner(task: Any, values: dict[Key, Any]) -> Any:
+            try:
+                return process.run(task, values, run.ledger.record)
+            except Unshippable:
+                if not optional:
+                    raise
+            return run.run_here(task, values)
+
+        try:
+            process.start()
+        except Exception:  # where processes are required, the first task raises it again
+            if optional:
+                return
+        self._lanes.use(run.run_here, min(threads_after or 0, self._lanes.count(run.run_here)))
+        self._lanes.use(runner, 1)
+
+    def close(self) -> None:
+        with self._lock:
+            self._lanes.close()
+        for process in self._processes:
+            process.kill()
 
 
 @contextmanager

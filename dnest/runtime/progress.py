@@ -3,34 +3,31 @@
 import sys
 from typing import Any
 
-from dnest.graph.fused import fused_in
-from dnest.graph.keys import Key, ReadGraph, kind_of
-
 
 class Progress:
     """`show=None` draws a bar in a terminal or a notebook, and nothing when output is piped."""
 
-    def __init__(self, graph: ReadGraph, show: bool | None) -> None:
-        self.fits = {key: n for key, node in graph.items() if (n := _fits_in(key, node))}
-        self.total, self.done = sum(self.fits.values()), 0
-        self._bar = _bar(self.total) if (_is_watched() if show is None else show) else None
+    def __init__(self, total: int, left: int, show: bool | None) -> None:
+        self.wanted, self.done = left, 0  # in this run, without what was stored before
+        self._quiet, self._said = show is False, ""
+        self._bar = _bar(total, total - left) if (_is_watched() if show is None else show) else None
 
-    def finished(self, key: Key) -> None:
-        if fits := self.fits.get(key):
-            self.done += fits
-            if self._bar is not None:
-                self._bar.update(fits)
+    def finished(self, fits: int) -> None:
+        self.done += fits
+        if self._bar is not None and fits:
+            self._bar.update(fits)
+
+    def say(self, state: str, *, waiting: bool) -> None:
+        """A log gets a line only when the run is held up, and then once for each change."""
+        if self._bar is not None:
+            self._bar.set_postfix_str(state)
+        elif waiting and not self._quiet and state != self._said:
+            print(f"dnest: {state}", file=sys.stderr, flush=True)
+        self._said = state if waiting else ""
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
-
-
-def _fits_in(key: Key, node: Any) -> int:
-    if fused := fused_in(node):
-        return fused.n_fits
-    # A fit counts once it is scored: on a cluster, watching it would keep its model in memory.
-    return kind_of(key) in ("score", "final_score", "evaluate", "final_refit")
 
 
 def _is_watched() -> bool:
@@ -39,9 +36,11 @@ def _is_watched() -> bool:
     return in_terminal or hasattr(shell, "kernel")
 
 
-def _bar(total: int) -> Any:
+def _bar(total: int, stored: int) -> Any:
     # The text bar serves notebooks too; the widget needs packages that they may lack.
     from tqdm import tqdm
 
-    layout = "{percentage:3.0f}%|{bar}| {n:,}/{total:,} fits, {elapsed} gone, {remaining} left"
-    return tqdm(total=total, bar_format=layout, smoothing=0, dynamic_ncols=True)
+    layout = (
+        "{percentage:3.0f}%|{bar}| {n:,}/{total:,} fits, {elapsed} gone, {remaining} left{postfix}"
+    )
+    return tqdm(total=total, initial=stored, bar_format=layout, smoothing=0, dynamic_ncols=True)

@@ -1,34 +1,112 @@
-"""Running a graph on a distributed client."""
+"""Running a graph on a distributed client.
 
+Tasks are submitted as they become ready, and their results are fetched at once. The cluster thus
+holds nothing but work in flight, so losing any or all of its workers loses no more than that.
+"""
+
+import itertools
+import uuid
+import zlib
+from contextlib import closing, suppress
 from typing import Any
 
-from dask.highlevelgraph import HighLevelGraph
-from distributed import Client, as_completed
+from dask.task_spec import DataNode
+from distributed import Client, KilledWorker
 
 from dnest.errors import WorkerError
-from dnest.graph.keys import Graph, Key
-from dnest.runtime.progress import Progress
+from dnest.graph.keys import Key, describe
+from dnest.graph.oversight import Abandoned
+from dnest.runtime.clusters.delivery import delivered
+from dnest.runtime.clusters.on_worker import Orders, run_task
+from dnest.runtime.clusters.watch import Watch
+from dnest.runtime.lanes import Lanes
+from dnest.runtime.run import Run
+from dnest.runtime.shipping import pack, unpack
+
+_MOST_LANES = 4096
+_MOST_KILLS = 5  # times that the scheduler may give a task up, each after several lost workers
 
 
-def run_on_client(graph: Graph, keys: list[Key], client: Client, progress: Progress) -> Any:
-    # A plain dict would be hashed whole.
-    layers = HighLevelGraph.from_collections(keys[0][0], graph, dependencies=())
-    wanted = list(dict.fromkeys([*keys, *progress.fits]))
-    try:
-        futures = dict(zip(wanted, client.get(layers, wanted, sync=False), strict=True))
-    except TypeError as error:
-        if "serialize" not in str(error):
+def run_on_client(run: Run, client: Client, worker_timeout: float | None) -> Any:
+    remote = _Remote(run, client, Watch(client, run, worker_timeout))
+    pack(run.work.estimators)  # what cannot be sent is refused before any waiting
+    with delivered(client, run.work) as data, closing(remote), closing(Lanes(run)) as lanes:
+
+        def look() -> None:
+            remote.watch.look()
+            # Twice the threads, so that each has its next task at hand.
+            lanes.use(
+                remote.run_task, min(max(2 * remote.watch.slots, 8), _MOST_LANES, run.n_tasks)
+            )
+
+        look()
+        try:
+            return lanes.drive(data, max(2 * remote.watch.slots, 2), look)
+        except Exception:
+            with suppress(OSError):
+                remote.watch.check_new_workers()  # an unfit worker explains more than its error
             raise
-        raise WorkerError(
-            f"The estimator, scorer or data cannot be sent to the cluster ({error.__cause__!r}). "
-            'Make it picklable, or use scheduler="threads".'
-        ) from error
-    try:
-        for future in as_completed(futures.values(), loop=client.loop):
-            if future.status != "finished":
-                future.result()
-            progress.finished(future.key)
-        return client.gather([futures[key] for key in keys])
-    finally:
-        for future in futures.values():
+
+
+class _Remote:
+    def __init__(self, run: Run, client: Client, watch: Watch) -> None:
+        self.run, self.client, self.watch = run, client, watch
+        self.topic = f"dnest-{uuid.uuid4().hex}"
+        self._numbers = itertools.count()
+        self._reporters: dict[Key, str] = {}  # the worker that each task last reported from
+        # Once tasks are seen to kill workers, each runs in a process that can die in their stead.
+        self._guarded = False
+        client.subscribe_topic(self.topic, self._receive)
+
+    def run_task(self, task: Any, values: dict[Key, Any]) -> Any:
+        key, kills = task.key, 0
+        while True:
+            try:
+                if (packed := self._attempt(task, values)) is not None:
+                    return unpack(packed)
+            except KilledWorker:
+                self._guarded = True
+                if (kills := kills + 1) >= _MOST_KILLS:
+                    raise WorkerError(
+                        f"Workers keep dying during {describe(key)}, through no crash of a "
+                        "candidate. Give them more memory or a longer walltime."
+                    ) from None
+            task = self.run.ledger.rest_of(key, task)
+            if isinstance(task, DataNode):
+                return task.value
+
+    def _attempt(self, task: Any, values: dict[Key, Any]) -> bytes | None:
+        """None if the task should be sent afresh: less is left of it, or it now needs a guard."""
+        orders = Orders(self.topic, self._guarded, self.watch.expected)
+        # Opaque bytes: the scheduler needs none of the user's modules.
+        message = zlib.compress(pack((task, values)), 1)
+        name = (*task.key, f"{self.topic[-6:]}{next(self._numbers)}")
+        future = self.client.submit(run_task, orders, message, key=name)
+        try:
+            while not self.run.ended.is_set():
+                with suppress(TimeoutError):
+                    future.exception(timeout=0.5)
+                    result: bytes = future.result()
+                    return result
+                reporter = self._reporters.get(name)
+                if reporter is not None and reporter not in self.watch.addresses:
+                    return None
+                if self._guarded and not orders.guarded and reporter is None:
+                    return None
+            raise Abandoned
+        finally:
+            self._reporters.pop(name, None)
             future.release()
+
+    def _receive(self, event: tuple[float, dict[str, Any]]) -> None:
+        _, report = event
+        self.watch.addresses.add(report["worker"])
+        name, outputs = unpack(report["outputs"])
+        self._reporters[name] = report["worker"]
+        with suppress(OSError):  # a store that cannot be written says so when the task ends
+            for key, value in outputs:
+                self.run.ledger.record(key, value)
+
+    def close(self) -> None:
+        with suppress(Exception):  # the client may be gone
+            self.client.unsubscribe_topic(self.topic)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -10,9 +10,8 @@ from typing import Any
 from dask.system import cpu_count
 
 from dnest.errors import InputError, suggest
-from dnest.graph.keys import Graph, Key
-from dnest.runtime.local import Workload, run_locally
-from dnest.runtime.progress import Progress
+from dnest.runtime.local import run_locally
+from dnest.runtime.run import Run
 
 _LOCAL = ("sync", "threads", "processes")
 
@@ -25,13 +24,14 @@ class Place:
     client: Any = None
     local: str | None = None
 
-    def run(self, graph: Graph, keys: list[Key], work: Workload, show_progress: bool | None) -> Any:
-        with closing(Progress(graph, show_progress)) as progress:
-            if self.client is None:
-                return run_locally(graph, keys, self.local, self.workers, work, progress)
-            from dnest.runtime.remote import run_on_client
+    def run(self, run: Run, worker_timeout: float | None) -> Any:
+        if not run.progress.wanted:  # everything is stored; no worker is worth waiting for
+            return run_locally(run, "sync", 1)
+        if self.client is None:
+            return run_locally(run, self.local, self.workers)
+        from dnest.runtime.remote import run_on_client
 
-            return run_on_client(graph, keys, self.client, progress)
+        return run_on_client(run, self.client, worker_timeout)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Starting clusters, keeping them up, and running tasks on their workers."""

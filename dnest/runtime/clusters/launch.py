@@ -1,0 +1,128 @@
+"""Starting a protected cluster, and ending all of it whatever happens."""
+
+import importlib
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import dask.config
+
+from dnest.errors import InputError, suggest
+from dnest.runtime.clusters.keeper import Keeper
+from dnest.runtime.clusters.settings import LOOPBACK, NO_HTTP_ROUTES, QUEUES, job_options
+from dnest.runtime.schedulers import count_cores
+
+
+@contextmanager
+def launched(
+    kind: str, jobs: int | None, host: str | None, options: dict[str, Any]
+) -> Iterator[Any]:
+    kinds = ["local", *QUEUES]
+    if (kind := str(kind).lower()) not in kinds:
+        raise InputError(f"{kind!r} is not a kind of cluster. {suggest(kind, kinds)}")
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
+        raise InputError(f"jobs must be a whole number of at least 1; received {jobs!r}.")
+    if options.get("security", True) is True:
+        _need("cryptography")
+    from distributed import Client
+
+    with ExitStack() as stack:
+        stack.enter_context(_exiting_on_signals())
+        if kind == "local":
+            cluster = _local(stack, count_cores(jobs), options)
+        else:
+            cluster = _queued(stack, kind, jobs or 1, host, options)
+        yield stack.enter_context(Client(cluster))
+
+
+def _need(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This cluster needs {module}, which comes with dnest's extra \"cluster\": in dnest's "
+            'folder, run pip install ".[cluster]".'
+        ) from error
+
+
+def _local(stack: ExitStack, workers: int, options: dict[str, Any]) -> Any:
+    from distributed import LocalCluster
+
+    environment = dict(os.environ)
+    stack.callback(_restore, environment)  # a LocalCluster leaves its thread limits behind
+    stack.enter_context(dask.config.set({"distributed.worker.http.routes": []}))
+    ours = {
+        "n_workers": workers,
+        "threads_per_worker": 1,
+        "security": True,
+        "host": LOOPBACK,
+        "dashboard_address": f"{LOOPBACK}:0",
+        "worker_dashboard_address": f"{LOOPBACK}:0",
+    }
+    return stack.enter_context(LocalCluster(**ours | options))
+
+
+def _restore(environment: dict[str, str]) -> None:
+    for name in (
+        "OMP_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MALLOC_TRIM_THRESHOLD_",
+        "PYTHONHASHSEED",
+    ):
+        os.environ.pop(name, None)
+        os.environ.update({name: environment[name]} if name in environment else {})
+
+
+def _queued(stack: ExitStack, kind: str, jobs: int, host: str | None, given: dict[str, Any]) -> Any:
+    make = getattr(_need("dask_jobqueue"), QUEUES[kind])
+    section = given.get("config_name", kind)
+    shared = given.get("shared_temp_directory") or dask.config.get(
+        f"jobqueue.{section}.shared-temp-directory", None
+    )
+    # The workers' keys go where they can read them, in a folder that only this user can open.
+    parent = Path(os.path.expandvars(shared or "~")).expanduser()
+    try:
+        keys = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix=".dnest-", dir=parent, ignore_cleanup_errors=True)
+        )
+    except OSError as error:
+        raise InputError(
+            f"shared_temp_directory must be a folder that the workers share and that you can "
+            f"write to: {error}"
+        ) from error
+    options = job_options(kind, host, given | {"shared_temp_directory": keys})
+    try:
+        with dask.config.set({} if options["scheduler_options"]["dashboard"] else NO_HTTP_ROUTES):
+            cluster = stack.enter_context(make(**options))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The {kind} cluster cannot be set up: {error!s:.300}") from error
+    keeper = Keeper(cluster, jobs, is_slurm=kind == "slurm")
+    stack.callback(keeper.stop)
+    keeper.start()
+    return cluster
+
+
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """A dropped session or a `kill` would otherwise end Python without cancelling the jobs."""
+
+    def leave(number: int, frame: Any) -> None:
+        raise SystemExit(128 + number)
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    taken = [number for number in numbers if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,87 @@
+"""One run of a graph, as every scheduler sees it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dask.task_spec import DataNode, Task, TaskRef
+
+from dnest.data.dataset import Dataset
+from dnest.data.shared import SharedParquet
+from dnest.graph.environment import Environment
+from dnest.graph.fused import fused_in
+from dnest.graph.keys import Graph, Key, kind_of
+from dnest.graph.oversight import Oversight, overseen
+from dnest.runtime.ledger import Ledger
+from dnest.runtime.progress import Progress
+
+# Runs one task, given the values of its dependencies, here or elsewhere.
+Runner = Callable[[Any, dict[Key, Any]], Any]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a scheduler may know of the work, beyond its graph."""
+
+    dataset: Dataset
+    environment: Environment
+    estimators: Sequence[Any]
+    # Whether all code is known to be safe in threads, and not to crash its process.
+    trusted: bool
+    source: SharedParquet | None = None
+
+
+class _ThisThread(threading.local):
+    runner: Runner | None = None
+
+
+this_thread = _ThisThread()
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    graph: Graph
+    keys: list[Key]
+    work: Workload
+    ledger: Ledger
+    progress: Progress
+    # Whether the last run on this store died, which a crashing candidate may have caused.
+    after_death: bool = False
+    ended: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def n_tasks(self) -> int:
+        return sum(not isinstance(node, DataNode) for node in self.graph.values())
+
+    def in_flight(self, workers: int) -> int:
+        """Batches are self-contained, so all can queue at once, which keeps the refits for the end,
+        where they fill the cores together. Explicit nodes go depth first to free their rows."""
+        return len(self.graph) if any(map(fused_in, self.graph.values())) else workers
+
+    def run_here(self, task: Any, values: dict[Key, Any]) -> Any:
+        with overseen(Oversight(self.ended.is_set, self.ledger.record)):
+            return task(values)
+
+    def dispatched(self, data: Any) -> Graph:
+        """The graph for Dask's loop: each task goes to the runner of the thread that takes it up.
+
+        `data` stands for the data set, in a form that is cheap to send.
+        """
+        graph: Graph = {}
+        for key, node in self.graph.items():
+            if isinstance(node, DataNode):
+                graph[key] = DataNode(key, data) if kind_of(key) == "data" else node
+            else:
+                graph[key] = Task(
+                    key, self._dispatch, (key, node), *map(TaskRef, node.dependencies)
+                )
+        return graph
+
+    def _dispatch(self, entry: tuple[Key, Any], *arguments: Any) -> Any:
+        key, task = entry
+        value = (this_thread.runner or self.run_here)(
+            task, dict(zip(task.dependencies, arguments, strict=True))
+        )
+        self.ledger.record(key, value)
+        return value

@@ -1,0 +1,30 @@
+"""Versions of libraries, on which a result depends."""
+
+import importlib
+import importlib.metadata
+import sys
+from collections.abc import Iterable
+from functools import cache
+
+CORE = ("dnest", "sklearn", "numpy", "scipy", "pandas")
+
+
+def versions_of(packages: Iterable[str]) -> dict[str, str]:
+    python = {"Python": "{}.{}".format(*sys.version_info)}
+    return python | {display_name(name): _version(name) for name in sorted(packages)}
+
+
+def display_name(package: str) -> str:
+    return "scikit-learn" if package == "sklearn" else package
+
+
+@cache
+def _version(package: str) -> str:
+    try:
+        version = getattr(importlib.import_module(package), "__version__", None)
+    except ImportError:
+        return "none"
+    if version is not None:
+        return str(version)
+    names = importlib.metadata.packages_distributions().get(package, [])
+    return ", ".join(sorted(set(map(importlib.metadata.version, names)))) or "unknown"
