@@ -1,10 +1,11 @@
 """The job scripts and settings of every queue system. Nothing is submitted or started."""
 
+import importlib
 import shlex
+import signal
 from pathlib import Path
 
 import dask.config
-import dask_jobqueue
 import pytest
 import yaml
 
@@ -19,10 +20,17 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # jobs make their log folders
 
 
+@pytest.fixture(autouse=True, scope="module")
+def ctrl_c_as_it_was():
+    handler = signal.getsignal(signal.SIGINT)
+    importlib.import_module("dask_jobqueue")  # which replaces it, and brings its configuration
+    signal.signal(signal.SIGINT, handler)
+
+
 def script(kind, host=None, **given):
     options = job_options(kind, host, given)
-    del options["scheduler_options"], options["security"]
-    job = getattr(dask_jobqueue, QUEUES[kind]).job_cls
+    del options["scheduler_options"], options["security"], options["shared_temp_directory"]
+    job = getattr(importlib.import_module("dask_jobqueue"), QUEUES[kind]).job_cls
     return job("tls://127.0.0.1:1", name="w", **options).job_script()
 
 

@@ -55,7 +55,7 @@ def test_a_loaded_run_is_the_saved_one(result, tmp_path):
 
 def test_odd_values_and_labels_survive(tmp_path, classification):
     X, y = classification
-    X = pd.DataFrame(X, index=pd.MultiIndex.from_product([range(30), "ab"]))
+    X = pd.DataFrame(X, index=pd.MultiIndex.from_product([range(30), ["a", "b"]]))
     grid = {"class_weight": [{0: 1, 1: 2.5}]}
     result = small(DecisionTreeClassifier(), grid, final=False).run(X, y)
     result.save(tmp_path)
@@ -111,7 +111,7 @@ def test_damage_is_named(name, content, message, result, tmp_path):
 
 
 def test_a_run_saved_in_format_1_opens_whole():
-    """The folder was written by `iris_run().save(...)`. Never write it again."""
+    """The folder holds `iris_run()`, with its tracebacks cut to their last line."""
     loaded = dnest.load(SAVED / "format-1")
     assert {name: getattr(loaded, name).shape for name in TABLES} == SHAPES
     predictions = loaded.predictions

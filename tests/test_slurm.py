@@ -59,10 +59,10 @@ def test_cancelled_jobs_change_nothing_and_strangers_are_turned_away(options, tm
             assert result.failures.empty
         assert len(set(cancelled)) == 3
 
-        trusting = Security(tls_ca_file=client.security.tls_ca_file, require_encryption=True)
+        trusting = Security.temporary()  # it trusts the cluster, but has a certificate of its own
+        trusting.tls_ca_file = client.security.tls_ca_file
         for where, security in [
             (address, trusting),
-            (address, Security.temporary()),
             (address.replace("tls", "tcp"), None),
         ]:
             with pytest.raises(OSError):

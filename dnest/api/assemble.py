@@ -62,9 +62,7 @@ class Assembler:
         )
         structured = design.separation.groups is not None or design.time_ordered
         pooled_r2 = [m.name for m in study.metrics if isinstance(m, R2) and study.pooling == "rows"]
-        weights = (
-            " Fits and scores are weighted." if self.weigh_fits else " Only scores are weighted."
-        )
+        weighed = "fits and scores" if self.weigh_fits else "scores alone"
         return {
             "estimator": " or ".join(dict.fromkeys(chains)),
             "n_rows": design.separation.n_rows,
@@ -73,7 +71,7 @@ class Assembler:
             "outer": design.outer_description,
             "inner": design.inner_description,
             "rule": getattr(study.rule, "description", "picked by a rule of the user's"),
-            "weights": weights if weighted else "",
+            "weighted": weighed if weighted else None,
             "seed": study.seed,
             "versions": versions_of(CORE),
             "credits_fold_differences": pooled_r2 if structured else [],

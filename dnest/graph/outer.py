@@ -90,7 +90,7 @@ def _choice(menu: Menu, inner: InnerScores, context: Context, where: str) -> int
             f"The rule returned {choice!r:.60} in {where}; it must return a position among the "
             f"candidates that it was given, from 0 to {len(inner) - 1}."
         )
-    return choice
+    return int(choice)
 
 
 def _must_succeed(what: str, context: Context, function: Callable[..., Any], *args: Any) -> Outcome:

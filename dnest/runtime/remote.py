@@ -86,7 +86,7 @@ class _Remote:
             while not self.run.ended.is_set():
                 with suppress(TimeoutError):
                     future.exception(timeout=0.5)
-                    result: bytes = future.result()
+                    result: bytes | None = future.result()
                     return result
                 reporter = self._reporters.get(name)
                 if reporter is not None and reporter not in self.watch.addresses:

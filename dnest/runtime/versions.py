@@ -4,7 +4,6 @@ import importlib
 import importlib.metadata
 import sys
 from collections.abc import Iterable
-from functools import cache
 
 CORE = ("dnest", "sklearn", "numpy", "scipy", "pandas")
 
@@ -18,7 +17,6 @@ def display_name(package: str) -> str:
     return "scikit-learn" if package == "sklearn" else package
 
 
-@cache
 def _version(package: str) -> str:
     try:
         version = getattr(importlib.import_module(package), "__version__", None)

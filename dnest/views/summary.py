@@ -69,13 +69,14 @@ def _assessed(about: Mapping[str, Any], folds: pd.DataFrame, metric: str) -> str
     low, high = folds.n_train.min(), folds.n_train.max()
     size = f"about {folds.n_train.mean():,.0f}" if high <= 1.1 * low else f"{low:,} to {high:,}"
     repeats = folds.repeat.nunique()
+    weights = f" {about['weighted'].capitalize()} are weighted." if about["weighted"] else ""
     return (
         f"This assesses the whole tuning procedure when trained on {size} of the "
         f"{about['n_rows']:,} rows, not any one model. Outer loop: {len(folds) // repeats} "
         f"{about['outer']}{f', repeated {repeats} times' * (repeats > 1)}. In each, "
         f"{about['n_candidates']:,} candidate{'s were' if about['n_candidates'] > 1 else ' was'} "
         f"scored by {metric} on {about['n_inner']} {about['inner']}, and the winner was "
-        f"{about['rule']}.{about['weights']} Seed {about['seed']}."
+        f"{about['rule']}.{weights} Seed {about['seed']}."
     )
 
 

@@ -4,6 +4,7 @@ Scattered data dies with its workers. A worker plugin stays with the scheduler, 
 each newcomer; the worker writes it to its own scratch folder and maps it from there.
 """
 
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -82,5 +83,7 @@ def _courier(name: str, offset: int, chunk: bytes) -> WorkerPlugin:
             Path(worker.local_directory, name).unlink(missing_ok=True)
             for guard in vars(worker).pop("dnest_guards", {}).values():
                 guard.kill()
+            if mapping := sys.modules.get("dnest.runtime.mapping"):
+                mapping.read_image.cache_clear()
 
     return Courier(chunk)

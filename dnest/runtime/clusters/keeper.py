@@ -7,6 +7,8 @@ import weakref
 from dataclasses import dataclass
 from typing import Any
 
+from distributed import Status
+
 from dnest.errors import WorkerError
 
 _LOOK_EVERY = 1.0  # seconds
@@ -33,15 +35,18 @@ class Keeper:
         self._cluster, self._n_jobs, self._is_slurm = cluster, n_jobs, is_slurm
         self._jobs: dict[Any, _Job] = {}
         self._stillborn, self._asked = 0, 0.0
-        self._stopped = threading.Event()
+        self._stopped, self._submitted = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep, name="dnest", daemon=True)
         self.state = ""
         self.fault: WorkerError | None = None
 
     def start(self) -> None:
         _keepers[self._cluster] = self
-        self._replace([])
+        # Not in this thread: Ctrl-C would cancel a submission whose job is already in the queue.
         self._thread.start()
+        self._submitted.wait()
+        if self.fault:
+            raise self.fault
 
     def stop(self) -> None:
         self._stopped.set()
@@ -50,14 +55,15 @@ class Keeper:
             self._thread.join()
 
     def _keep(self) -> None:
-        while not self._stopped.wait(_LOOK_EVERY):
+        pause = 0.0
+        while not self._stopped.wait(pause):
             try:
                 self._look()
-            except (
-                WorkerError
-            ) as error:  # a full queue, say; it ends a run only with no worker left
-                self.fault = error
-                self._stopped.wait(10 * _ASK_EVERY)
+                pause = _LOOK_EVERY
+            except WorkerError as error:  # a full queue, say: it ends a run only without workers
+                self.fault, pause = error, 10 * _ASK_EVERY
+            finally:
+                self._submitted.set()
 
     def _look(self) -> None:
         now = time.monotonic()
@@ -110,6 +116,8 @@ class Keeper:
             cluster.sync(cluster.scale_down, lost)  # which also submits what is new
         except (RuntimeError, OSError, ValueError) as error:
             for name in fresh:
-                if getattr(cluster.workers.get(name), "job_id", None) is None:
+                if (job := cluster.workers.get(name)) is not None and job.job_id is None:
+                    job.status = Status.failed  # or the cluster refuses to close
                     del self._jobs[name], cluster.worker_spec[name]
+            cluster.sync(cluster.scale_down, [])  # which drops what is left of those
             raise WorkerError(f"A job could not be submitted. {error}") from error

@@ -81,23 +81,14 @@ def _restore(environment: dict[str, str]) -> None:
 
 
 def _queued(stack: ExitStack, kind: str, jobs: int, host: str | None, given: dict[str, Any]) -> Any:
+    # Importing dask-jobqueue makes Ctrl-C exit with status 0, as if the study had finished.
+    on_interrupt = signal.getsignal(signal.SIGINT)
     make = getattr(_need("dask_jobqueue"), QUEUES[kind])
-    section = given.get("config_name", kind)
-    shared = given.get("shared_temp_directory") or dask.config.get(
-        f"jobqueue.{section}.shared-temp-directory", None
-    )
-    # The workers' keys go where they can read them, in a folder that only this user can open.
-    parent = Path(os.path.expandvars(shared or "~")).expanduser()
-    try:
-        keys = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix=".dnest-", dir=parent, ignore_cleanup_errors=True)
-        )
-    except OSError as error:
-        raise InputError(
-            f"shared_temp_directory must be a folder that the workers share and that you can "
-            f"write to: {error}"
-        ) from error
-    options = job_options(kind, host, given | {"shared_temp_directory": keys})
+    if signal.getsignal(signal.SIGINT) is not on_interrupt:
+        signal.signal(signal.SIGINT, on_interrupt)
+    options = job_options(kind, host, given)
+    if options["security"] is True:
+        options["security"] = _new_keys(stack, options["shared_temp_directory"])
     try:
         with dask.config.set({} if options["scheduler_options"]["dashboard"] else NO_HTTP_ROUTES):
             cluster = stack.enter_context(make(**options))
@@ -107,6 +98,25 @@ def _queued(stack: ExitStack, kind: str, jobs: int, host: str | None, given: dic
     stack.callback(keeper.stop)
     keeper.start()
     return cluster
+
+
+def _new_keys(stack: ExitStack, parent: str) -> Any:
+    """Keys for this cluster alone, where its workers can read them and other users cannot."""
+    from distributed import Security
+
+    try:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=".dnest-", dir=parent))
+    except OSError as error:
+        raise InputError(
+            f"shared_temp_directory must be a folder that you can write to: {error}"
+        ) from error
+    security = Security.temporary()
+    for name in ("tls_ca_file", "tls_worker_cert", "tls_worker_key"):
+        path = Path(folder, name)
+        path.touch(mode=0o600)
+        path.write_text(getattr(security, name))
+        setattr(security, name, str(path))
+    return security
 
 
 @contextmanager

@@ -56,13 +56,13 @@ def run_task(orders: Orders, message: bytes) -> bytes | None:
     report = in_bunches(
         lambda outputs: worker.log_event(orders.topic, {"outputs": pack((name, outputs))})
     )
-    if orders.guarded:
-        return pack(_guard(worker, values).run(task, values, report))
 
     def is_abandoned() -> bool:
         return getattr(worker.state.tasks.get(name), "state", "cancelled") == "cancelled"
 
     try:
+        if orders.guarded:
+            return pack(_guard(worker, values).run(task, values, report))
         with overseen(Oversight(is_abandoned, report)):
             return pack(task(values))
     except Abandoned:

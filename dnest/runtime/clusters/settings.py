@@ -1,9 +1,11 @@
 """The options of a dask-jobqueue cluster: the user's, over Dask's configuration, over ours."""
 
+import os
 import re
 import shlex
 import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import dask.config
@@ -35,7 +37,7 @@ _PASTED = (
 _WORD = re.compile(r"[\w@%+=:,./-]+")
 # Dask serves logs and exceptions over plain HTTP even without a dashboard, and on a shared
 # machine loopback is open to every user.
-NO_HTTP_ROUTES = {"distributed.scheduler.http.routes": []}
+NO_HTTP_ROUTES: dict[str, Any] = {"distributed.scheduler.http.routes": []}
 _WORKER_ENVIRONMENT = ONE_THREAD | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
 
 
@@ -47,6 +49,8 @@ def job_options(kind: str, host: str | None, given: Mapping[str, Any]) -> dict[s
         value = given.get(name, dask.config.get(f"jobqueue.{section}.{key}", None))
         return default if value is None else value
 
+    keys = os.path.expandvars(setting("shared_temp_directory", "~"))
+    given = {**given, "shared_temp_directory": str(Path(keys).expanduser().absolute())}
     for name in _PASTED:
         if isinstance(value := setting(name), str) and not _WORD.fullmatch(value):
             raise InputError(

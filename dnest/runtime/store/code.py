@@ -93,7 +93,9 @@ class Digester:
         return self._definitions[thing]
 
     def _class(self, cls: type) -> Any:
-        state = {name for f in vars(cls).values() for code in _codes(f) for name in _written(code)}
+        own = [base for base in cls.__mro__ if not _is_library(base.__module__)]
+        codes = (code for base in own for f in vars(base).values() for code in _codes(f))
+        state = {name for code in codes for name in _written(code)}
         members = {
             name: member
             for name, member in vars(cls).items()

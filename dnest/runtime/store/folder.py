@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ class Store:
         self._journal: int | None = None
         self._synced = time.monotonic()
         self._closed = False
+        self._lock = threading.Lock()
 
     def records(self) -> Iterator[Record]:
         for path in sorted(self.work.glob("journal-*")):
@@ -38,13 +40,13 @@ class Store:
             content = memoryview(frame(record))
         except (pickle.PicklingError, TypeError):
             return  # a final model that cannot be pickled is fitted again
-        if self._closed:
-            return  # from a thread that outlived Ctrl-C
-        with writing_to(self.work.parent):
+        with self._lock, writing_to(self.work.parent):
+            if self._closed:
+                return  # from a thread that outlived Ctrl-C
             if self._journal is None:
                 name = f"journal-{len(list(self.work.glob('journal-*'))):05}-{uuid.uuid4().hex[:8]}"
                 flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
-                self._journal = os.open(self.work / name, flags, 0o644)
+                self._journal = os.open(self.work / name, flags, 0o666)
             while content:
                 content = content[os.write(self._journal, content) :]
             if time.monotonic() - self._synced >= _SYNC_EVERY:
@@ -52,9 +54,9 @@ class Store:
                 self._synced = time.monotonic()
 
     def close(self) -> None:
-        self._closed = True
-        if self._journal is not None:
-            with writing_to(self.work.parent):
+        with self._lock, writing_to(self.work.parent):
+            self._closed = True
+            if self._journal is not None:
                 os.close(self._journal)
 
 

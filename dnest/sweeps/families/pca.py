@@ -2,7 +2,7 @@
 
 On wide data scikit-learn's default solver is randomized, and its answer for k components is not
 the start of its answer for more. That solver is therefore run for each k, with the same seed, but
-on the triangular factor of X, which is small and gives the same subspace.
+on a small square factor of X, which gives the same subspace.
 """
 
 import copy
@@ -18,7 +18,7 @@ from dnest.sweeps.inputs import as_dense
 from dnest.sweeps.interface import Declined, Setting, StepSweep
 from dnest.sweeps.settings import is_count, is_flag, is_seed, one_of
 
-_SMALLEST_VARIANCE = 1e-7  # of the first; below this a component is mostly rounding error
+_SMALLEST_VARIANCE = 1e-6  # of the first; below this, rounding moves a component visibly
 
 
 class PcaSweep(StepSweep):
@@ -90,12 +90,16 @@ class _Decompositions:
 
     @cached_property
     def _factors(self) -> tuple[Array, Array]:
-        return np.linalg.qr((self.X - self._described.mean_).T)
+        """Centred Xᵀ as a basis with orthonormal columns times a small square matrix."""
+        centred = self.X - self._described.mean_
+        squares, rotation = np.linalg.eigh(centred @ centred.T)
+        sizes = np.sqrt(np.where(squares > 1e-14 * squares[-1], squares, 0))
+        return centred.T @ (rotation / np.where(sizes > 0, sizes, np.inf)), (rotation * sizes).T
 
     def _randomized(self, k: int) -> tuple[Array, Array]:
-        basis, triangle = self._factors
+        basis, square = self._factors
         seed = self.estimator.random_state
-        directions, sizes, _ = randomized_svd(triangle, k, transpose=False, random_state=seed)
+        directions, sizes, _ = randomized_svd(square, k, transpose=False, random_state=seed)
         components = svd_flip(None, directions.T @ basis.T, u_based_decision=False)[1]
         return components, sizes**2 / (len(self.X) - 1)
 

@@ -87,7 +87,8 @@ def _checked_already() -> Any:
 
 
 def _fit(estimator: Any, setting: Setting, matrix: Array, y: Any, weights: Array | None) -> Any:
-    model = copy.copy(estimator).set_params(kernel="precomputed", **setting)
+    model = copy.copy(estimator)
+    vars(model).update(setting, kernel="precomputed")  # set_params takes a tenth of a small fit
     with _checked_already():
         return model.fit(matrix, np.asarray(y), **weight_keyword(weights))
 
