@@ -128,8 +128,6 @@ class Faulty(Constant):
                     raise MemoryError
                 except MemoryError:
                     raise RuntimeError("gave up on purpose")  # noqa: B904
-            case "crash":
-                os._exit(1)
         return self
 
     def predict(self, X):

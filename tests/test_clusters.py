@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -95,3 +97,27 @@ def test_workers_that_never_come_are_waited_for_aloud_and_then_given_up(capsys, 
     ):
         logged().run(X, y, scheduler=client, worker_timeout=1)
     assert capsys.readouterr().err.count("dnest: waiting for workers") == 1
+
+
+def test_a_worker_without_dnest_is_named(tmp_path):
+    (tmp_path / "dnest.py").write_text("raise ImportError('not installed here')")
+    with (
+        LocalCluster(n_workers=0, **LOOPBACK) as empty,
+        Client(empty, set_as_default=False) as client,
+    ):
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", empty.scheduler_address]
+        command += [
+            "--host",
+            "127.0.0.1",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--no-nanny",
+            "--no-dashboard",
+        ]
+        worker = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+        try:
+            with pytest.raises(dnest.WorkerError, match="lacks dnest"):
+                logged().run(X, y, scheduler=client)
+        finally:
+            worker.kill()
+            worker.wait()

@@ -34,6 +34,7 @@ def script(kind, host=None, **given):
     return job("tls://127.0.0.1:1", name="w", **options).job_script()
 
 
+@pytest.mark.filterwarnings("ignore:OAR Job memory")
 @pytest.mark.parametrize("kind", QUEUES)
 def test_defaults(kind):
     options = job_options(kind, None, {})

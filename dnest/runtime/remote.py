@@ -5,9 +5,12 @@ holds nothing but work in flight, so losing any or all of its workers loses no m
 """
 
 import itertools
+import pickle
 import uuid
 import zlib
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import cache
 from typing import Any
 
 from dask.task_spec import DataNode
@@ -17,7 +20,7 @@ from dnest.errors import WorkerError
 from dnest.graph.keys import Key, describe
 from dnest.graph.oversight import Abandoned
 from dnest.runtime.clusters.delivery import delivered
-from dnest.runtime.clusters.on_worker import Orders, run_task
+from dnest.runtime.clusters.on_worker import Orders
 from dnest.runtime.clusters.watch import Watch
 from dnest.runtime.lanes import Lanes
 from dnest.runtime.run import Run
@@ -46,6 +49,17 @@ def run_on_client(run: Run, client: Client, worker_timeout: float | None) -> Any
             with suppress(OSError):
                 remote.watch.check_new_workers()  # an unfit worker explains more than its error
             raise
+
+
+@cache
+def _entry() -> Callable[[bytes, bytes], Any]:
+    # Local, so that it travels whole: a worker dies of a task that it cannot unpickle.
+    def run_task(orders: bytes, message: bytes) -> Any:
+        from dnest.runtime.clusters import on_worker
+
+        return on_worker.run_task(pickle.loads(orders), message)
+
+    return run_task
 
 
 class _Remote:
@@ -81,7 +95,7 @@ class _Remote:
         # Opaque bytes: the scheduler needs none of the user's modules.
         message = zlib.compress(pack((task, values)), 1)
         name = (*task.key, f"{self.topic[-6:]}{next(self._numbers)}")
-        future = self.client.submit(run_task, orders, message, key=name)
+        future = self.client.submit(_entry(), pack(orders), message, key=name)
         try:
             while not self.run.ended.is_set():
                 with suppress(TimeoutError):
