@@ -1,0 +1,7 @@
+"""Reading people's files into a table of numbers, dates and labels."""
+
+from dnest.data.files.names import name_key
+from dnest.data.files.read import read_table
+from dnest.data.files.table import Reading, Table
+
+__all__ = ["Reading", "Table", "name_key", "read_table"]

@@ -1,0 +1,30 @@
+"""From a path to a table."""
+
+import os
+from pathlib import Path
+
+from dnest.data.files.cells import about
+from dnest.data.files.columns import understand
+from dnest.data.files.plink import PARTS, read_plink
+from dnest.data.files.readers import read_cells
+from dnest.data.files.table import Reading, Table
+from dnest.errors import InputError
+
+NO_OPTIONS = Reading()
+
+
+def read_table(path: str | os.PathLike[str], reading: Reading = NO_OPTIONS) -> Table:
+    """Read delimited text, Parquet, Feather, a workbook or a PLINK set.
+
+    A PLINK set goes by any of its three files, or by the name that they share. Raises
+    `InputError` with the line and the value where a file is broken or can be read in two ways.
+    """
+    path = Path(path)
+    if not os.path.exists(path) and os.path.exists(f"{path}.bed"):
+        path = Path(f"{path}.bed")
+    if path.suffix.lower() in PARTS:
+        return read_plink(path, reading)
+    with about(path):
+        if reading.phenotypes is not None:
+            raise InputError("--phenotypes goes with a PLINK .bed file, which this is not.")
+        return understand(read_cells(path, reading), reading)

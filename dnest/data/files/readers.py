@@ -1,0 +1,48 @@
+"""Which reader a single file goes to, by the end of its name."""
+
+from pathlib import Path
+
+from dnest.data.files.arrow import read_feather, read_parquet
+from dnest.data.files.cells import Cells
+from dnest.data.files.delimited import read_delimited
+from dnest.data.files.excel import read_excel
+from dnest.data.files.table import Reading
+from dnest.data.files.text import COMPRESSED
+from dnest.errors import InputError
+
+PARQUET = {".parquet", ".pq", ".parq"}
+FEATHER = {".feather", ".arrow", ".ipc"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+NOT_READ = {
+    *(".json", ".jsonl", ".xml", ".html", ".pdf", ".docx", ".tar", ".tgz", ".arff"),
+    *(".rds", ".rda", ".rdata", ".sav", ".dta", ".sas7bdat", ".mat"),
+    *(".pkl", ".pickle", ".npy", ".npz", ".h5", ".h5ad", ".vcf", ".pgen", ".ped"),
+}
+BINARY = PARQUET | FEATHER | WORKBOOKS
+
+
+def is_text(path: Path) -> bool:
+    return path.suffix.lower() not in BINARY
+
+
+def read_cells(path: Path, reading: Reading, all_text: bool = False) -> Cells:
+    """`all_text` keeps the spelling of every cell, where the format has no types."""
+    path.stat()  # one message for an absent file, whatever its format
+    if path.is_dir():
+        raise InputError("it is a folder. Name one file.")
+    suffix = path.suffix.lower()
+    inner = Path(path.stem).suffix.lower() if suffix in COMPRESSED else suffix
+    if inner in NOT_READ:
+        raise InputError(
+            f"{inner} files are not read. Save the table as CSV, Parquet, Feather or Excel, "
+            "or genotypes as PLINK .bed, .bim and .fam."
+        )
+    if inner in BINARY and inner != suffix:
+        raise InputError("only text is read while compressed. Unpack it first.")
+    if suffix in PARQUET:
+        return read_parquet(path, reading)
+    if suffix in FEATHER:
+        return read_feather(path, reading)
+    if suffix in WORKBOOKS:
+        return read_excel(path, reading, all_text)
+    return read_delimited(path, reading, all_text)

@@ -1,0 +1,64 @@
+"""What a reader is told, and what it gives back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from dnest.errors import InputError
+
+DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Options that settle what a file leaves open. None leaves the matter to the file.
+
+    `header_line` counts from 1, and 0 says that there is no header. `missing` adds markers of
+    missing values. `text` names columns that stay labels whatever they look like. `phenotypes`
+    is the table to join to a PLINK set.
+    """
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_line: int | None = None
+    sheet: str | None = None
+    dates: Literal["dmy", "mdy", "ymd"] | None = None
+    missing: tuple[str, ...] | None = None
+    text: tuple[str, ...] | None = None
+    phenotypes: str | Path | None = None
+
+    def __post_init__(self) -> None:
+        mark = self.separator
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            raise InputError(
+                f"--delimiter is {mark!r}. Give one ASCII character, or 'tab' or 'space'."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal is {self.decimal!r}. Give '.' or ','.")
+        if self.dates not in (None, "dmy", "mdy", "ymd"):
+            raise InputError(f"--dates is {self.dates!r}. Give dmy, mdy or ymd.")
+        if self.header_line is not None and self.header_line < 0:
+            raise InputError(
+                f"--header-line is {self.header_line}. Lines count from 1; 0 means no header."
+            )
+
+    @property
+    def separator(self) -> str | None:
+        """The delimiter as a character, if it was given by name."""
+        return DELIMITER_NAMES.get(self.delimiter or "", self.delimiter)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's table, and what was decided in reading it.
+
+    `row_names` are the columns that name rows or samples; `genotypes` are PLINK's markers.
+    """
+
+    frame: pd.DataFrame
+    notes: list[str]
+    row_names: tuple[str, ...] = ()
+    genotypes: tuple[str, ...] = ()

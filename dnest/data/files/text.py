@@ -1,0 +1,88 @@
+"""A text file's content, unpacked and as UTF-8."""
+
+import codecs
+import lzma
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+
+from dnest.data.files import limits
+from dnest.errors import InputError, some
+
+ARROW_CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+COMPRESSED = {*ARROW_CODECS, ".xz", ".zip"}
+# Other single-byte encodings cannot be told from these by the few words that a table holds.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+PIECE = 1 << 24
+
+
+def read_utf8(path: Path, encoding: str | None, notes: list[str]) -> bytes:
+    limits.check(path.stat().st_size, limits.MAX_BYTES, "bytes", "Save it as Parquet.")
+    content = _unpack(path) if path.suffix.lower() in COMPRESSED else path.read_bytes()
+    if encoding is None and content.isascii() and b"\0" not in content[:2]:
+        return content  # is UTF-8 as it stands, which spares a large file two copies
+    text = _decode(content, encoding) if encoding else _detect(content, notes)
+    return text.encode(errors="replace").removeprefix(codecs.BOM_UTF8)
+
+
+def _detect(content: bytes, notes: list[str]) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(
+            "it is not text in UTF-8, UTF-16 or Latin-1. If it is text, name its encoding, "
+            "such as --encoding cp1251 or --encoding shift_jis."
+        )
+    if match.encoding != "utf_8":
+        notes.append(f"The text is read as {match.encoding}; --encoding names another encoding.")
+    return str(match)
+
+
+def _decode(content: bytes, encoding: str) -> str:
+    try:
+        return content.decode(encoding)
+    except LookupError:
+        raise InputError(
+            f"--encoding {encoding!r} is unknown. Give one such as utf-8, latin-1 or cp1251."
+        ) from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"line {line} holds {content[error.start : error.end]!r}, which is not {encoding} "
+            "text. Give another --encoding."
+        ) from None
+
+
+def _unpack(path: Path) -> bytes:
+    usual = max(limits.ALWAYS_UNPACKED, limits.MAX_SHRINKAGE * path.stat().st_size)
+    limit, size, pieces = min(usual, limits.MAX_BYTES), 0, []
+    try:
+        with _open_packed(path) as stream:
+            while size <= limit and (piece := stream.read(PIECE)):
+                pieces.append(piece)
+                size += len(piece)
+    except (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as e:
+        raise InputError(f"it cannot be unpacked as a {path.suffix} file: {e}.") from None
+    if size > limit:
+        raise InputError(
+            f"it unpacks to more than {limit:,} bytes, the limit for a file of its size. "
+            "Unpack it first, or save it as Parquet."
+        )
+    return b"".join(pieces)
+
+
+def _open_packed(path: Path) -> IO[bytes] | lzma.LZMAFile:
+    suffix = path.suffix.lower()
+    if suffix in ARROW_CODECS:
+        return pa.input_stream(path, compression=ARROW_CODECS[suffix])
+    if suffix == ".xz":
+        return lzma.LZMAFile(path)
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
+        if len(names) != 1:
+            raise InputError(f"it holds {some(names) or 'nothing'}, not one table. Unpack it.")
+        return archive.open(names[0])
