@@ -3,6 +3,7 @@
 from dnest.api.cluster import cluster
 from dnest.api.nested_cv import NestedCV
 from dnest.api.plan import Plan
+from dnest.api.presets import preset
 from dnest.api.result import Result, load
 from dnest.data.shared import SharedParquet
 from dnest.errors import (
@@ -14,6 +15,9 @@ from dnest.errors import (
     StoreError,
     WorkerError,
 )
+from dnest.models.encoder import TableEncoder
+from dnest.models.linear import RelativeElasticNet, RelativeLogistic, RelativePoisson
+from dnest.models.svm import RelativeSVC, RelativeSVR
 from dnest.procedure.metrics.per_row import Loss
 from dnest.procedure.rules import Best, InnerScores, OneSE
 from dnest.sweeps.interface import Declined, StepSweep, Sweep, Swept
@@ -34,14 +38,21 @@ __all__ = [
     "NestedCV",
     "OneSE",
     "Plan",
+    "RelativeElasticNet",
+    "RelativeLogistic",
+    "RelativePoisson",
+    "RelativeSVC",
+    "RelativeSVR",
     "Result",
     "SharedParquet",
     "StepSweep",
     "StoreError",
     "Sweep",
     "Swept",
+    "TableEncoder",
     "WorkerError",
     "cluster",
     "load",
+    "preset",
     "register_sweep",
 ]

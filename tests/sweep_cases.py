@@ -13,6 +13,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+import dnest
+
 DIRECT = 1e-9
 
 
@@ -49,6 +51,8 @@ TREES = {"n_estimators": [4, 1, 2]}
 KERNELS = {"C": [0.1, 3], "gamma": [0.02, "scale"], "kernel": ["rbf", "poly"]}
 NEIGHBOURS = {"n_neighbors": [1, 4, 2, 7], "weights": ["uniform", "distance"]}
 OFFSET = ("offset",)
+SHARES = {"penalty": [0.02, 1.5, 0.2], "l1_ratio": [0, 0.5, 1]}
+MIXED = {"penalty": [0.05, 0.4], "l1_ratio": [0, 0.8]}
 
 CASES = [
     Case(linear_model.Ridge(), ALPHAS),
@@ -77,6 +81,11 @@ CASES = [
         1e-5,
         ("offset", "zero weights"),
     ),
+    Case(dnest.RelativeElasticNet(tol=1e-10), SHARES, 1e-5, before=SCALE),
+    Case(dnest.RelativeLogistic(tol=1e-9), MIXED, 1e-5),
+    Case(dnest.RelativePoisson(tol=1e-9), MIXED, 1e-5, positive=True),
+    Case(dnest.RelativeSVC(tol=1e-8), {"C": [0.1, 3], "gamma": [0.3, 1]}, 1e-5, OFFSET),
+    Case(dnest.RelativeSVR(tol=1e-8), {"epsilon": [0, 0.3], "gamma": [0.3, 1]}, 1e-5, OFFSET),
     Case(neighbors.KNeighborsClassifier(), NEIGHBOURS),
     Case(neighbors.KNeighborsClassifier(algorithm="brute"), NEIGHBOURS),
     Case(neighbors.KNeighborsRegressor(p=1), NEIGHBOURS),

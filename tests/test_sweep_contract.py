@@ -75,9 +75,8 @@ def assert_same(plan, tolerance):
 
 def test_every_registered_sweep_has_a_case():
     covered = {sweep_for(case.model, Family) for case in CASES}
-    missing = [
-        s for s in all_sweeps() if s not in covered and s.estimators[0].startswith("sklearn")
-    ]
+    always = ("sklearn", "dnest")
+    missing = [s for s in all_sweeps() if s not in covered and s.estimators[0].startswith(always)]
     assert missing == []
 
 

@@ -18,10 +18,12 @@ _NUMERIC = frozenset(
     RandomForestClassifier RandomForestRegressor ExtraTreesClassifier ExtraTreesRegressor
     StandardScaler MinMaxScaler MaxAbsScaler RobustScaler Normalizer PolynomialFeatures
     VarianceThreshold SelectKBest SelectPercentile PCA TruncatedSVD PLSRegression
+    RelativeElasticNet RelativeLogistic RelativePoisson RelativeSVC RelativeSVR
     """.split()  # noqa: SIM905
 )
 _READ_ONLY = _NUMERIC | frozenset(
     """
+    TableEncoder
     Pipeline ColumnTransformer FeatureUnion SimpleImputer OneHotEncoder OrdinalEncoder
     GradientBoostingClassifier GradientBoostingRegressor DummyClassifier DummyRegressor
     HistGradientBoostingClassifier HistGradientBoostingRegressor
@@ -34,9 +36,10 @@ def class_name(thing: Any) -> str:
     return f"{type(thing).__module__.partition('.')[0]}.{type(thing).__name__}"
 
 
-def _sklearn_name(thing: Any) -> str | None:
+def _known_name(thing: Any) -> str | None:
+    """The name of a class of scikit-learn's, or of dnest's own."""
     package, _, name = class_name(thing).partition(".")
-    return name if package == "sklearn" else None
+    return name if package in ("sklearn", "dnest") else None
 
 
 def is_estimator(thing: Any) -> bool:
@@ -84,7 +87,7 @@ def takes_pairwise(estimator: Any) -> bool:
 def leaves_inputs_alone(estimator: Any) -> bool:
     """Whether fitting and predicting are known not to write into X, y or the weights."""
     return all(
-        _sklearn_name(part) in _READ_ONLY
+        _known_name(part) in _READ_ONLY
         and getattr(part, "copy", True)
         and getattr(part, "copy_X", True)
         and not runs_foreign_function(part)
@@ -96,8 +99,8 @@ def leaves_inputs_alone(estimator: Any) -> bool:
 def sparing_a_copy(estimator: Any) -> Iterator[None]:
     """A linear model need not copy what a scaler has just made for it alone."""
     *before, last = (step for _, step in steps(estimator))
-    scaled = before and _sklearn_name(before[-1]) == "StandardScaler" and before[-1].copy is True
-    linear = _sklearn_name(last) in ("Ridge", "RidgeClassifier", "Lasso", "ElasticNet")
+    scaled = before and _known_name(before[-1]) == "StandardScaler" and before[-1].copy is True
+    linear = _known_name(last) in ("Ridge", "RidgeClassifier", "Lasso", "ElasticNet")
     spare = scaled and linear and last.copy_X is True and leaves_inputs_alone(estimator)
     if spare:
         last.copy_X = False
@@ -118,12 +121,12 @@ def runs_foreign_function(estimator: Any) -> bool:
 
 
 def ignores_column_names(estimator: Any) -> bool:
-    return _sklearn_name(estimator) in _NUMERIC
+    return _known_name(estimator) in _NUMERIC
 
 
 def is_all_sklearn(estimator: Any) -> bool:
     return all(
-        class_name(part).startswith(("sklearn.", "xgboost.", "lightgbm."))
+        class_name(part).startswith(("sklearn.", "dnest.", "xgboost.", "lightgbm."))
         and not runs_foreign_function(part)
         for _, part in parts(estimator)
     )
@@ -132,7 +135,7 @@ def is_all_sklearn(estimator: Any) -> bool:
 def uses_process_generator(estimator: Any) -> bool:
     """liblinear and libsvm keep one random generator for the process, which threads would share."""
     return any(
-        _sklearn_name(part) in ("LinearSVC", "LinearSVR")
+        _known_name(part) in ("LinearSVC", "LinearSVR")
         or getattr(part, "solver", None) == "liblinear"
         or getattr(part, "probability", None) is True
         for _, part in parts(estimator)

@@ -12,19 +12,45 @@ import numpy as np
 from scipy import sparse
 
 from dnest.data.rows import Array
+from dnest.sweeps.likelihoods import Loss
 
-# From linear scores of shape (outputs, rows): the mean loss, and its slope and curvature in each.
-Loss = Callable[[Array], tuple[float, Array, Callable[[], Array]]]
-
+MOST_DIMENSIONS = 1000  # of a Hessian
 _MOST_STEPS = 200
 _BLOCK_CELLS = 2**16
 
 
-class GlmPath:
-    def __init__(self, X: Any, loss: Loss, start: Array, intercept: bool, tol: float) -> None:
-        self.X, self.loss, self.intercept, self.tol = X, loss, intercept, tol
-        self.penalized = np.append(np.ones(X.shape[1]), 0)
+class GlmPoint:
+    """Some coefficients, with the loss and its derivatives there."""
+
+    def __init__(self, X: Any, loss: Loss, start: Array, intercept: bool) -> None:
+        self.X, self.loss, self.intercept = X, loss, intercept
         self._move_to(start)
+
+    def _move_to(self, coefs: Array) -> None:
+        self.coefs = coefs
+        with np.errstate(over="ignore", invalid="ignore"):  # a step too long is simply halved
+            self.scores = coefs[:, :-1] @ self.X.T + coefs[:, -1:]
+            self.value, self.slopes, self.curvature = self.loss(self.scores)
+            self.slope = np.column_stack(
+                [_dot(self.slopes, self.X), self.slopes.sum(axis=1) * self.intercept]
+            )
+
+    def _search(self, direction: Array, promised: Any, penalty: Callable[[Array], Any]) -> bool:
+        """Go as far as keeps a share of the fall in the objective that is `promised`."""
+        start, before = self.coefs, self.value + penalty(self.coefs)
+        for length in 0.5 ** np.arange(30):
+            self._move_to(start + length * direction)
+            bar = before + 1e-4 * length * promised + 1e-14 * abs(before)
+            if self.value + penalty(self.coefs) <= bar:
+                return True
+        self._move_to(start)
+        return False
+
+
+class GlmPath(GlmPoint):
+    def __init__(self, X: Any, loss: Loss, start: Array, intercept: bool, tol: float) -> None:
+        super().__init__(X, loss, start, intercept)
+        self.tol, self.penalized = tol, np.append(np.ones(X.shape[1]), 0)
         self._renew_hessian()
         # A Hessian is renewed once the steps that it has served cost about as much as a new one.
         self.patience = 3 + X.shape[1] * len(start) // 40
@@ -41,9 +67,10 @@ class GlmPath:
                 self._renew_hessian()
                 inverse, pairs = None, []
             if inverse is None:
-                inverse = np.linalg.inv(self.hessian + np.diag(ridge))
-            before = self.coefs
-            if not self._search(self._direction(gradient, inverse, pairs), gradient, ridge):
+                inverse = self._inverse(ridge)
+            before, direction = self.coefs, self._direction(gradient, inverse, pairs)
+            promised = np.vdot(gradient, direction)
+            if not self._search(direction, promised, lambda w: np.vdot(ridge * w, w) / 2):
                 return False
             moved, turned = self.coefs - before, self.slope + ridge * self.coefs - gradient
             if (bend := np.vdot(moved, turned)) > 0:
@@ -55,48 +82,45 @@ class GlmPath:
         lowest, highest = self.extremes
         return float((highest + penalty) / min(lowest + penalty, self.hessian[:, -1, -1].min()))
 
-    def _move_to(self, coefs: Array) -> None:
-        self.coefs = coefs
-        with np.errstate(over="ignore", invalid="ignore"):  # a step too long is simply halved
-            self.value, slopes, self.curvature = self.loss(coefs[:, :-1] @ self.X.T + coefs[:, -1:])
-            self.slope = np.column_stack(
-                [_dot(slopes, self.X), slopes.sum(axis=1) * self.intercept]
-            )
-
     def _renew_hessian(self) -> None:
         """One block for each output; the steps themselves learn how outputs interact."""
         curvatures, p = self.curvature(), self.X.shape[1]
         self.hessian = np.zeros((len(curvatures), p + 1, p + 1))
         for block, curvature in zip(self.hessian, curvatures, strict=True):
-            block[:p, :p] = _weighted_gram(self.X, curvature)
+            block[:p, :p] = weighted_gram(self.X, curvature)
             block[p, p] = curvature.sum() + 1e-12
             if self.intercept:
                 block[p, :p] = block[:p, p] = _dot(curvature, self.X)
         self.extremes = np.linalg.eigvalsh(self.hessian.mean(axis=0))[[0, -1]].clip(min=0)
 
-    def _direction(self, gradient: Array, inverse: Array, pairs: list[Any]) -> Array:
+    def _inverse(self, ridge: Array) -> Callable[[Array], Array]:
+        inverse = np.linalg.inv(self.hessian + np.diag(ridge))
+        return lambda direction: (inverse @ direction[:, :, None])[:, :, 0]
+
+    def _direction(
+        self, gradient: Array, inverse: Callable[[Array], Array], pairs: list[Any]
+    ) -> Array:
         direction, shares = -gradient, []
         for moved, turned, bend in reversed(pairs):
             shares.append(np.vdot(moved, direction) / bend)
             direction = direction - shares[-1] * turned
-        direction = (inverse @ direction[:, :, None])[:, :, 0]
+        direction = inverse(direction)
         if len(direction) > 1:
             direction -= direction.mean(axis=0)  # the same shift in every class changes nothing
         for moved, turned, bend in pairs:
             direction += (shares.pop() - np.vdot(turned, direction) / bend) * moved
         return direction
 
-    def _search(self, direction: Array, gradient: Array, ridge: Array) -> bool:
-        def objective() -> float:
-            return float(self.value + np.vdot(ridge * self.coefs, self.coefs) / 2)
 
-        start, before, promised = self.coefs, objective(), np.vdot(gradient, direction)
-        for length in 0.5 ** np.arange(30):
-            self._move_to(start + length * direction)
-            if objective() <= before + 1e-4 * length * promised + 1e-14 * abs(before):
-                return True
-        self._move_to(start)
-        return False
+class DiagonalGlmPath(GlmPath):
+    """For centred, orthogonal columns, whose Hessian is near enough to its diagonal."""
+
+    def _renew_hessian(self) -> None:
+        curvatures = self.curvature()
+        self.hessian = np.column_stack([curvatures @ self.X**2, curvatures.sum(axis=1) + 1e-12])
+
+    def _inverse(self, ridge: Array) -> Callable[[Array], Array]:
+        return lambda direction: direction / (self.hessian + ridge)
 
 
 def _dot(left: Array, X: Any) -> Any:
@@ -104,7 +128,7 @@ def _dot(left: Array, X: Any) -> Any:
     return left @ X if sparse.issparse(X) else np.dot(left, X)
 
 
-def _weighted_gram(X: Any, weights: Array) -> Any:
+def weighted_gram(X: Any, weights: Array) -> Any:
     if sparse.issparse(X):
         return (X.T @ X.multiply(weights[:, None])).toarray()
     step, roots = max(512, _BLOCK_CELLS // X.shape[1]), np.sqrt(weights)[:, None]

@@ -17,6 +17,7 @@ from sklearn.linear_model import enet_path
 
 from dnest.data.rows import Array
 from dnest.sweeps.lapack import solve_definite
+from dnest.sweeps.quiet import stopping_early
 
 _PASSES = 12  # of coordinate descent, between Newton steps
 _ROUGH_ROUNDS = 8  # for one penalty, after which single precision is given up
@@ -72,6 +73,24 @@ def solve_path(
             else:
                 coefs[i] = np.nan
     return coefs
+
+
+def refine(
+    gram: Array, Xy: Array, yy: float, w: Array, l1: float, l2: float, goal: float, rounds: int
+) -> Array:
+    """Improve `w` for one penalty, until no `violation` passes `goal`. `yy` may be overstated."""
+    with sklearn.config_context(skip_parameter_validation=True):
+        for _ in range(rounds):
+            w, correlation = _newton(gram, Xy, _descend(gram, Xy, yy, w, l1, l2, 0)[0], l1, l2)
+            if violation(w, correlation, l1, l2).max() <= goal:
+                break
+    return w
+
+
+def violation(w: Array, correlation: Array, l1: float, l2: float) -> Array:
+    """How far each coefficient is from its condition of optimality."""
+    held = np.abs(correlation - l2 * w - l1 * np.sign(w))
+    return np.where(w == 0, np.maximum(held - l1, 0), held)
 
 
 class _Path:
@@ -151,18 +170,19 @@ def _descend(
 ) -> tuple[Array, float]:
     """A few passes of scikit-learn's coordinate descent, and the duality gap after them."""
     # With the Gram matrix given, X is read only for its shape and y only for its norm.
-    _, coefs, gaps = enet_path(
-        np.empty((1, len(Xy)), gram.dtype),
-        np.array([yy**0.5], gram.dtype),
-        l1_ratio=l1 / (l1 + l2),
-        alphas=[l1 + l2],
-        precompute=gram,
-        Xy=Xy,
-        coef_init=w.astype(gram.dtype),
-        check_input=False,
-        max_iter=_PASSES,
-        tol=tol,
-    )
+    with stopping_early():
+        _, coefs, gaps = enet_path(
+            np.empty((1, len(Xy)), gram.dtype),
+            np.array([yy**0.5], gram.dtype),
+            l1_ratio=l1 / (l1 + l2),
+            alphas=[l1 + l2],
+            precompute=gram,
+            Xy=Xy,
+            coef_init=w.astype(gram.dtype),
+            check_input=False,
+            max_iter=_PASSES,
+            tol=tol,
+        )
     return coefs[:, 0], gaps[0]
 
 

@@ -3,18 +3,17 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 from sklearn.utils.class_weight import compute_class_weight
 
 from dnest.data.rows import Array
-from dnest.sweeps.glm_path import GlmPath, Loss
+from dnest.sweeps.glm_path import MOST_DIMENSIONS, GlmPath
 from dnest.sweeps.inputs import as_classes, as_dense, as_targets, weight_keyword
 from dnest.sweeps.interface import Declined, Setting, Sweep, Swept
+from dnest.sweeps.likelihoods import Likelihood, logistic, tweedie
 from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.settings import (
     is_class_weight,
@@ -26,7 +25,8 @@ from dnest.sweeps.settings import (
     one_of,
 )
 
-_MOST_DIMENSIONS = 1000  # of a Hessian
+_Task = tuple[Likelihood, Array]  # with each setting's penalty
+
 _SHARED = {
     "fit_intercept": is_flag,
     "warm_start": is_flag,
@@ -35,14 +35,6 @@ _SHARED = {
     "max_iter": lambda steps: is_count(steps) and steps >= 100,
     "tol": lambda tol: is_positive(tol) and tol <= 1e-4,
 }
-
-
-@dataclass(frozen=True)
-class _Task:
-    loss: Loss
-    intercepts: Array  # to start from
-    penalties: Array
-    classes: Array | None = None
 
 
 class GlmSweep(Sweep):
@@ -55,7 +47,8 @@ class GlmSweep(Sweep):
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
     ) -> Swept:
         rows, basis = _reduce(X)
-        task = self.task(estimator, settings, y, np.ones(len(y)) if weights is None else weights)
+        given = np.ones(len(y)) if weights is None else weights
+        task, penalties = self.task(estimator, settings, y, given)
         start = np.zeros((len(task.intercepts), rows.shape[1] + 1))
         start[:, -1] = task.intercepts * estimator.fit_intercept
         path = GlmPath(rows, task.loss, start, estimator.fit_intercept, estimator.tol)
@@ -63,9 +56,9 @@ class GlmSweep(Sweep):
             np.full((len(settings), *start.shape), np.nan),
             np.zeros(len(settings)),
         )
-        for i in np.argsort(-task.penalties, kind="stable"):
-            if path.solve(task.penalties[i]):
-                solutions[i], conditions[i] = path.coefs, path.condition(task.penalties[i])
+        for i in np.argsort(-penalties, kind="stable"):
+            if path.solve(penalties[i]):
+                solutions[i], conditions[i] = path.coefs, path.condition(penalties[i])
         coefs = solutions[:, :, :-1] if basis is None else solutions[:, :, :-1] @ basis.T
         link = np.exp if task.classes is None else None
         models = LinearModels(
@@ -79,10 +72,10 @@ class GlmSweep(Sweep):
 def _reduce(X: Any) -> tuple[Any, Array | None]:
     """Wide rows in a basis of their span, where the solution lies."""
     X = X.tocsr().astype(float) if sparse.issparse(X) else as_dense(X).astype(float, copy=False)
-    if X.shape[1] > X.shape[0] and X.shape[0] <= _MOST_DIMENSIONS and not sparse.issparse(X):
+    if X.shape[1] > X.shape[0] and X.shape[0] <= MOST_DIMENSIONS and not sparse.issparse(X):
         basis, triangle = np.linalg.qr(X.T)
         return triangle.T, basis
-    if X.shape[1] > _MOST_DIMENSIONS:
+    if X.shape[1] > MOST_DIMENSIONS:
         raise Declined("X has too many features for a Hessian")
     return X, None
 
@@ -133,46 +126,8 @@ class LogisticSweep(GlmSweep):
                 estimator.class_weight, classes=classes, y=np.asarray(y), sample_weight=weights
             )
             weights = weights * by_class[codes]
-        shares = weights / weights.sum()
-        if not (priors := np.bincount(codes, shares)).all():
-            raise Declined("a class has no weight")
         penalties = 1 / (weights.sum() * np.array([s["C"] for s in settings], dtype=float))
-        if len(classes) == 2:
-            return _Task(_binomial(codes, shares), np.diff(np.log(priors)), penalties, classes)
-        intercepts = np.log(priors) - np.log(priors).mean()
-        return _Task(_multinomial(codes, shares), intercepts, penalties, classes)
-
-
-def _binomial(codes: Array, shares: Array) -> Loss:
-    signs = 1.0 - 2 * codes
-    signed_shares = signs * shares
-
-    def loss(scores: Array) -> Any:
-        against = signs * scores
-        wrong = expit(against)
-        losses = np.maximum(against, 0) - np.log(np.maximum(wrong, 1 - wrong))
-        return losses[0] @ shares, wrong * signed_shares, lambda: wrong * (1 - wrong) * shares
-
-    return loss
-
-
-def _multinomial(codes: Array, shares: Array) -> Loss:
-    actual = codes, np.arange(len(codes))
-
-    def loss(scores: Array) -> Any:
-        scores = scores - scores.max(axis=0)
-        chances = np.exp(scores)
-        totals = chances.sum(axis=0)
-        chances /= totals
-        slopes = chances * shares
-        slopes[actual] -= shares
-        return (
-            (np.log(totals) - scores[actual]) @ shares,
-            slopes,
-            lambda: chances * (1 - chances) * shares,
-        )
-
-    return loss
+        return logistic(classes, codes, weights / weights.sum()), penalties
 
 
 class TweedieSweep(GlmSweep):
@@ -184,34 +139,14 @@ class TweedieSweep(GlmSweep):
         return None if 1 <= _power(estimator) <= 2 else "the sweep covers powers from 1 to 2"
 
     def task(self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array) -> _Task:
-        (y,), power, shares = as_targets(y).T, _power(estimator), weights / weights.sum()
-        if y.min() < 0 or (power == 2 and y.min() == 0) or y @ shares == 0:
-            raise Declined("y is outside the range of the distribution")
         penalties = np.array([setting["alpha"] for setting in settings], dtype=float)
-        return _Task(_tweedie(y, shares, power), np.log([y @ shares]), penalties)
+        (y,) = as_targets(y).T
+        return tweedie(y, weights / weights.sum(), _power(estimator)), penalties
 
 
 def _power(estimator: Any) -> float:
     fixed = {"PoissonRegressor": 1, "GammaRegressor": 2}
     return float(fixed.get(type(estimator).__name__) or estimator.power)
-
-
-def _tweedie(y: Array, shares: Array, power: float) -> Loss:
-    def term(weights: Array, exponent: float, scores: Array) -> tuple[Array, float]:
-        """weights·μ^exponent, and its integral over log μ."""
-        if exponent == 0:
-            return weights[None], scores[0] @ weights
-        values = np.exp(exponent * scores) * weights
-        return values, values.sum() / exponent
-
-    weighted_y = shares * y
-
-    def loss(scores: Array) -> Any:
-        rising, gained = term(shares, 2 - power, scores)
-        falling, lost = term(weighted_y, 1 - power, scores)
-        return gained - lost, rising - falling, lambda: (2 - power) * rising + (power - 1) * falling
-
-    return loss
 
 
 SWEEPS = [LogisticSweep(), TweedieSweep()]

@@ -1,0 +1,209 @@
+"""Ready-made pipelines and grids, which suit a table of any scale."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from dnest.errors import InputError, suggest
+from dnest.models.encoder import TableEncoder, table_shape
+from dnest.models.linear import RelativeElasticNet, RelativeLogistic, RelativePoisson
+from dnest.models.svm import RelativeSVC, RelativeSVR
+
+TASKS = ("regression", "classification", "counts")
+DEFAULTS = {"regression": "ridge", "classification": "logistic", "counts": "poisson"}
+
+# A model and its grid. Each list of values starts at its simple end, which wins ties.
+_Model = tuple[Any, dict[str, list[Any]]]
+
+
+@dataclass(frozen=True)
+class _Problem:
+    task: str
+    n_rows: int
+    n_columns: int
+
+    @property
+    def classifies(self) -> bool:
+        return self.task == "classification"
+
+
+def _linear(ratios: list[float], problem: _Problem) -> _Model:
+    models = dict(zip(TASKS, (RelativeElasticNet, RelativeLogistic, RelativePoisson), strict=True))
+    # About two thirds of the rows are in an inner training set.
+    wide = problem.n_columns > problem.n_rows * 2 / 3
+    if ratios[0]:
+        least = 1e-2 if wide else 1e-4  # as in glmnet
+    else:
+        # A hundredth of the mean eigenvalue where the rows can be interpolated; else far less.
+        least = 1e-3 / problem.n_rows if wide else max(1e-5 / problem.n_columns, 1e-8)
+    grid = {"penalty": [float(f"{share:.3g}") for share in np.geomspace(1, least, 30)]}
+    mixes = {"l1_ratio": ratios} if len(ratios) > 1 else {}
+    return models[problem.task](l1_ratio=ratios[0]), grid | mixes
+
+
+def _svm(problem: _Problem) -> _Model:
+    gammas = [0.1, 0.5, 2.5]
+    if problem.classifies:
+        return RelativeSVC(), {"C": [0.1, 1.0, 10.0, 100.0], "gamma": gammas}
+    return RelativeSVR(), {"C": [0.2, 2.0, 20.0], "epsilon": [0.5, 0.1], "gamma": gammas}
+
+
+def _neighbours(problem: _Problem) -> _Model:
+    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+    # With two folds in each loop, a tenth of the rows is still under half of a training set.
+    sizes = [k for k in (100, 70, 50, 30, 20, 15, 10, 7, 5, 3, 2) if 10 * k <= problem.n_rows]
+    model = KNeighborsClassifier() if problem.classifies else KNeighborsRegressor()
+    return model, {"n_neighbors": [*sizes, 1], "weights": ["uniform", "distance"]}
+
+
+def _forest(problem: _Problem) -> _Model:
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    if problem.classifies:
+        model = RandomForestClassifier()
+    else:
+        model = RandomForestRegressor(
+            criterion="poisson" if problem.task == "counts" else "squared_error",
+            max_features=1 / 3 if problem.n_columns <= 200 else "sqrt",
+        )
+    # Counts are noisy, and a leaf of a few rows says little about their rate.
+    least = max(1, problem.n_rows // (200 if problem.task == "counts" else 3000))
+    return model, {"min_samples_leaf": [5 * least, least], "n_estimators": [100, 200]}
+
+
+def _boosting(problem: _Problem) -> _Model:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    # Early stopping would hold out rows at random, whatever their groups or times.
+    shared = {"early_stopping": False, "min_samples_leaf": min(20, max(2, problem.n_rows // 25))}
+    if problem.classifies:
+        model = HistGradientBoostingClassifier(**shared)
+    else:
+        loss = "poisson" if problem.task == "counts" else "squared_error"
+        model = HistGradientBoostingRegressor(loss=loss, **shared)
+    return model, {"max_iter": [10, 20, 35, 60, 100, 150, 200], "max_leaf_nodes": [4, 24]}
+
+
+_MAY_BE_ZERO = "can predict a count of zero or less, which a Poisson loss cannot score"
+_RIDGE = partial(_linear, [0.0])
+_MODELS: dict[str, Callable[[_Problem], _Model]] = {
+    "ridge": _RIDGE,
+    "lasso": partial(_linear, [1.0]),
+    "elastic_net": partial(_linear, [0.9, 0.5, 0.1]),
+    "logistic": _RIDGE,
+    "poisson": _RIDGE,
+    "svm": _svm,
+    "neighbours": _neighbours,
+    "forest": _forest,
+    "boosting": _boosting,
+}
+NAMES = tuple(_MODELS)
+# The tasks of the presets that do not suit all, and why.
+_LIMITS = {
+    "logistic": (["classification"], "predicts classes"),
+    "poisson": (["counts"], "needs a target that is never negative"),
+    "svm": (["regression", "classification"], _MAY_BE_ZERO),
+    "neighbours": (["regression", "classification"], _MAY_BE_ZERO),
+}
+_SPELLINGS = {name.replace("_", ""): name for name in NAMES} | {
+    spelling: name
+    for name, spellings in {
+        "elastic_net": "enet",
+        "logistic": "logit logisticregression",
+        "svm": "svc svr",
+        "neighbours": "knn neighbors nearestneighbours nearestneighbors",
+        "forest": "rf randomforest",
+        "boosting": "gbm gradientboosting",
+    }.items()
+    for spelling in spellings.split()
+}
+
+
+def preset(
+    models: str | Sequence[str] | None, X: Any, task: str
+) -> tuple[Pipeline, dict[str, list[Any]] | list[dict[str, list[Any]]]]:
+    """A pipeline that imputes, encodes and scales inside the folds, and a grid for it.
+
+    Parameters
+    ----------
+    models : str, list of str or None
+        "ridge", "lasso", "elastic_net", "logistic", "poisson", "svm", "neighbours", "forest" or
+        "boosting". Several are chosen between in the inner loop. None is a linear model with a
+        ridge penalty that suits the task.
+    X : frame or array of shape (n_rows, n_columns)
+        Only its shape is read.
+    task : "regression", "classification" or "counts"
+
+    Returns
+    -------
+    pipeline, param_grid
+        The first two arguments of `NestedCV`. The last step is named "model".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> import dnest
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> result = dnest.NestedCV(*dnest.preset("lasso", X, "regression")).run(X, y)
+    """
+    if task not in TASKS:
+        raise InputError(f"task={task!r:.40} is not known. {suggest(task, TASKS)}")
+    problem = _Problem(task, *table_shape(X))
+    makers = dict.fromkeys(_MODELS[name] for name in preset_names(models, task))
+    made = [make(problem) for make in makers]
+    steps = [("encode", TableEncoder()), ("scale", StandardScaler()), ("model", made[0][0])]
+    grids = [
+        ({"model": [model]} if len(made) > 1 else {})
+        | {f"model__{name}": values for name, values in grid.items()}
+        for model, grid in made
+    ]
+    return Pipeline(steps), grids if len(grids) > 1 else grids[0]
+
+
+def preset_names(models: str | Sequence[str] | None, task: str) -> list[str]:
+    """The presets that `models` asks for, as they are spelled in `NAMES`."""
+    given = [DEFAULTS[task]] if models is None else [models] if isinstance(models, str) else models
+    if not isinstance(given, Sequence) or not given:
+        raise InputError(
+            f"models must be the name of a preset, a list of them or None; received {models!r:.60}."
+        )
+    return list(dict.fromkeys(_name(model, task) for model in given))
+
+
+def _name(model: Any, task: str) -> str:
+    name = _SPELLINGS.get(re.sub(r"[-_ ]", "", str(model).lower()))
+    if name is None:
+        raise InputError(f"There is no model preset {model!r:.40}. {suggest(model, NAMES)}")
+    tasks, why = _LIMITS.get(name, (TASKS, ""))
+    if task not in tasks:
+        raise InputError(
+            f"The preset {name!r} does not suit the task {task!r}: it {why}. Use the task "
+            f"{tasks[0]!r}, or another model, such as {DEFAULTS[task]!r}."
+        )
+    return name
+
+
+# Where a higher value is simpler, -1; where a lower one is, 1. Earlier entries count first.
+_COMPLEXITY = {
+    "penalty": -1,
+    "C": 1,
+    "gamma": 1,
+    "epsilon": -1,
+    "n_neighbors": -1,
+    "min_samples_leaf": -1,
+    "max_leaf_nodes": 1,
+    "max_iter": 1,
+}
+
+
+def simplicity(params: Mapping[str, Any]) -> tuple[float, ...]:
+    """Orders the candidates of presets for `OneSE`: linear models first, and the more penalized."""
+    tuned = [(i, name) for i, name in enumerate(_COMPLEXITY) if f"model__{name}" in params]
+    return tuple(x for i, name in tuned for x in (i, _COMPLEXITY[name] * params[f"model__{name}"]))

@@ -1,0 +1,1 @@
+"""Estimators of dnest's own, of which the presets are made."""

@@ -1,0 +1,44 @@
+"""What the relative models share: checking their input as their sweeps do."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dnest.data.rows import Array
+from dnest.errors import InputError
+from dnest.sweeps.interface import Family
+
+
+class RelativeModel(BaseEstimator):
+    def _training_rows(
+        self, sweep: Family, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Array, Array, Array | None]:
+        assert sweep.knows is not None
+        for name, value in self.get_params().items():
+            if name in sweep.knows and not sweep.knows[name](value):
+                rule = _RULES.get(name, "a positive number")
+                raise InputError(
+                    f"{type(self).__name__}'s {name} must be {rule}; received {value!r}."
+                )
+        X, y = validate_data(self, X, y, y_numeric=not is_classifier(self))
+        if is_classifier(self):
+            check_classification_targets(y)
+        if sample_weight is None:
+            return X, y, None
+        weights = np.asarray(sample_weight, dtype=float)
+        if weights.shape != y.shape or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+            raise InputError(
+                "sample_weight must hold a finite weight for each row, none negative and not "
+                "all zero."
+            )
+        return X, y, weights
+
+    def _new_rows(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False)
+
+
+_RULES = {"l1_ratio": "a number from 0 to 1", "epsilon": "a number of at least 0"}

@@ -1,0 +1,112 @@
+"""Linear models whose penalty is a share of the largest that is useful on their training rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from dnest.data.rows import Array
+from dnest.errors import InputError, warn
+from dnest.models.base import RelativeModel
+from dnest.sweeps.interface import Declined
+from dnest.sweeps.linear import LinearModels
+
+
+class _RelativeLinear(RelativeModel):
+    fit_intercept = True
+    _sweep: str
+
+    def __init__(self, penalty: float = 0.01, *, l1_ratio: float = 1.0, tol: float = 1e-6) -> None:
+        self.penalty = penalty
+        self.l1_ratio = l1_ratio
+        self.tol = tol
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        from dnest.sweeps.families import relative  # it brings sklearn.linear_model with it
+
+        sweep = getattr(relative, self._sweep)()
+        rows = self._training_rows(sweep, X, y, sample_weight)
+        try:
+            self._model: LinearModels = sweep.fit(self, [self.get_params()], *rows)
+        except Declined as reason:
+            raise InputError(f"{type(self).__name__} cannot be fitted: {reason}.") from None
+        model = self._model
+        if np.isnan(model.coefs).any():
+            raise InputError(f"{self!r} found no solution. Raise penalty or tol, or scale X.")
+        if model.unconverged:
+            warn(f"{self!r} did not converge. Raise penalty, or scale X.", ConvergenceWarning)
+        coefs, intercepts = model.coefs[0].T, model.intercepts[0] - model.origin @ model.coefs[0]
+        if model.classes is None:
+            self.coef_, self.intercept_ = coefs[0], intercepts[0]
+        else:
+            self.coef_, self.intercept_, self.classes_ = coefs, intercepts, model.classes
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._respond(X, "predict").reshape(-1)
+
+    def _respond(self, X: Any, method: str) -> Any:
+        X = self._new_rows(X)
+        return next(self._model.predict(X, method))
+
+
+class RelativeElasticNet(RegressorMixin, _RelativeLinear):
+    """Least squares with a ridge, lasso or elastic-net penalty that is relative to the data.
+
+    The same `penalty` gives the same model whatever the units of y and of the weights. Columns
+    are penalized as they come, so scale them first.
+
+    Parameters
+    ----------
+    penalty : float
+        A share of the largest useful penalty, which `fit` finds from its own rows. With an L1 part,
+        that is the least that sets every coefficient to zero. For ridge it is ten times the trace
+        of the Hessian, which leaves less than a tenth of a degree of freedom.
+    l1_ratio : float
+        0 for ridge, 1 for the lasso. It mixes the two as if y were standardized, as glmnet does.
+    tol : float
+        The duality gap, as for `sklearn.linear_model.ElasticNet`. Ridge is solved directly.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,)
+    intercept_ : float
+    """
+
+    _sweep = "RelativeElasticNetSweep"
+    max_iter = 10_000  # passes for one penalty
+
+    def __init__(self, penalty: float = 0.01, *, l1_ratio: float = 1.0, tol: float = 1e-4) -> None:
+        super().__init__(penalty, l1_ratio=l1_ratio, tol=tol)
+
+
+class RelativeLogistic(ClassifierMixin, _RelativeLinear):
+    """Logistic regression, multinomial for several classes, penalized as `RelativeElasticNet` is.
+
+    `tol` bounds the gradient of the mean loss. `coef_`, `intercept_` and `classes_` are as in
+    `sklearn.linear_model.LogisticRegression`.
+    """
+
+    _sweep = "RelativeLogisticSweep"
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._respond(X, "predict_proba")
+
+    def decision_function(self, X: Any) -> Array:
+        return self._respond(X, "decision_function")
+
+
+class RelativePoisson(RegressorMixin, _RelativeLinear):
+    """Poisson regression with the log link, penalized as `RelativeElasticNet` is.
+
+    y is a count or a rate, and is divided by its mean for the penalty and for `tol`, which bounds
+    the gradient of the mean loss. Predictions are positive.
+    """
+
+    _sweep = "RelativePoissonSweep"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        return tags

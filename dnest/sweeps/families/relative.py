@@ -1,0 +1,194 @@
+"""dnest's own linear models, whose penalty is a share of the largest useful one.
+
+That is found from the rows at hand, and the usual solvers then take over. The estimators' own
+`fit` is the same computation for a single setting.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dnest.data.rows import Array
+from dnest.sweeps.families.elastic_net import ElasticNetSweep
+from dnest.sweeps.families.ridge import RidgeSweep
+from dnest.sweeps.glm_lasso_path import GlmLassoPath
+from dnest.sweeps.glm_path import MOST_DIMENSIONS, DiagonalGlmPath, GlmPath, weighted_gram
+from dnest.sweeps.inputs import as_classes, as_dense, as_targets
+from dnest.sweeps.interface import Declined, Setting, Sweep
+from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Tall
+from dnest.sweeps.likelihoods import Likelihood, logistic, tweedie
+from dnest.sweeps.linear import LinearModels
+from dnest.sweeps.settings import is_fraction, is_positive
+
+# No ridge penalty removes the features altogether. This many times the trace of the Hessian
+# leaves them less than a tenth of a degree of freedom.
+_TRACES = 10
+_LASSO_RUNG, _RIDGE_RUNG = 0.6, 0.1  # the ratio of one penalty to the last, on the way down
+_KNOWS = {"penalty": is_positive, "l1_ratio": is_fraction, "tol": is_positive}
+
+
+def _paths(settings: Sequence[Setting]) -> Iterator[tuple[float, Array, Array, Array]]:
+    """For each mixing ratio: falling penalties, the settings on that path, and their places on it.
+
+    A path starts near the top whatever is asked of it, since each solution starts from the last.
+    """
+    ratios = np.array([setting["l1_ratio"] for setting in settings], dtype=float)
+    penalties = np.array([setting["penalty"] for setting in settings], dtype=float)
+    for ratio in np.unique(ratios).tolist():
+        members = np.flatnonzero(ratios == ratio)
+        rung, highest = _LASSO_RUNG if ratio else _RIDGE_RUNG, penalties[members].max()
+        ladder = rung ** np.arange(1, np.log(highest) / np.log(rung))
+        negated, places = np.unique(-np.append(penalties[members], ladder), return_inverse=True)
+        yield ratio, -negated, members, places[: len(members)]
+
+
+class RelativeElasticNetSweep(LeastSquaresSweep):
+    estimators = ("dnest.RelativeElasticNet",)
+    varies = ("penalty", "l1_ratio")
+    knows = _KNOWS
+
+    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Array:
+        if len(problem.yy) > 1:
+            raise Declined("y has several columns")
+        coefs = np.zeros((len(settings), *problem.Xy.shape))
+        spread = np.sqrt(max(problem.yy[0], 0) / problem.weight)
+        if not (spread and problem.Xy.any()):
+            return coefs
+        problem = replace(problem, precision=np.float64)
+        # The two parts of the penalty keep their balance only if y has a fixed scale.
+        standard = replace(problem, Xy=problem.Xy / spread, yy=problem.yy / spread**2)
+        for ratio, path, members, places in _paths(settings):
+            if ratio:
+                largest = np.abs(standard.Xy).max() / (problem.weight * ratio)
+                absolute = [{"alpha": alpha, "l1_ratio": ratio} for alpha in largest * path]
+                coefs[members] = ElasticNetSweep().solve(estimator, absolute, standard)[places]
+                coefs[members] *= spread
+            else:
+                absolute = [{"alpha": alpha} for alpha in _TRACES * _trace(problem) * path[places]]
+                coefs[members] = RidgeSweep().solve(estimator, absolute, problem)
+        return coefs
+
+
+def _trace(problem: Problem) -> Any:
+    if isinstance(problem, Tall):
+        return problem.gram.trace()
+    return np.einsum("ij,ij->", problem.X, problem.X)
+
+
+class RelativeGlmSweep(Sweep):
+    varies = ("penalty", "l1_ratio")
+    knows = _KNOWS
+    takes_sparse = False
+
+    @abstractmethod
+    def likelihood(self, y: Any, shares: Array) -> tuple[Likelihood, float]:
+        """With what is to be added to the intercept afterwards."""
+
+    def fit(
+        self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
+    ) -> LinearModels:
+        X = as_dense(X)
+        shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
+        likelihood, offset = self.likelihood(y, shares)
+        first = X[shares.argmax()].astype(float)  # so that a constant column becomes exactly 0
+        X = np.subtract(X, first, dtype=float)
+        shift = np.dot(shares, X)
+        X -= shift
+        solutions = np.zeros((len(settings), len(likelihood.intercepts), X.shape[1] + 1))
+        solutions[:, :, -1] = likelihood.intercepts
+        unconverged: list[int] = []
+        for ratio, path, members, places in _paths(settings):
+            walk = _lasso_walk if ratio else _ridge_walk
+            if steps := list(walk(X, likelihood, shares, path, ratio, estimator.tol)):
+                solutions[members] = [steps[place][0] for place in places]
+                unconverged += [
+                    i for i, at in zip(members, places, strict=True) if not steps[at][1]
+                ]
+        return LinearModels(
+            solutions[:, :, :-1].transpose(0, 2, 1),
+            solutions[:, :, -1] + offset,
+            first + shift,
+            likelihood.classes,
+            positive_mean if likelihood.classes is None else None,
+            unconverged,
+        )
+
+
+def positive_mean(scores: Array) -> Array:
+    """The inverse of the log link, which neither vanishes nor overflows on a far-off row."""
+    return np.exp(scores.clip(-300, 300))
+
+
+# The coefficients at each penalty, and whether they converged. Nothing if X explains nothing.
+_Walk = Iterator[tuple[Array, bool]]
+
+
+def _null_model(likelihood: Likelihood, X: Array) -> Array:
+    return np.column_stack(
+        [np.zeros((len(likelihood.intercepts), X.shape[1])), likelihood.intercepts]
+    )
+
+
+def _lasso_walk(
+    X: Array, likelihood: Likelihood, shares: Array, path: Array, ratio: float, tol: float
+) -> _Walk:
+    solver = GlmLassoPath(X, likelihood.loss, _null_model(likelihood, X), shares, tol)
+    largest = np.abs(solver.slope[:, :-1]).max()
+    for l1 in largest * path if largest else ():
+        converged = solver.solve(l1, l1 * (1 - ratio) / ratio)
+        yield solver.coefs, converged
+
+
+def _ridge_walk(
+    X: Array, likelihood: Likelihood, shares: Array, path: Array, ratio: float, tol: float
+) -> _Walk:
+    curvatures = likelihood.loss(np.repeat(likelihood.intercepts[:, None], len(X), axis=1))[2]()
+    largest = _TRACES * curvatures.mean(axis=0) @ np.einsum("ij,ij->i", X, X)
+    if not largest:
+        return
+    rotates = X.shape[1] > min(len(X), MOST_DIMENSIONS)
+    rows, basis = _principal(X, shares) if rotates else (X, None)
+    method = DiagonalGlmPath if rotates else GlmPath
+    solver = method(rows, likelihood.loss, _null_model(likelihood, rows), True, tol)
+    for penalty in largest * path:
+        converged, coefs = solver.solve(penalty), solver.coefs
+        yield (
+            coefs if basis is None else np.column_stack([basis(coefs[:, :-1]), coefs[:, -1]]),
+            converged,
+        )
+
+
+def _principal(X: Array, shares: Array) -> tuple[Array, Any]:
+    """The rows on their principal axes, and a function that takes coefficients back from there."""
+    roots, wide = np.sqrt(shares)[:, None], X.shape[1] > len(X)
+    products = X @ X.T if wide else weighted_gram(X, shares)
+    values, vectors = np.linalg.eigh(roots * products * roots.T if wide else products)
+    real = values > 1e-12 * values[-1]
+    if not wide:
+        axes = vectors[:, real]
+        return X @ axes, lambda coefs: coefs @ axes.T
+    mixes = roots * vectors[:, real] / np.sqrt(values[real])  # each axis as a mix of the rows
+    return products @ mixes, lambda coefs: coefs @ mixes.T @ X
+
+
+class RelativeLogisticSweep(RelativeGlmSweep):
+    estimators = ("dnest.RelativeLogistic",)
+
+    def likelihood(self, y: Any, shares: Array) -> tuple[Likelihood, float]:
+        return logistic(*as_classes(y), shares), 0
+
+
+class RelativePoissonSweep(RelativeGlmSweep):
+    estimators = ("dnest.RelativePoisson",)
+
+    def likelihood(self, y: Any, shares: Array) -> tuple[Likelihood, float]:
+        (y,) = as_targets(y).T
+        if y.min() < 0 or not (mean := y @ shares):
+            raise Declined("y must be counts or rates: none negative, and not all zero")
+        return tweedie(y / mean, shares, 1), np.log(mean)  # so that `tol` has no units
+
+
+SWEEPS = [RelativeElasticNetSweep(), RelativeLogisticSweep(), RelativePoissonSweep()]
