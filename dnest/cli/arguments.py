@@ -1,0 +1,130 @@
+"""The flags. Each has the name of a key of the study file, whose schema checks its value."""
+
+import argparse
+from typing import Any, NoReturn
+
+import dnest
+from dnest.errors import suggest
+
+_SOURCE = "a table (CSV, TSV, Parquet, Feather, Excel, PLINK .bed) or a study file (.yaml)"
+_MODELS = "ridge, lasso, elastic_net, logistic, poisson, svm, neighbours, forest, boosting"
+
+
+class _Parser(argparse.ArgumentParser):
+    """An error is one line, and a flag that was not given leaves the study file's value alone."""
+
+    def __init__(self, **options: Any) -> None:
+        self.flags: list[str] = []
+        super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"dnest: error: {message.rstrip('.')}. See {self.prog} --help.\n")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        found, unknown = super().parse_known_args(args, namespace)
+        if self.flags and unknown and unknown[0].startswith("--"):
+            flag = unknown[0].partition("=")[0]
+            self.exit(2, f"dnest: error: {self.prog} has no {flag}. {suggest(flag, self.flags)}\n")
+        return found, unknown
+
+    def section(self, title: str, *flags: tuple[str, str, str]) -> None:
+        """Each flag with its placeholder and help. A placeholder that ends in + takes several."""
+        group = self.add_argument_group(title)
+        for names, placeholder, meaning in flags:
+            how: dict[str, Any] = {"metavar": placeholder.rstrip("+")}
+            if placeholder.endswith("+"):
+                how |= {"nargs": "+", "action": "extend"}
+            how = how if placeholder else {"action": "store_true"}
+            group.add_argument(*names.split(), help=meaning, **how)
+            self.flags += names.split()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="dnest",
+        description="Nested cross-validation, from a table to an estimate and a final model.",
+        epilog="Example: dnest run patients.csv --target outcome --groups patient --out my-run",
+    )
+    parser.add_argument("--version", action="version", version=f"dnest {dnest.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> _Parser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    as_json = ("--json", "", "print one JSON object")
+    store = ("--out", "DIR", "save the run here; the same command resumes it")
+    for name, purpose in {
+        "run": "estimate how well a tuned model predicts, and fit a final one",
+        "plan": "show the columns, folds and work of a run, and fit nothing",
+        "init": "write a commented study file",
+    }.items():
+        of_study = command(name, purpose)
+        of_study.add_argument("source", metavar="DATA", help=_SOURCE)
+        _add_study_flags(of_study)
+        new_file = ("-o --output", "FILE", "the study file to write (default: study.yaml)")
+        of_study.section("output", store, new_file if name == "init" else as_json)
+        _add_reading_flags(of_study)
+
+    show = command("show", "print a saved run")
+    show.add_argument("folder", metavar="DIR", help="the --out of a run")
+    show.section("output", as_json)
+
+    predict = command("predict", "apply a saved run's final model to new rows")
+    predict.add_argument("folder", metavar="DIR", help="the --out of a run that you trust")
+    predict.add_argument("data", metavar="NEW_DATA", help="a table with the run's features")
+    predict.section(
+        "output",
+        ("-o --output --out", "FILE", "a new CSV file (default: standard output)"),
+        ("--id", "COL+", "columns to copy beside the predictions (default: the run's)"),
+    )
+    _add_reading_flags(predict)
+    return parser
+
+
+def _add_study_flags(parser: _Parser) -> None:
+    parser.section(
+        "columns (a list may hold patterns, such as 'yield_*')",
+        ("--target", "COL", "what to predict"),
+        ("--task", "TASK", "regression, classification or counts (default: from the target)"),
+        ("--groups", "COL", "rows with the same value stay on one side of every split"),
+        ("--weights", "COL", "weighs the fits and the scores"),
+        ("--exposure", "COL", "time at risk: model the target per unit of it, weighted by it"),
+        ("--time", "COL+", "train on the past and test on what follows; later columns break ties"),
+        ("--stratify", "COL", "balance its values across the folds"),
+        ("--fold-ids", "COL", "your own outer folds"),
+        ("--id", "COL+", "names the rows in the predictions"),
+        ("--drop", "COL+", "leave these out of the features"),
+        ("--keep", "COL+", "use these as features, although they would be left out"),
+        ("--features", "COL+", "use these features and no others"),
+    )
+    parser.section(
+        "procedure",
+        ("--model", "NAME+", f"{_MODELS}; the inner loop chooses among several"),
+        ("--metric", "NAME+", "such as rmse, r2, roc_auc or log_loss; the first selects"),
+        ("--outer", "K", "outer folds (default: 5)"),
+        ("--inner", "K", "inner folds, or 'aligned' (default: 5)"),
+        ("--repeats", "N", "of the outer folds (default: 1)"),
+        ("--rule", "RULE", "best, or one-se for the simplest within one standard error"),
+        ("--seed", "N", "for the folds and the models (default: 0)"),
+    )
+    parser.section(
+        "where it runs",
+        ("--jobs", "N", "cores to use (default: all), or with --cluster the jobs to queue"),
+        ("--cluster", "KIND", "start a cluster: local, slurm, pbs, sge, lsf, htcondor, moab, oar"),
+        ("--scheduler", "WHICH", "sync, threads, processes, or a Dask scheduler's address"),
+    )
+
+
+def _add_reading_flags(parser: _Parser) -> None:
+    parser.section(
+        "reading (only where the file leaves it open)",
+        ("--delimiter", "CHAR", "between the fields: a character, tab or space"),
+        ("--decimal", "CHAR", "the decimal mark, . or ,"),
+        ("--encoding", "NAME", "such as utf-8 or cp1252"),
+        ("--header-line", "N", "the line that holds the names, counted from 1; 0 for none"),
+        ("--sheet", "NAME", "of a workbook"),
+        ("--dates", "ORDER", "dmy, mdy or ymd"),
+        ("--missing", "VALUE+", "further values that mean missing, such as -999"),
+        ("--text", "COL+", "read these as categories, even if they hold numbers"),
+        ("--phenotypes", "FILE", "a table to join to PLINK genotypes by sample id"),
+    )

@@ -1,0 +1,80 @@
+"""`dnest predict`: a saved run's final model on new rows."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import dnest
+from dnest.cli.answers import as_csv, check_is_new, write_new
+from dnest.cli.console import count, say
+from dnest.cli.folder import read_record
+from dnest.cli.names import Header
+from dnest.cli.new_rows import as_in_training
+from dnest.cli.objects import allow_imports_from
+from dnest.cli.study import Read, flag_for, validated
+from dnest.data.files import Table, read_table
+
+
+def execute(options: dict[str, Any]) -> str:
+    folder, data = (Path(options[key]).expanduser() for key in ("folder", "data"))
+    if output := options.get("output"):
+        check_is_new(output := Path(output).expanduser())
+    model, record = _saved_model(folder)
+    roles = record["facts"]["roles"]
+    table = _read(data, record, options)
+    header = Header(table.frame.columns.tolist(), data.name)
+    X = as_in_training(table.frame, header, record)
+    ids = header.several(options.get("id", ()), "--id")
+    ids = ids or list(filter(None, map(header.find, roles.get("id", ())))) or list(table.row_names)
+    names = table.frame[ids] if ids else pd.DataFrame({"row": X.index + 1})
+    predicted = _predictions(model, X)
+    names = names.rename(columns={name: f"{name}_id" for name in predicted})
+    if "exposure" in roles:
+        say(f"Predictions are per unit of {roles['exposure'][0]!r}.")
+    text = as_csv(pd.concat([names, predicted], axis=1))
+    if not output:
+        return text.removesuffix("\n")
+    write_new(output, text)
+    say(f"Wrote {count(len(X), 'prediction')} to {output}.")
+    return ""
+
+
+def _saved_model(folder: Path) -> tuple[Any, dict[str, Any]]:
+    result, record = dnest.load(folder), read_record(folder)
+    if record is None:
+        raise dnest.StoreError(
+            f"{folder} was saved from Python, so it does not say how a file becomes features. Use "
+            "dnest.load(folder).final_model there."
+        )
+    allow_imports_from(record["python_path"] and (folder / record["python_path"]).resolve())
+    if result.final_model is None:
+        raise dnest.StoreError(f"{folder} holds no final model. Run a study with `final: true`.")
+    return result.final_model, record
+
+
+def _read(data: Path, record: Mapping[str, Any], options: Mapping[str, Any]) -> Table:
+    """Values mean what they meant in training; the file's layout is its own."""
+    facts, flags = record["facts"], {k: v for k, v in options.items() if k in Read.model_fields}
+    ids = {*options.get("id", facts["roles"].get("id", ()))} - set(facts["features"])
+    entries = record["read"] | flags
+    entries["missing"] = [*(record["read"]["missing"] or ()), *flags.get("missing", ())]
+    entries["text"] = [*record["labels"], *ids, *flags.get("text", ())]  # so that 007 stays 007
+    table = read_table(data, validated(Read, entries, flag_for).reading())
+    for note in table.notes:
+        if "text" in flags or not note.startswith("--text names"):
+            say(note)
+    return table
+
+
+def _predictions(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+    try:
+        columns = {"prediction": model.predict(X).reshape(len(X))}
+        if hasattr(model, "predict_proba"):
+            chances = zip(model.classes_, model.predict_proba(X).T, strict=True)
+            columns |= {f"proba_{label}": chance for label, chance in chances}
+    except ValueError as error:
+        cause = str(error).splitlines()[0]
+        raise dnest.InputError(f"The model cannot take the new rows: {cause}") from error
+    return pd.DataFrame(columns, index=X.index)

@@ -1,0 +1,43 @@
+"""`dnest run`: from a table to an estimate."""
+
+import shlex
+from typing import Any
+
+import dnest
+from dnest.cli.answers import result_as_json, result_as_text
+from dnest.cli.console import say
+from dnest.cli.folder import holds_work, save_study
+from dnest.cli.preparation import Prepared, prepare, read_data
+from dnest.cli.study_file import study_from
+
+
+def execute(options: dict[str, Any]) -> str:
+    as_json = options.pop("json", False)
+    study = study_from(options.pop("source"), options)
+    prepared, out = prepare(study, read_data(study)), study.out
+    # A store that holds work may refuse this study, and must then keep its own.
+    if out and not holds_work(out):
+        save_study(prepared, out)
+    try:
+        result = _run(prepared)
+    except KeyboardInterrupt:
+        if out:
+            say(f"\nFinished work is kept in {out}; the same command resumes.")
+        raise
+    if out:
+        saved = save_study(prepared, out)
+        say(f"Saved the run and {saved.name}; see them with: dnest show {shlex.quote(str(out))}")
+    else:
+        say("Nothing was written; --out DIR saves the run and its final model.")
+    return result_as_json(result, prepared.facts) if as_json else f"\n{result_as_text(result)}"
+
+
+def _run(prepared: Prepared) -> dnest.Result:
+    study, plan = prepared.study, prepared.plan
+    if study.cluster is None:
+        return plan.run(scheduler=study.scheduler, n_jobs=study.jobs, store=study.out)
+    options = study.cluster.model_dump()
+    if study.jobs is not None:
+        options["jobs"] = study.jobs
+    with dnest.cluster(**options) as client:
+        return plan.run(scheduler=client, store=study.out)

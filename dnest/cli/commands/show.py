@@ -1,0 +1,19 @@
+"""`dnest show`: a saved run, without unpickling anything."""
+
+from pathlib import Path
+from typing import Any
+
+import dnest
+from dnest.cli.answers import result_as_json, result_as_text
+from dnest.cli.folder import read_record
+from dnest.cli.preparation import told
+
+
+def execute(options: dict[str, Any]) -> str:
+    folder = Path(options["folder"]).expanduser()
+    result, record = dnest.load(folder), read_record(folder)
+    facts = record["facts"] if record else {}
+    if options.get("json"):
+        return result_as_json(result, facts)
+    decided = f"{told(facts['notes'], facts['warnings'])}\n\n" if facts else ""
+    return decided + result_as_text(result)

@@ -1,0 +1,62 @@
+"""What the command adds to a run's folder: the study, and what `show` and `predict` need."""
+
+import hashlib
+import itertools
+import json
+from pathlib import Path
+from typing import Any
+
+from dnest.cli.blocks import of_kind, text_columns
+from dnest.cli.preparation import Prepared
+from dnest.cli.study_file import entries_of, to_yaml
+from dnest.errors import StoreError
+from dnest.runtime.files import write_atomically, writing_to
+
+RECORD = "dnest-command.json"
+
+
+def holds_work(folder: Path) -> bool:
+    return (folder / "work" / "identity.json").exists() or (folder / "run.json").exists()
+
+
+def save_study(prepared: Prepared, folder: Path) -> Path:
+    """Returns the study file, which is study.yaml unless the user has one of that name there."""
+    entries, X = entries_of(prepared.study, folder), prepared.columns.X
+    record = {
+        "facts": prepared.facts,
+        "read": prepared.study.read.model_dump(include={"missing", "decimal", "dates"}),
+        "python_path": entries.get("python_path"),
+        "labels": {name: sorted(X[name].dropna().unique().tolist()) for name in text_columns(X)},
+        "dates": of_kind(X, "mM"),
+    }
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        names = itertools.chain(["study.yaml"], (f"study-{n}.yaml" for n in itertools.count(2)))
+        path = next(folder / name for name in names if _may_be_written(folder / name))
+        write_atomically(path, _signed(to_yaml(entries).encode()))
+        write_atomically(folder / RECORD, json.dumps(record, indent=1).encode())
+    return path
+
+
+def _signed(body: bytes) -> bytes:
+    checksum = hashlib.sha256(body).hexdigest()[:12]
+    return f"# The study that dnest ran here (checksum {checksum}).\n".encode() + body
+
+
+def _may_be_written(path: Path) -> bool:
+    """Only a file of dnest's own, that nobody has edited since."""
+    if not path.exists():
+        return True
+    content = path.read_bytes()
+    return content == _signed(content.partition(b"\n")[2])
+
+
+def read_record(folder: Path) -> dict[str, Any] | None:
+    """None for a run that was saved from Python."""
+    if not (path := folder / RECORD).exists():
+        return None
+    try:
+        record = json.loads(path.read_bytes())
+        return {key: record[key] for key in ("facts", "read", "python_path", "labels", "dates")}
+    except (ValueError, KeyError, TypeError) as error:
+        raise StoreError(f"{path} is damaged. Running the study again writes it anew.") from error

@@ -1,0 +1,88 @@
+"""From the names that the user types to the table's columns, and what a name suggests."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from dnest.data.files import name_key
+from dnest.errors import InputError, some, suggest
+
+
+class Header:
+    """Finds columns whatever the letter case and spaces. An exact name always wins."""
+
+    def __init__(self, columns: Iterable[str], file: str) -> None:
+        self._columns, self._file = dict.fromkeys(columns), file
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for column in self._columns:
+            found.setdefault(name_key(column), []).append(column)
+        return found
+
+    def find(self, name: str) -> str | None:
+        if name in self._columns:
+            return name
+        matches = self._by_key.get(name_key(name), [])
+        if len(matches) > 1:
+            raise InputError(
+                f"{name!r} could be any of the columns {some(matches)} in {self._file}. Spell it "
+                "exactly."
+            )
+        return matches[0] if matches else None
+
+    def one(self, name: str, flag: str) -> str:
+        if (column := self.find(name)) is None:
+            raise InputError(
+                f"{flag} names {name!r}, which is not a column of {self._file}. "
+                + suggest(name, self._columns)
+            )
+        return column
+
+    def several(self, entries: Iterable[str], flag: str) -> list[str]:
+        """An entry is a name, or else names between commas, or a pattern."""
+        return list(dict.fromkeys(c for entry in entries for c in self._matching(entry, flag)))
+
+    def _matching(self, entry: str, flag: str) -> list[str]:
+        if (column := self.find(entry)) is not None:
+            return [column]
+        if "," in entry:
+            return self.several(filter(str.strip, entry.split(",")), flag)
+        pattern = re.compile(fnmatch.translate(entry.strip()), re.IGNORECASE)
+        return list(filter(pattern.match, self._columns)) or [self.one(entry, flag)]
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W_]+")
+_ID = {"id", "uuid", "guid", "iid", "fid", "eid", "mrn", "identifier", "barcode", "accession"}
+_NUMBERING = {*_ID, "num", "number", "no", "nr", "code", "name"}
+_SUBJECTS = {"subject", "subj", "patient", "participant", "person", "individual", "respondent"}
+_SUBJECTS |= {"donor", "animal", "mouse", "rat", "usubjid", "subjid", "patientid", "subjectid"}
+# These also name ordinary categories and sizes, so they count only with many values.
+_UNITS = {"family", "household", "cage", "policy", "customer", "client", "user", "student"}
+_UNITS |= {"sample", "specimen", "record", "case", "row", "index", "cluster", "account"}
+_UNITS |= {"line", "strain", "variety", "cultivar", "genotype"}
+_SPLITS = {"fold", "folds", "kfold", "cv fold", "fold id", "split", "train", "is train", "is test"}
+
+
+def words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def names_a_subject(name: str) -> bool:
+    return _is_one_of(words(name), _SUBJECTS)
+
+
+def names_an_id(name: str) -> bool:
+    parts = words(name)
+    return bool(_ID & {*parts[:1], *parts[-1:]}) or _is_one_of(parts, _SUBJECTS | _UNITS)
+
+
+def names_a_split(name: str) -> bool:
+    return " ".join(words(name)) in _SPLITS
+
+
+def _is_one_of(parts: list[str], nouns: set[str]) -> bool:
+    """`patient` and `patient_no` are, but `patient_age` is not."""
+    return bool(parts) and parts[0] in nouns and set(parts[1:]) <= _NUMBERING

@@ -1,0 +1,183 @@
+"""The study: all that a run is told, whether by flags or by a file."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from dnest.data.files import Reading
+from dnest.errors import InputError, suggest
+
+Task = Literal["regression", "classification", "counts"]
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _split_at_commas(words: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part.strip() for word in words for part in word.split(",") if part.strip())
+
+
+def _not_a_truth_value(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a whole number")
+    return value
+
+
+def _folds(value: Any) -> Any:
+    """A mapping is a splitter, which is checked when it is built."""
+    if isinstance(value, str) and value.isdecimal():
+        value = int(value)
+    if value == "aligned" or isinstance(value, dict) or (isinstance(value, int) and value >= 2):
+        return value
+    raise ValueError("must be 2 or more folds, a splitter, or for the inner loop 'aligned'")
+
+
+def _hyphenated(value: Any) -> Any:
+    return value.lower().replace("_", "-") if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Words = Annotated[Names, AfterValidator(_split_at_commas)]
+Whole = Annotated[int, BeforeValidator(_not_a_truth_value)]
+Folds = Annotated[Any, AfterValidator(_folds)]
+Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+# A link to data keeps its own name, whose ending tells the format.
+File = Annotated[Path, AfterValidator(lambda path: path.expanduser().parent.resolve() / path.name)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Read(_Section):
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    header_line: Annotated[Whole, Field(ge=0)] | None = None
+    sheet: str | None = None
+    dates: Literal["dmy", "mdy", "ymd"] | None = None
+    missing: Names | None = None
+    text: Names | None = None
+    phenotypes: File | None = None
+
+    def reading(self) -> Reading:
+        return Reading(**self.model_dump())
+
+
+class Cluster(_Section):
+    """Its other keys are the options of `dnest.cluster`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_kind(cls, value: Any) -> Any:
+        return {"kind": value} if isinstance(value, str) else value
+
+
+class Study(_Section):
+    data: File
+    read: Read = Read()
+
+    target: str
+    task: Task | None = None
+    groups: str | None = None
+    weights: str | None = None
+    exposure: str | None = None
+    time: Names = ()
+    stratify: str | None = None
+    fold_ids: str | None = None
+    id: Names = ()
+    drop: Names = ()
+    keep: Names = ()
+    features: Names = ()
+
+    model: Words = ()
+    pipeline: Annotated[dict[str, Any], Field(min_length=1)] | None = None
+    grid: Annotated[tuple[dict[str, Any], ...], BeforeValidator(_listed)] = ()
+    python_path: Location | None = None
+
+    metric: Words = ()
+    outer: Folds = 5
+    inner: Folds = 5
+    repeats: Annotated[Whole, Field(ge=1)] = 1
+    rule: Annotated[Literal["best", "one-se"], BeforeValidator(_hyphenated)] = "best"
+    simplest: dict[str, Literal["high", "low"]] | None = None
+    seed: Whole = 0
+    pooling: Literal["rows", "folds"] = "rows"
+    final: bool = True
+    weigh_fits: bool = True
+    max_fits: Annotated[Whole, Field(ge=1)] | None = None
+
+    jobs: Whole | None = None
+    cluster: Cluster | None = None
+    scheduler: str | None = None
+    out: Location | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Study":
+        for one, other in EXCLUSIVE:
+            if getattr(self, one) and getattr(self, other):
+                raise ValueError(f"Give {one} or {other}, not both")
+        if self.outer == "aligned":
+            raise ValueError("Only the inner folds can be 'aligned'")
+        return self
+
+
+EXCLUSIVE = (("model", "pipeline"), ("cluster", "scheduler"), ("weights", "exposure"))
+Key = tuple[str | int, ...]
+Kind = TypeVar("Kind", bound=_Section)
+
+
+def validated(kind: type[Kind], entries: Mapping[str, Any], name_of: Callable[[Key], str]) -> Kind:
+    """`name_of` says where the user wrote a key: in a flag, or in the file."""
+    try:
+        return kind.model_validate(entries)
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and is the better thing to hear of.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise InputError(_explained(fault, name_of(fault["loc"]))) from None
+
+
+def _explained(fault: Any, name: str) -> str:
+    kind, key, given = fault["type"], fault["loc"], fault["input"]
+    if kind == "extra_forbidden":
+        if key[-1] in Read.model_fields:
+            return f"{name} belongs under 'read'."
+        known = (Read if key[0] == "read" else Study).model_fields
+        return f"{name} is not a known key. {suggest(key[-1], known)}"
+    if kind == "missing":
+        return f"{name} is required."
+    if kind == "literal_error":
+        choices = fault["ctx"]["expected"].split("'")[1::2]
+        return f"{name} cannot be {given!r:.60}. {suggest(given, choices)}"
+    rule = fault["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    if not key:
+        return f"{rule}."
+    if kind in ("dict_type", "model_type"):
+        rule = "must hold keys with values"
+    elif kind == "string_type":
+        rule = "must be one name, in quotes if it could be taken for something else"
+    elif kind.startswith("int_"):
+        rule = "must be a whole number"
+    elif kind == "too_short":
+        rule = "must not be empty"
+    return f"{name} {rule}; received {given!r:.60}."
+
+
+def flag_for(key: Key) -> str:
+    names = [part for part in key if isinstance(part, str)] or ["study"]
+    return "--" + names[-1].replace("_", "-")
