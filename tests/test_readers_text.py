@@ -73,6 +73,7 @@ SAME = {
     "totals": CLEAN + "Total,1233.875,80,\n",
     "spaces": CLEAN.replace(",", " , "),
     "space before a quote": CLEAN.replace(",café", ', "café"'),
+    "padded with NUL": SEMICOLONS.replace(".", ",").replace("10;café", "10;café\0"),
     "line break in a label": CLEAN.replace("not fire", '"not\nfire"'),
     "case of a label": CLEAN.replace("30,not fire", "30,Not  Fire "),
     "accent apart": CLEAN.replace("40,café", "40,cafe\u0301"),
@@ -119,7 +120,7 @@ def test_a_clean_file_needs_no_notes(read):
 @pytest.mark.parametrize(
     ("variant", "note"),
     [
-        ("latin-1", "read as cp1252"),
+        ("latin-1", "read as Windows-1252"),
         ("title", "names are in line 3"),
         ("decimal commas", "decimal mark is a comma"),
         ("second heading", "at line 6, 7"),
@@ -143,6 +144,7 @@ def test_what_was_decided_is_noted(read, variant, note):
         ("Title\na,b\n\n1,2\n\n3,4\n5,about 6\n", "line 7 has 'about 6' in column 'b'"),
         ("a,b\n1,2\n  \n3,4\n5,x\n", "line 5 has 'x' in column 'b'"),
         ("1.5,2,x\n3.5,4,y\n", "line 1 should name the columns.*--header-line 0"),
+        (("a,b\n1,é\n" + "2,x\n" * 40_000).encode() + b"3,\xe9\n", "line 40003 holds .* not utf-8"),
         ("a,b\n", "no rows below"),
         ("\n \n", "it is empty"),
         (bytes(range(256)) * 4, "not text.*--encoding"),

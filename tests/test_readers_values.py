@@ -123,6 +123,7 @@ def test_the_option_settles_the_order_of_a_date(read):
         ["None", "Mild", "-"],
         ["10-19", "20-29"],
         ["P001", "P002"],
+        ["10A", "11A"],
         ["AA", "Aa", "aa"],
         ["12345678901234567890123", "12345678901234567890124"],
     ],
@@ -150,6 +151,12 @@ def test_a_column_named_as_text_keeps_its_spelling(read):
 def test_the_commonest_spelling_of_a_label_is_kept(read):
     labels = read(["YES", "Yes", "no", "Yes", " NA"]).frame["x"]
     assert list(labels.fillna("missing")) == ["Yes", "Yes", "no", "Yes", "missing"]
+
+
+def test_labels_that_are_nearly_the_same(read):
+    assert set(read(["Bream", "BREAM", "Bream"]).frame["x"]) == {"Bream"}
+    assert set(read(["it's", "it\u2019s", "no"]).frame["x"]) == {"it's", "no"}
+    assert "such as 'sick.', are kept apart" in read(["sick", "sick.", "well"]).notes[-1]
 
 
 def test_a_likely_code_for_missing_is_pointed_out(read):

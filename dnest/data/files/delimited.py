@@ -34,7 +34,7 @@ def read_delimited(path: Path, reading: Reading, all_text: bool = False) -> Cell
     content = read_utf8(path, reading.encoding, notes)
     spaces_too = ".csv" not in path.name.lower() and ".tsv" not in path.name.lower()
     delimiter = reading.separator or find_delimiter(content, spaces_too)
-    if delimiter not in ",\t" and not reading.delimiter:
+    if delimiter not in ",\t " and not reading.delimiter:
         notes.append(f"Fields are separated by {delimiter!r}.")
     return Delimited(content, delimiter, reading).cells(notes, all_text)
 
@@ -62,6 +62,8 @@ class Delimited:
             notes.append(
                 f"The names are in {self.unit} {self.header.line}; what is above is left out."
             )
+        if self.header.written and len(self.header.written.fields) < len(self.header.names):
+            notes.append("Rows have one field more than the header; the first is the row's name.")
         if self.decimals.get(".") == ",":
             notes.append("The decimal mark is a comma.")
         table = self._parse_as_it_stands(all_text)

@@ -65,10 +65,10 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
     if wanted is not None:
         for name in book.sheet_names:
             if name_key(name) == name_key(wanted):
-                return book.get_sheet_by_name(name)
+                return book.get_sheet_by_name(name, load_merged_cells=False)
         raise InputError(f"--sheet {wanted!r} is not in it. {suggest(wanted, book.sheet_names)}")
     sheets = [
-        book.get_sheet_by_name(sheet.name)
+        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in book.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]

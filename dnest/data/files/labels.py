@@ -1,5 +1,6 @@
 """Columns of labels, with one spelling for each."""
 
+import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 from dnest.data.files.missing import blank
 from dnest.data.files.names import name_key, tidy
 from dnest.data.files.spellings import squeeze
+
+ALLELES = re.compile(r"\w|((\w)[/|]?\2)+")  # A and a; AA, Aa and aa
 
 
 def read_labels(
@@ -27,13 +30,18 @@ def read_labels(
     absent = pc.is_in(labels, pa.array(markers))
     labels, keys = blank(labels, absent), blank(keys, absent)
     n_keys = pc.count_distinct(keys).as_py()
+    stopped = labels.filter(pc.ends_with(labels, "."))
+    twins = stopped.filter(pc.is_in(pc.utf8_rtrim(stopped, "."), labels)) if len(stopped) else []
+    if len(twins):
+        note(f"Labels with and without a full stop, such as {twins[0].as_py()!r}, are kept apart")
     if n_keys == len(written) and labels.equals(written):
         return column
 
     codes = pc.index_in(column, written)
-    if n_keys == 1 < pc.count_distinct(labels).as_py():
-        note("Letter case is kept, as nothing else tells the labels apart")  # AA, Aa and aa
-    elif n_keys < pc.count_distinct(labels).as_py():
+    has_twins = n_keys < pc.count_distinct(labels).as_py()
+    if has_twins and n_keys == 1 and ALLELES.fullmatch(keys.drop_null()[0].as_py()):
+        note("Letter case is kept, as nothing else tells the labels apart")
+    elif has_twins:
         counts = np.bincount(codes.drop_null().to_numpy())
         commonest_first = np.argsort(-counts, kind="stable")
         usual = labels.take(commonest_first).take(pc.index_in(keys, keys.take(commonest_first)))
@@ -56,11 +64,11 @@ def text_bytes(column: pa.ChunkedArray) -> Iterator[np.ndarray]:
 
 
 def _is_plain(column: pa.ChunkedArray) -> bool:
-    """ASCII in one case without spaces, as most identifiers are, needs no search for twins."""
+    """ASCII in one case without spaces or stops, as most ids are, needs no search for twins."""
     upper = lower = False
     for piece in text_bytes(column):
         upper = upper or bool(((piece >= ord("A")) & (piece <= ord("Z"))).any())
         lower = lower or bool((piece >= ord("a")).any())
-        if (upper and lower) or piece.min(initial=127) <= ord(" ") or piece.max(initial=0) > 127:
+        if (upper and lower) or ((piece <= ord(" ")) | (piece == ord(".")) | (piece > 127)).any():
             return False
     return True

@@ -15,7 +15,7 @@ def tidy(text: str) -> str:
 
 def name_key(text: str) -> str:
     """The key under which names and labels that differ in case or spacing are the same."""
-    return tidy(unicodedata.normalize("NFKC", text)).casefold()
+    return tidy(unicodedata.normalize("NFKC", text)).casefold().replace("\u2019", "'")
 
 
 def unique_names(written: Iterable[str], notes: list[str]) -> list[str]:

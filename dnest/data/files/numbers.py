@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from dnest.data.files.spellings import Spellings
 
-LONG_INTEGER = r"^[-+]?\d{17,}$"
+LONG_INTEGER = r"^[-+]?\d{16,}$"
 TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 CURRENCY = "[$€£¥]"
 UNIT = rf"(?P<unit>{CURRENCY}|(?:%|°?\pL[\pL/²³]{{0,7}})$)"
@@ -49,7 +49,7 @@ def settle_decimals(
         and not re.match(TWO_WAYS, cell)
     }
     if shown == {"."} or (shown == {","} and delimiter != ","):
-        return dict.fromkeys(".,", shown.pop())
+        return dict.fromkeys(".,", min(shown))
     return {} if shown or delimiter == ";" else {".": "."}
 
 
@@ -84,7 +84,7 @@ def _without_unit(values: pa.Array) -> tuple[pa.Array, str]:
     """Takes off a unit that every value has, or a currency or percent sign that some have."""
     found = pc.struct_field(pc.extract_regex(values, UNIT), "unit")
     units = pc.unique(found.drop_null()).to_pylist()
-    if len(units) != 1:
+    if len(units) != 1 or re.fullmatch("[A-Z]", units[0]):  # 10A is more often a room than amperes
         return values, ""
     is_sign = re.fullmatch(f"{CURRENCY}|%", units[0])
     if not is_sign and (found.null_count or len(values) < 2):

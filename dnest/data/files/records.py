@@ -23,7 +23,7 @@ class Record(NamedTuple):
 
 
 def find_delimiter(content: bytes, spaces_too: bool) -> str:
-    lines = content[:SAMPLE_BYTES].decode(errors="ignore").splitlines()
+    lines = content[:SAMPLE_BYTES].replace(b"\0", b"").decode(errors="ignore").splitlines()
     lines = [line for line in lines if line.strip() and not line.startswith("# ")]
     sample = "\n".join(lines[:SAMPLE_LINES])
     present = [mark for mark in DELIMITERS + " " * spaces_too if mark in sample]

@@ -14,32 +14,38 @@ from dnest.errors import InputError, some
 
 ARROW_CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 COMPRESSED = {*ARROW_CODECS, ".xz", ".zip"}
-# Other single-byte encodings cannot be told from these by the few words that a table holds.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Other encodings cannot be told from these by the few words that a table holds.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 PIECE = 1 << 24
+WINDOW = 1 << 16
 
 
 def read_utf8(path: Path, encoding: str | None, notes: list[str]) -> bytes:
     limits.check(path.stat().st_size, limits.MAX_BYTES, "bytes", "Save it as Parquet.")
     content = _unpack(path) if path.suffix.lower() in COMPRESSED else path.read_bytes()
-    if encoding is None and content.isascii() and b"\0" not in content[:2]:
-        return content  # is UTF-8 as it stands, which spares a large file two copies
-    text = _decode(content, encoding) if encoding else _detect(content, notes)
-    return text.encode(errors="replace").removeprefix(codecs.BOM_UTF8)
+    encoding = encoding or _detect(content, notes)
+    if encoding == "ascii" and content.isascii():
+        return content  # is UTF-8 as it stands, which spares a large file a copy
+    text = _decode(content, encoding)
+    return (content if encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
 
 
 def _detect(content: bytes, notes: list[str]) -> str:
-    from charset_normalizer import from_bytes
+    """Judged where ASCII first ends, since that part reads the same in most encodings."""
+    starts = range(0, len(content), WINDOW)
+    start = next((at for at in starts if not content[at : at + WINDOW].isascii()), 0)
+    window = content[start : start + 2 * WINDOW]
+    if window.isascii() and b"\0" not in window:
+        return "ascii"
 
-    match = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(
-            "it is not text in UTF-8, UTF-16 or Latin-1. If it is text, name its encoding, "
-            "such as --encoding cp1251 or --encoding shift_jis."
-        )
-    if match.encoding != "utf_8":
-        notes.append(f"The text is read as {match.encoding}; --encoding names another encoding.")
-    return str(match)
+    import chardet
+
+    found = chardet.detect(window, max_bytes=WINDOW + 4, include_encodings=ENCODINGS)["encoding"]
+    if found is None:
+        raise InputError("it is not text. If it is, give its --encoding.")
+    if not found.lower().startswith("utf"):
+        notes.append(f"The text is read as {found}; --encoding names another encoding.")
+    return found
 
 
 def _decode(content: bytes, encoding: str) -> str:
