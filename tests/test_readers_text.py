@@ -145,6 +145,7 @@ def test_what_was_decided_is_noted(read, variant, note):
         ("a,b\n1,2\n  \n3,4\n5,x\n", "line 5 has 'x' in column 'b'"),
         ("1.5,2,x\n3.5,4,y\n", "line 1 should name the columns.*--header-line 0"),
         (("a,b\n1,é\n" + "2,x\n" * 40_000).encode() + b"3,\xe9\n", "line 40003 holds .* not utf-8"),
+        ("a,b\nNA,?\n", "no rows of data"),
         ("a,b\n", "no rows below"),
         ("\n \n", "it is empty"),
         (bytes(range(256)) * 4, "not text.*--encoding"),

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells
 from dnest.data.files.names import ROW_NAME, name_key, unique_names
+from dnest.errors import InputError
 
 # The last two are what pandas and readr call a column that came without a name.
 NO_NAME = ("", "Unnamed: 0", "...1")
@@ -18,6 +19,8 @@ LAST_ROWS = 1000  # in which a row of totals is sought, above the empty ones
 def trim_margins(cells: Cells) -> Cells:
     has_header = any(cells.names)
     kept = [at for at, name in enumerate(cells.names) if name or not _is_empty(cells.columns[at])]
+    if not kept:
+        raise InputError("it has no rows of data.")
     if n_empty := len(cells.names) - len(kept):
         cells.notes.append(f"Columns with no name and no values are left out: {n_empty:,}.")
     names = [cells.names[at] or f"column_{at + 1}" for at in kept]
