@@ -49,6 +49,12 @@ def test_the_task_follows_the_target(name, values, task):
     assert decide_task(pd.Series(values, name=name)) == task
 
 
+def test_a_preset_settles_the_task_that_numbers_leave_open(planned):
+    table = visits().assign(outcome=np.repeat([0, 1, 2], [60, 15, 5]))
+    tasks = [planned(table, "--model", model)["task"] for model in ("ridge", "svm", "logistic")]
+    assert tasks == ["counts", "regression", "classification"]
+
+
 def test_rows_without_a_target_are_left_out_and_counted(planned):
     table = visits().assign(outcome=np.where(ROWS < 6, np.nan, ROWS % 2))
     found = planned(table)

@@ -63,6 +63,13 @@ def test_new_rows_are_read_with_the_types_and_codes_of_training(command, run):
     assert "lacked" not in outcome.err
 
 
+def test_numbers_that_are_stored_as_categories_stay_numbers(command, run):
+    new = training()
+    new.assign(age=new.age.astype(str).astype("category")).to_parquet("new.parquet")
+    found = table_of(command("predict", run, "new.parquet"))
+    assert found.proba_well.to_numpy() == chances(run, new)
+
+
 def test_unseen_categories_are_told_and_predicted(command, run):
     new = training()[:1].assign(ward="west").drop(columns=["tag", "outcome"])
     outcome = command("predict", run, saved(new))

@@ -209,6 +209,7 @@ def test_plan_tells_the_work_and_does_none(command, monkeypatch):
     assert "left out: as asked" in text
     assert "The audit passed" in text
     assert "Swept" in text
+    assert "result." not in text
     assert not Path("out").exists()
 
 

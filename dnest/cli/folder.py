@@ -24,7 +24,7 @@ def save_study(prepared: Prepared, folder: Path) -> Path:
     entries, X = entries_of(prepared.study, folder), prepared.columns.X
     record = {
         "facts": prepared.facts,
-        "read": prepared.study.read.model_dump(include={"missing", "decimal", "dates"}),
+        "read": prepared.study.read.model_dump(include={"missing", "decimal", "dates", "text"}),
         "python_path": entries.get("python_path"),
         "labels": {name: sorted(X[name].dropna().unique().tolist()) for name in text_columns(X)},
         "dates": of_kind(X, "mM"),

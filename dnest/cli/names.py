@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 
 from dnest.data.files import name_key
 from dnest.errors import InputError, some, suggest
@@ -62,12 +62,13 @@ _SUBJECTS |= {"donor", "animal", "mouse", "rat", "usubjid", "subjid", "patientid
 # These also name ordinary categories and sizes, so they count only with many values.
 _UNITS = {"family", "household", "cage", "policy", "customer", "client", "user", "student"}
 _UNITS |= {"sample", "specimen", "record", "case", "row", "index", "cluster", "account"}
-_UNITS |= {"line", "strain", "variety", "cultivar", "genotype"}
+_UNITS |= {"line", "strain", "variety", "cultivar", "genotype", *_SUBJECTS}
 _SPLITS = {"fold", "folds", "kfold", "cv fold", "fold id", "split", "train", "is train", "is test"}
 
 
-def words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
+@cache
+def words(name: str) -> tuple[str, ...]:
+    return tuple(map(str.lower, _WORD.findall(name)))
 
 
 def names_a_subject(name: str) -> bool:
@@ -76,13 +77,13 @@ def names_a_subject(name: str) -> bool:
 
 def names_an_id(name: str) -> bool:
     parts = words(name)
-    return bool(_ID & {*parts[:1], *parts[-1:]}) or _is_one_of(parts, _SUBJECTS | _UNITS)
+    return bool(_ID & {*parts[:1], *parts[-1:]}) or _is_one_of(parts, _UNITS)
 
 
 def names_a_split(name: str) -> bool:
     return " ".join(words(name)) in _SPLITS
 
 
-def _is_one_of(parts: list[str], nouns: set[str]) -> bool:
+def _is_one_of(parts: tuple[str, ...], nouns: set[str]) -> bool:
     """`patient` and `patient_no` are, but `patient_age` is not."""
     return bool(parts) and parts[0] in nouns and set(parts[1:]) <= _NUMBERING

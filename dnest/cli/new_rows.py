@@ -29,14 +29,27 @@ def as_in_training(frame: pd.DataFrame, header: Header, record: Mapping[str, Any
             X[name] = _spelt_as(labels[name], X[name])
         elif name in dates and X[name].isna().all():
             X[name] = pd.Series(pd.NaT, index=X.index, dtype="datetime64[us]")
-        elif name not in (moments if name in dates else numbers):
-            odd = X[name][pd.to_numeric(X[name], errors="coerce").isna()].dropna()
-            raise InputError(
-                f"{name!r} held {'dates' if name in dates else 'numbers'} in training, but the new "
-                f"data has {some((odd if len(odd) else X[name]).unique(), 3)}. Correct it, or "
-                "list what means missing after --missing."
-            )
+        elif name in dates and name not in moments:
+            raise _changed("dates", X[name].dropna())
+        elif name not in dates and name not in numbers:
+            X[name] = _as_numbers(X[name])
     return X
+
+
+def _as_numbers(column: pd.Series) -> pd.Series:
+    """Parquet can hold numbers as categories, which are read as labels."""
+    numbers = pd.to_numeric(column.astype(str), errors="coerce")
+    if (unread := numbers.isna() & column.notna()).any():
+        raise _changed("numbers", column[unread])
+    return numbers
+
+
+def _changed(kind: str, values: pd.Series) -> InputError:
+    return InputError(
+        f"{values.name!r} held {kind} in training, but the new data has "
+        f"{some(values.astype(str).unique(), 3)}. Correct it, or list what means missing after "
+        "--missing."
+    )
 
 
 def _spelt_as(known: list[str], column: pd.Series) -> pd.Series:

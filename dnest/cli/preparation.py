@@ -11,10 +11,10 @@ from dnest.cli import console
 from dnest.cli.blocks import of_kind, text_columns
 from dnest.cli.columns import Columns, assign_columns
 from dnest.cli.console import count
-from dnest.cli.procedure import default_metrics, model_names, procedure_of
+from dnest.cli.procedure import default_metrics, model_names, procedure_of, task_of
 from dnest.cli.study import Study, Task
 from dnest.cli.suspicions import find_suspicions
-from dnest.cli.task import as_target_of, decide_task, describe_task
+from dnest.cli.task import as_target_of, describe_task
 from dnest.data.files import Table, read_table
 from dnest.errors import some
 
@@ -37,7 +37,7 @@ def prepare(study: Study, table: Table) -> Prepared:
     """Says what it decides before it plans, since that is often the cause of a refusal."""
     columns = assign_columns(study, table)
     observed = columns.of("target")
-    task = study.task or ("counts" if study.exposure else decide_task(observed))
+    task = task_of(study, observed)
     if study.exposure and task == "classification":
         raise dnest.InputError("--exposure is for counts and amounts, not for classification.")
     y = as_target_of(task, observed)

@@ -1,6 +1,7 @@
 """From a study's choices to a `NestedCV`."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ import dnest
 from dnest.api import presets
 from dnest.cli.objects import allow_imports_from, grid_from, pipeline_from, splitter_from
 from dnest.cli.study import Study, Task
+from dnest.cli.task import decide_task
 
 
 def procedure_of(study: Study, X: pd.DataFrame, task: Task, metrics: list[str]) -> dnest.NestedCV:
@@ -34,6 +36,18 @@ def procedure_of(study: Study, X: pd.DataFrame, task: Task, metrics: list[str]) 
         weigh_fits=study.weigh_fits,
         **limit,
     )
+
+
+def task_of(study: Study, y: pd.Series) -> Task:
+    """Numbers can be read in several ways, so a preset that suits only one of them settles it."""
+    if study.task:
+        return study.task
+    likeliest: Task = "counts" if study.exposure else decide_task(y)
+    for task in (likeliest, *get_args(Task)) if y.dtype.kind in "iuf" else ():
+        with suppress(dnest.InputError):
+            model_names(study, task)
+            return task
+    return likeliest
 
 
 def model_names(study: Study, task: Task) -> list[str]:

@@ -59,8 +59,9 @@ def _read(data: Path, record: Mapping[str, Any], options: Mapping[str, Any]) -> 
     facts, flags = record["facts"], {k: v for k, v in options.items() if k in Read.model_fields}
     ids = {*options.get("id", facts["roles"].get("id", ()))} - set(facts["features"])
     entries = record["read"] | flags
-    entries["missing"] = [*(record["read"]["missing"] or ()), *flags.get("missing", ())]
-    entries["text"] = [*record["labels"], *ids, *flags.get("text", ())]  # so that 007 stays 007
+    for key in ("missing", "text"):
+        entries[key] = [*(record["read"][key] or ()), *flags.get(key, ())]
+    entries["text"] += [*record["labels"], *ids]  # so that 007 stays 007
     table = read_table(data, validated(Read, entries, flag_for).reading())
     for note in table.notes:
         if "text" in flags or not note.startswith("--text names"):
