@@ -192,22 +192,27 @@ def _padded(w: Array, length: int) -> Array:
 
 def _newton(gram: Array, Xy: Array, w: Array, l1: float, l2: float) -> tuple[Array, Array]:
     """A step on the support that lowers the objective, if any does; and the correlations after."""
-    support, correlation = np.flatnonzero(w), Xy - np.dot(gram, w)
-    pull = correlation - l1 * np.sign(w) - l2 * w
-    system = gram.take(support, 0).take(support, 1)
-    diagonal = system.reshape(-1)[:: len(support) + 1]
-    diagonal += l2
-    diagonal *= 1 + (1e-5 if gram.dtype == np.float32 else 1e-10)  # duplicate columns are singular
-    if not support.size or (solution := solve_definite(system, pull[support])) is None:
-        return w, correlation
-    step = np.zeros_like(w)
-    step[support] = solution
-    for length in (1, 0.5, 0.2, 0.05):
-        # Coefficients stop at zero rather than change sign.
-        moved = np.where((w + length * step) * w < 0, -w, length * step)
-        change = np.dot(gram, moved)
-        if moved @ (change + l2 * moved) / 2 < moved @ pull:
-            return w + moved, correlation - change
+    support = np.flatnonzero(w)
+    rows, start = gram.take(support, 0), w[support]
+    correlation = Xy - np.dot(start, rows)
+    pull = correlation[support] - l1 * np.sign(start) - l2 * start
+    # Duplicate columns are singular. Where many are nearly so, only a damped step is of use.
+    dampings = 1e-5 if gram.dtype == np.float32 else 1e-10, 1e-4, 1e-2
+    for damping in dampings if support.size else ():
+        system = rows.take(support, 1)
+        diagonal = system.reshape(-1)[:: len(support) + 1]
+        diagonal += l2
+        diagonal *= 1 + damping
+        if (step := solve_definite(system, pull)) is None:
+            continue
+        for length in (1, 0.5, 0.2, 0.05):
+            # Coefficients stop at zero rather than change sign.
+            moved = np.where((start + length * step) * start < 0, -start, length * step)
+            change = np.dot(moved, rows)
+            if moved @ (change[support] + l2 * moved) / 2 < moved @ pull:
+                w = w.copy()
+                w[support] += moved
+                return w, correlation - change
     return w, correlation
 
 
