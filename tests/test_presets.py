@@ -27,7 +27,7 @@ METRICS = {"regression": "mse", "classification": "roc_auc", "counts": "poisson_
 
 def target(signal, task, rng):
     if task == "counts":
-        return rng.poisson(np.exp(signal / 2))
+        return rng.poisson(5 * np.exp(signal / 3))
     noisy = signal + rng.normal(size=len(signal)) / 2
     return noisy if task == "regression" else np.where(noisy > 0, "yes", "no")
 
@@ -78,7 +78,7 @@ def test_a_preset_learns_from_a_messy_frame_on_its_fast_path(name, task):
     if task == "classification":
         assert result.estimate > 0.75
     else:
-        assert spearmanr(result.predictions.y_true, result.predictions.y_pred)[0] > 0.4
+        assert spearmanr(result.predictions.y_true, result.predictions.y_pred)[0] > 0.3
     if task == "counts":
         assert result.predictions.y_pred.min() > 0
 

@@ -38,10 +38,11 @@ def _linear(ratios: list[float], problem: _Problem) -> _Model:
     # About two thirds of the rows are in an inner training set.
     wide = problem.n_columns > problem.n_rows * 2 / 3
     if ratios[0]:
-        least = 1e-2 if wide else 1e-4  # as in glmnet
+        # As in glmnet, but short of where a thousand rows are all but interpolated, at great cost.
+        least = (3e-2 if problem.n_rows > 1000 else 1e-2) if wide else 1e-4
     else:
-        # A hundredth of the mean eigenvalue where the rows can be interpolated; else far less.
-        least = 1e-3 / problem.n_rows if wide else max(1e-5 / problem.n_columns, 1e-8)
+        # Either way, at most about a thousandth of the Hessian's mean non-zero eigenvalue.
+        least = 1e-4 / problem.n_rows if wide else max(1e-5 / problem.n_columns, 1e-8)
     grid = {"penalty": [float(f"{share:.3g}") for share in np.geomspace(1, least, 30)]}
     mixes = {"l1_ratio": ratios} if len(ratios) > 1 else {}
     return models[problem.task](l1_ratio=ratios[0]), grid | mixes

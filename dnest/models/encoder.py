@@ -45,6 +45,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             raise InputError(f"max_levels must be at least 1; received {self.max_levels!r}.")
         table = _as_table(X)
         self._columns, self.n_features_in_ = table.columns, table.shape[1]
+        if table.columns.inferred_type == "string":
+            self.feature_names_in_ = table.columns.to_numpy(object)
         kinds = _kinds(table)
         self._numeric = np.flatnonzero(np.isin(kinds, list("fiub")))
         self._times = {at: kinds[at] for at in np.flatnonzero(np.isin(kinds, list("Mm"))).tolist()}

@@ -26,23 +26,28 @@ from dnest.sweeps.settings import is_fraction, is_positive
 # No ridge penalty removes the features altogether. This many times the trace of the Hessian
 # leaves them less than a tenth of a degree of freedom.
 _TRACES = 10
-_LASSO_RUNG, _RIDGE_RUNG = 0.6, 0.1  # the ratio of one penalty to the last, on the way down
 _KNOWS = {"penalty": is_positive, "l1_ratio": is_fraction, "tol": is_positive}
 
 
-def _paths(settings: Sequence[Setting]) -> Iterator[tuple[float, Array, Array, Array]]:
-    """For each mixing ratio: falling penalties, the settings on that path, and their places on it.
-
-    A path starts near the top whatever is asked of it, since each solution starts from the last.
-    """
+def _paths(settings: Sequence[Setting], wide: bool) -> Iterator[tuple[float, Array, Array, Array]]:
+    """For each mixing ratio: falling penalties, the settings among them, and their places."""
     ratios = np.array([setting["l1_ratio"] for setting in settings], dtype=float)
     penalties = np.array([setting["penalty"] for setting in settings], dtype=float)
     for ratio in np.unique(ratios).tolist():
         members = np.flatnonzero(ratios == ratio)
-        rung, highest = _LASSO_RUNG if ratio else _RIDGE_RUNG, penalties[members].max()
-        ladder = rung ** np.arange(1, np.log(highest) / np.log(rung))
-        negated, places = np.unique(-np.append(penalties[members], ladder), return_inverse=True)
-        yield ratio, -negated, members, places[: len(members)]
+        # On wide data a long stride lets thousands of columns into the lasso's working set.
+        path = _filled(penalties[members], (0.85 if wide else 0.6) if ratio else 0.1)
+        yield ratio, path, members, np.searchsorted(-path, -penalties[members])
+
+
+def _filled(penalties: Array, stride: float) -> Array:
+    """From the top, each about `stride` times the last or more, which a solver starts from."""
+    path: list[float] = []
+    for penalty in np.unique(penalties)[::-1]:
+        last = min([1.0, *path[-1:]])
+        steps = max(1, round(np.log(penalty / last) / np.log(stride)))
+        path += [*np.geomspace(last, penalty, steps + 1)[1:-1], penalty]
+    return np.array(path)
 
 
 class RelativeElasticNetSweep(LeastSquaresSweep):
@@ -60,7 +65,7 @@ class RelativeElasticNetSweep(LeastSquaresSweep):
         problem = replace(problem, precision=np.float64)
         # The two parts of the penalty keep their balance only if y has a fixed scale.
         standard = replace(problem, Xy=problem.Xy / spread, yy=problem.yy / spread**2)
-        for ratio, path, members, places in _paths(settings):
+        for ratio, path, members, places in _paths(settings, not isinstance(problem, Tall)):
             if ratio:
                 largest = np.abs(standard.Xy).max() / (problem.weight * ratio)
                 absolute = [{"alpha": alpha, "l1_ratio": ratio} for alpha in largest * path]
@@ -100,7 +105,7 @@ class RelativeGlmSweep(Sweep):
         solutions = np.zeros((len(settings), len(likelihood.intercepts), X.shape[1] + 1))
         solutions[:, :, -1] = likelihood.intercepts
         unconverged: list[int] = []
-        for ratio, path, members, places in _paths(settings):
+        for ratio, path, members, places in _paths(settings, X.shape[1] > len(X)):
             walk = _lasso_walk if ratio else _ridge_walk
             if steps := list(walk(X, likelihood, shares, path, ratio, estimator.tol)):
                 solutions[members] = [steps[place][0] for place in places]
