@@ -42,9 +42,9 @@ def read_delimited(path: Path, reading: Reading, all_text: bool = False) -> Cell
 class Delimited:
     """UTF-8 text with a known delimiter. A sheet passes through here too, with "row" as `unit`."""
 
-    def __init__(self, content: bytes, delimiter: str, reading: Reading, unit: str = "line"):
+    def __init__(self, content: pa.Buffer, delimiter: str, reading: Reading, unit: str = "line"):
         self.content, self.delimiter, self.reading, self.unit = content, delimiter, reading, unit
-        first_line = re.match(rb"[^\r\n]*", content[: 64 * limits.MAX_TEXT_COLUMNS])
+        first_line = re.match(rb"[^\r\n]*", memoryview(content[: 64 * limits.MAX_TEXT_COLUMNS]))
         self._check_width(first_line[0].count(delimiter.encode()) + 1 if first_line else 0)
         self.head = self._read_head()
         self.header: Header = find_header(self.head, reading.header_line, unit)
@@ -104,12 +104,13 @@ class Delimited:
         return next(itertools.islice(self._body(), row, None)).line
 
     def _parse_as_it_stands(self, all_text: bool) -> pa.Table | None:
-        padded_quote = f'{self.delimiter} "'.encode() in self.content[: self.sample[-1].end]
+        head = self.content[: self.sample[-1].end].to_pybytes()
+        padded_quote = f'{self.delimiter} "'.encode() in head
         if self.delimiter == " " or padded_quote:
             return None
         start = self.header.written.end if self.header.written else 0
         try:
-            table = self._parse(pa.py_buffer(self.content)[start:], all_text, multiline=False)
+            table = self._parse(self.content[start:], all_text, multiline=False)
         except pa.ArrowInvalid:
             return None
         texts = [column for column in table.columns if pa.types.is_string(column.type)]

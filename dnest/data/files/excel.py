@@ -8,6 +8,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from dnest.data.files import limits
 from dnest.data.files.cells import Cells
 from dnest.data.files.delimited import Delimited
@@ -38,7 +40,8 @@ def read_excel(path: Path, reading: Reading, all_text: bool = False) -> Cells:
         ) from None
     text = io.StringIO()
     csv.writer(text).writerows(map(_spell, row) for row in rows)
-    return Delimited(text.getvalue().encode(), ",", reading, unit="row").cells(notes, all_text)
+    content = pa.py_buffer(text.getvalue().encode())
+    return Delimited(content, ",", reading, unit="row").cells(notes, all_text)
 
 
 def _check_size(path: Path) -> None:

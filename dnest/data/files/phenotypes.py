@@ -62,7 +62,8 @@ def join_phenotypes(
 
 def _read(path: Path, samples: pd.DataFrame, reading: Reading) -> Cells:
     if reading.header_line is None and is_text(path):
-        first = read_utf8(path, reading.encoding, [])[:1000].decode(errors="ignore").split()[:2]
+        start = read_utf8(path, reading.encoding, [])[:1000].to_pybytes()
+        first = start.decode(errors="ignore").split()[:2]
         if tuple(first) in set(samples.itertuples(index=False, name=None)):
             reading = replace(reading, header_line=0)  # PLINK's own layout needs no header
     return read_cells(path, reading, all_text=True)

@@ -5,6 +5,8 @@ import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from dnest.errors import InputError
 
 DELIMITERS = ",;\t|"
@@ -22,8 +24,10 @@ class Record(NamedTuple):
         return list(filter(None, map(str.strip, self.fields)))
 
 
-def find_delimiter(content: bytes, spaces_too: bool) -> str:
-    lines = content[:SAMPLE_BYTES].replace(b"\0", b"").decode(errors="ignore").splitlines()
+def find_delimiter(content: pa.Buffer, spaces_too: bool) -> str:
+    lines = (
+        content[:SAMPLE_BYTES].to_pybytes().replace(b"\0", b"").decode(errors="ignore").splitlines()
+    )
     lines = [line for line in lines if line.strip() and not line.startswith("# ")]
     sample = "\n".join(lines[:SAMPLE_LINES])
     present = [mark for mark in DELIMITERS + " " * spaces_too if mark in sample]
@@ -38,14 +42,14 @@ def find_delimiter(content: bytes, spaces_too: bool) -> str:
     return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or ","
 
 
-def records(content: bytes, delimiter: str) -> Iterator[Record]:
+def records(content: pa.Buffer, delimiter: str) -> Iterator[Record]:
     """Every record but empty lines. A space as the delimiter stands for any run of blanks."""
     pending: list[str] = []
     end = 0
 
     def lines() -> Iterator[str]:
         nonlocal end
-        for line in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline=""):
+        for line in io.TextIOWrapper(pa.BufferReader(content), encoding="utf-8", newline=""):
             end += len(line.encode())
             pending.append(line.replace("\t", " ").strip() + "\n" if delimiter == " " else line)
             yield pending[-1]

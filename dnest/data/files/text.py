@@ -17,30 +17,42 @@ COMPRESSED = {*ARROW_CODECS, ".xz", ".zip"}
 # Other encodings cannot be told from these by the few words that a table holds.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 PIECE = 1 << 24
-WINDOW = 1 << 16
+MAPPED_FROM = 1 << 20
 
 
-def read_utf8(path: Path, encoding: str | None, notes: list[str]) -> bytes:
-    limits.check(path.stat().st_size, limits.MAX_BYTES, "bytes", "Save it as Parquet.")
-    content = _unpack(path) if path.suffix.lower() in COMPRESSED else path.read_bytes()
-    encoding = encoding or _detect(content, notes)
-    if encoding == "ascii" and content.isascii():
-        return content  # is UTF-8 as it stands, which spares a large file a copy
-    text = _decode(content, encoding)
-    return (content if encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)
+def read_utf8(path: Path, encoding: str | None, notes: list[str]) -> pa.Buffer:
+    """A large file that is UTF-8 already is not copied, which would add half to the time."""
+    content = _load(path)
+    if encoding or not _is_utf8(content):
+        raw = content.to_pybytes()
+        content = pa.py_buffer(_decode(raw, encoding or _detect(raw, notes)).encode())
+    return content[3:] if content[:3].to_pybytes() == codecs.BOM_UTF8 else content
 
 
-def _detect(content: bytes, notes: list[str]) -> str:
-    """Judged where ASCII first ends, since that part reads the same in most encodings."""
-    starts = range(0, len(content), WINDOW)
-    start = next((at for at in starts if not content[at : at + WINDOW].isascii()), 0)
-    window = content[start : start + 2 * WINDOW]
-    if window.isascii() and b"\0" not in window:
-        return "ascii"
+def _load(path: Path) -> pa.Buffer:
+    size = path.stat().st_size
+    limits.check(size, limits.MAX_BYTES, "bytes", "Save it as Parquet.")
+    if path.suffix.lower() in COMPRESSED:
+        return pa.py_buffer(_unpack(path))
+    if size < MAPPED_FROM:
+        return pa.py_buffer(path.read_bytes())
+    with pa.memory_map(str(path)) as file:
+        return file.read_buffer()
 
+
+def _is_utf8(content: pa.Buffer) -> bool:
+    ends = pa.array([0, content.size], pa.int64()).buffers()[1]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, [None, ends, content]).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return b"\0" not in content[:2].to_pybytes()  # UTF-16 of plain letters is valid UTF-8 too
+
+
+def _detect(raw: bytes, notes: list[str]) -> str:
     import chardet
 
-    found = chardet.detect(window, max_bytes=WINDOW + 4, include_encodings=ENCODINGS)["encoding"]
+    found = chardet.detect(raw, max_bytes=len(raw), include_encodings=ENCODINGS)["encoding"]
     if found is None:
         raise InputError("it is not text. If it is, give its --encoding.")
     if not found.lower().startswith("utf"):
