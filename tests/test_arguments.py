@@ -214,6 +214,7 @@ def test_a_steps_own_folds_keep_groups_whole(estimator, weights, run, calls):
         assert set(np.unique(call.X[:, 0] // 4, return_counts=True)[1]) == {4}
 
 
+@pytest.mark.skipif(sklearn.__version__.startswith("1.8"), reason="needs scikit-learn 1.9")
 def test_a_grouped_splitter_in_a_tuned_column_transformer():
     encoder = TargetEncoder(cv=GroupKFold(2), target_type="continuous")
     model = Pipeline([("columns", columns(encoder)), ("last", Ridge())])
