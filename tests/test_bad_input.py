@@ -132,6 +132,7 @@ REFUSALS = [
 
 
 @pytest.mark.parametrize(("given", "message"), REFUSALS, ids=[text for _, text in REFUSALS])
+@pytest.mark.filterwarnings("ignore:With both groups and time")
 def test_refusal(given, message):
     with pytest.raises(dnest.InputError, match=message):
         plan(**given)

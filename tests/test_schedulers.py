@@ -97,6 +97,32 @@ def test_a_plan_can_run_again_on_a_client_while_its_result_is_held(client, plan,
 
 
 @on("sync", "threads", "client")
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [
+        ("memory", MemoryError),
+        ("memory in predict", MemoryError),
+        ("hidden memory", RuntimeError),
+        ("bad_alloc", RuntimeError),
+        ("disk", OSError),
+    ],
+)
+def test_an_exhausted_machine_ends_the_run(scheduler, fault, error, optimize):
+    cv = small(Faulty(), {"fault": [None, fault]})
+    with pytest.raises(error, match="on purpose") as raised:
+        cv.run(X, y, scheduler=scheduler, optimize=optimize)
+    assert not isinstance(raised.value, dnest.FitError)
+
+
+def test_a_memory_error_that_the_caller_is_handling_is_not_the_runs():
+    try:
+        raise MemoryError
+    except MemoryError:
+        with pytest.warns(dnest.DnestWarning, match="failed"):
+            result = small(Faulty(), {"fault": ["error", None]}).run(X, y, scheduler="sync")
+    assert result.final_params == {"fault": None}
+
+
 def test_a_process_that_runs_out_of_memory_ends_the_run():
     with pytest.raises(MemoryError, match="on purpose"):
         small(Faulty(), {"fault": [None, "memory"]}).run(X, y, scheduler="processes", n_jobs=1)

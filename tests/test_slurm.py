@@ -90,7 +90,8 @@ def test_jobs_that_cannot_start_a_worker_give_one_error(options, monkeypatch):
 
 
 STUDY = """
-import dnest, studies_to_resume as s
+import signal, dnest, studies_to_resume as s
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell turns it off
 with dnest.cluster("slurm", **{options!r}):
     s.logged("log", 0.04, 10).run(s.X, s.y, store="store")
 """
