@@ -96,6 +96,44 @@ class Plan(DaskMethodsMixin):
         """What is merged, swept and shared, how many real fits remain, and what is not swept."""
         return explain(self.graph, self.optimized_graph(), self._layout)
 
+    def visualize(  # type: ignore[override]
+        self,
+        filename: str | os.PathLike[str] = "graph.html",
+        *,
+        optimized: bool = False,
+        fold: int | None = None,
+        result: Result | None = None,
+    ) -> Path:
+        """Draw the graph from its real dependencies, and return the file's path.
+
+        Parameters
+        ----------
+        filename : path
+            An .html page to explore, or a figure: .svg, .png, .pdf or .dot.
+        optimized : bool
+            Draw the graph that runs by default. A page has both, and opens on this one.
+        fold : int, optional
+            Draw this outer split in full, instead of all of them folded.
+        result : Result, optional
+            A run of this plan, whose times, scores, winners and failures are shown.
+        """
+        from dnest.views.graph import visualize
+
+        return visualize(
+            self.graph,
+            self.optimized_graph,
+            self._study,
+            Path(filename).expanduser(),
+            optimized=optimized,
+            fold=fold,
+            result=result,
+        )
+
+    def _repr_html_(self) -> str:
+        from dnest.views.graph import for_notebook
+
+        return for_notebook(self.graph, self.optimized_graph, self._study)
+
     def run(
         self,
         *,

@@ -62,6 +62,35 @@ class Result:
         facts = {"about": self.about, "declined": self.declined}
         saving.write(Path(folder).expanduser(), tables, facts, self._model, overwrite)
 
+    def report(self, filename: str | os.PathLike[str] = "report.html", **options: Any) -> Path:
+        """Write one self-contained page, and return its path. docs/report.md has the options."""
+        from dnest.views.report import write_report
+
+        return write_report(self, Path(filename).expanduser(), **options)
+
+    def methods(self) -> str:
+        """A paragraph for the methods section of a paper."""
+        from dnest.views.methods import describe_methods
+
+        return describe_methods(self)
+
+    def checks(self) -> pd.DataFrame:
+        """What deserves a second look in this run, and what to do about it."""
+        from dnest.views.checks import run_checks
+
+        return run_checks(self)
+
+    def plot(self, kind: str) -> Any:
+        """One of the report's plots, as a matplotlib figure. docs/report.md lists the kinds."""
+        from dnest.views.plots import plot
+
+        return plot(self, kind)
+
+    def _repr_html_(self) -> str:
+        from dnest.views.report import for_notebook
+
+        return for_notebook(self)
+
     @property
     def estimate(self) -> float:
         """The first metric over all outer folds."""

@@ -53,21 +53,33 @@ def build_parser() -> argparse.ArgumentParser:
 
     as_json = ("--json", "", "print one JSON object")
     store = ("--out", "DIR", "save the run here; the same command resumes it")
+    outputs = {
+        "init": [("-o --output", "FILE", "the study file to write (default: study.yaml)")],
+        "graph": [
+            ("-o --output", "FILE", ".html (default: graph.html), .svg, .png, .pdf or .dot"),
+            ("--optimized", "", "the graph that runs, instead of the explicit one"),
+            ("--fold", "K", "one outer fold in full, counted from 0"),
+        ],
+    }
     for name, purpose in {
         "run": "estimate how well a tuned model predicts, and fit a final one",
         "plan": "show the columns, folds and work of a run, and fit nothing",
+        "graph": "draw the task graph of a run, and fit nothing",
         "init": "write a commented study file",
     }.items():
         of_study = command(name, purpose)
         of_study.add_argument("source", metavar="DATA", help=_SOURCE)
         _add_study_flags(of_study)
-        new_file = ("-o --output", "FILE", "the study file to write (default: study.yaml)")
-        of_study.section("output", store, new_file if name == "init" else as_json)
+        of_study.section("output", store, *outputs.get(name, [as_json]))
         _add_reading_flags(of_study)
 
     show = command("show", "print a saved run")
     show.add_argument("folder", metavar="DIR", help="the --out of a run")
     show.section("output", as_json)
+
+    report = command("report", "write a saved run's report as one page")
+    report.add_argument("folder", metavar="DIR", help="the --out of a run")
+    report.section("output", ("-o --output", "FILE", "the page (default: DIR/report.html)"))
 
     predict = command("predict", "apply a saved run's final model to new rows")
     predict.add_argument("folder", metavar="DIR", help="the --out of a run that you trust")
