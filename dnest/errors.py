@@ -17,7 +17,14 @@ class InputError(DnestError, ValueError):
 
 
 class LeakageError(DnestError, ValueError):
-    """Held-out rows could reach a fit or a choice that is later scored on them."""
+    """Held-out rows could reach a fit or a choice that is later scored on them.
+
+    `path` has the keys of the nodes that they would pass, where the audit found the fault.
+    """
+
+    def __init__(self, message: str, path: Iterable[object] = ()) -> None:
+        super().__init__(message)
+        self.path = list(path)
 
 
 class FitError(DnestError, RuntimeError):

@@ -40,17 +40,17 @@ class _Seen:
     rows: Rows | None = None  # of a row-selecting node
     literal: bool = False
     outputs: dict[Key, "_Seen"] | None = None  # of a fused task
+    steering: Reach = frozenset()
+
+
+_NOTHING = _Seen(None, frozenset())
 
 
 @collector_paused()
 def audit(graph: ReadGraph, design: Design) -> pd.DataFrame:
     """Raise LeakageError, or count the rows that can reach each outer fold's nodes."""
     walk = _Walk(graph, design)
-    for key in graph:
-        try:
-            walk.seen(key)
-        except RecursionError:
-            raise LeakageError(f"{describe(key)} lies on or after a cycle of nodes.") from None
+    walk.visit_all()
     counts = []
     for k, split in enumerate(design.outer):
         if missing := [kind for kind in ("select", "refit") if (kind, k) not in walk.outer]:
@@ -62,6 +62,27 @@ def audit(graph: ReadGraph, design: Design) -> pd.DataFrame:
         counts.append((split.repeat, split.fold, len(split.test), *sizes, leaked))
     columns = ["repeat", "fold", "held_out", "select_sees", "refit_sees", "held_out_seen"]
     return pd.DataFrame(counts, columns=columns)
+
+
+class Inspection:
+    """What the audit sees at every node, those inside fused tasks too. It goes on past a leak."""
+
+    @collector_paused()
+    def __init__(self, graph: ReadGraph, design: Design) -> None:
+        self._walk = _Walk(graph, design, thorough=True)
+        try:
+            self._walk.visit_all()
+        except LeakageError as error:
+            self._walk.leaks.append(error)
+        self.leaks = self._walk.leaks
+
+    def reach(self, key: Key) -> Reach:
+        """The declared rows that can reach the node. Empty if the walk could not get to it."""
+        return self._walk.inside.get(key, _NOTHING).reach
+
+    def steering(self, key: Key) -> Reach:
+        """The rows whose scores in earlier rounds of a search chose the node's candidate."""
+        return self._walk.inside.get(key, _NOTHING).steering
 
 
 def contents(graph: ReadGraph) -> list[list[Any]]:
@@ -77,8 +98,11 @@ def is_unchanged(graph: ReadGraph, before: list[list[Any]]) -> bool:
 
 
 class _Walk:
-    def __init__(self, graph: ReadGraph, design: Design) -> None:
-        self.graph, self.design = graph, design
+    def __init__(self, graph: ReadGraph, design: Design, thorough: bool = False) -> None:
+        """A thorough walk lists leaks instead of raising the first, and keeps fused nodes."""
+        self.graph, self.design, self.thorough = graph, design, thorough
+        self.leaks: list[LeakageError] = []
+        self.inside: dict[Key, _Seen] = {}
         self.everything = frozenset({Rows(np.arange(design.separation.n_rows))})
         self.outer: dict[tuple[str, int], _Seen] = {}
         self._seen: dict[Key, _Seen] = {}
@@ -86,6 +110,23 @@ class _Walk:
         self._kinds: dict[Any, str] = {}
         self._cleared: set[tuple[Reach, Rows]] = set()
         self._branches = design.all_branches
+
+    def visit_all(self) -> None:
+        try:
+            for key in self.graph:
+                self.seen(key)
+        except RecursionError:
+            raise LeakageError(
+                f"{describe(key)} lies on or after a cycle of nodes.", [key]
+            ) from None
+        finally:
+            if self.thorough:
+                self.inside |= self._seen
+
+    def _refuse(self, message: str, path: list[Key]) -> None:
+        if not self.thorough:
+            raise LeakageError(message, path)
+        self.leaks.append(LeakageError(message, path))
 
     def seen(self, key: Key) -> _Seen:
         if (found := self._seen.get(key)) is None:
@@ -145,6 +186,8 @@ class _Walk:
                     f"{describe(inner)} reads {describe(min(unknown))} from outside its fused task."
                 )
             scope[inner] = self._node(inner, node, scope)
+        if self.thorough:
+            self.inside |= scope
         if not fused.outputs:
             # Its value is that of its last node, whatever that node is called.
             last = next(reversed(fused.nodes))
@@ -160,14 +203,16 @@ class _Walk:
             return self._checked(node, _Seen(key, declared, rows=node.args[1]), scope)
         for source in sources:
             if source.literal:
-                raise LeakageError(
+                self._refuse(
                     f"{describe(key)} takes {describe(source.key)} directly. Only nodes that "
-                    "declare their rows may touch the data."
+                    "declare their rows may touch the data.",
+                    [source.key, key],
                 )
         if isinstance(node, Task) and (held := undeclared_literal(node)) is not None:
-            raise LeakageError(
+            self._refuse(
                 f"{describe(key)} carries a {type(held).__name__}, which might be data that no "
-                "node has declared. Rows must come from the nodes that select them."
+                "node has declared. Rows must come from the nodes that select them.",
+                [key],
             )
         if declared is not None:
             sources = (*sources, _Seen(key, declared))
@@ -229,10 +274,13 @@ class _Walk:
         if held_out is None or (seen.reach, held_out) in self._cleared:
             return
         if breach := self.design.separation.breach(self.mask(seen.reach), held_out):
-            path = " → ".join(map(describe, reversed([*self._trail(seen, held_out)])))
+            path = [*self._trail(seen, held_out)][::-1]
+            told = " → ".join(map(describe, path))
             where = branch.name if j is None else f"inner fold {j} of {branch.name}"
-            raise LeakageError(f"In {where}, {describe(key)} depends on {breach}: {path}.")
-        self._cleared.add((seen.reach, held_out))
+            path += [key] * (path[-1] != key)
+            self._refuse(f"In {where}, {describe(key)} depends on {breach}: {told}.", path)
+        else:
+            self._cleared.add((seen.reach, held_out))
 
     def _trail(self, seen: _Seen, held_out: Rows) -> Iterator[Key]:
         yield seen.key

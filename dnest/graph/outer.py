@@ -13,6 +13,7 @@ from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.errors import FitError
 from dnest.graph.environment import Caught, Failure, Outcome
+from dnest.graph.features import read_features
 from dnest.graph.scoring import measure, respond
 from dnest.graph.values import Context, Evaluation, Fit, Menu, Pooled, Scores, Selection
 from dnest.procedure.estimators import sparing_a_copy
@@ -146,7 +147,7 @@ def _evaluate(fitted: Fit, test: Dataset, context: Context) -> Evaluation:
             responses[method] = respond(fitted, method, test, truth)
     methods, sums = zip(*measured, strict=True)
     assert test.rows is not None
-    return Evaluation(test.rows, truth, responses, methods, sums, ())
+    return Evaluation(test.rows, truth, responses, methods, sums, (), read_features(model, test.X))
 
 
 def pool(context: Context, repeats: Array, *folds: Evaluation) -> list[Pooled]:

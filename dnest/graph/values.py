@@ -93,6 +93,7 @@ class Evaluation:
     methods: Sequence[str | None]
     sums: Sequence[Array]
     warnings: tuple[Caught, ...]
+    features: Any = None  # what `read_features` found in the refitted model
 
 
 @dataclass(frozen=True, eq=False)
