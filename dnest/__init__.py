@@ -1,6 +1,7 @@
 """Nested cross-validation as an explicit, audited Dask graph."""
 
 from dnest.api.cluster import cluster
+from dnest.api.comparing import compare
 from dnest.api.nested_cv import NestedCV
 from dnest.api.plan import Plan
 from dnest.api.presets import preset
@@ -52,6 +53,7 @@ __all__ = [
     "TableEncoder",
     "WorkerError",
     "cluster",
+    "compare",
     "load",
     "preset",
     "register_sweep",

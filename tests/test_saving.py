@@ -41,7 +41,7 @@ def test_a_loaded_run_is_the_saved_one(result, tmp_path):
     loaded = dnest.load(tmp_path)
     for name in TABLES:
         ours, theirs = getattr(result, name), getattr(loaded, name)
-        assert len(ours)
+        assert len(ours) or name in ("features", "importance", "null_scores")
         pd.testing.assert_frame_equal(
             *(t.drop(columns="params", errors="ignore") for t in (ours, theirs)), check_exact=True
         )
@@ -130,4 +130,10 @@ SHAPES = {
     "candidates": (5, 3),
     "failures": (8, 7),
     "warnings": (16, 7),
+    "baseline": (2, 5),
+    "layout": (250, 6),
+    "features": (0, 4),
+    "influence": (50, 2),
+    "importance": (0, 5),
+    "null_scores": (0, 2),
 }

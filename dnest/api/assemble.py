@@ -8,8 +8,10 @@ from typing import Any
 import pandas as pd
 
 from dnest.api import tables
+from dnest.api.evidence import Evidence
 from dnest.api.result import Result
 from dnest.api.saving import HeldModel
+from dnest.api.stored import LiveMetrics
 from dnest.errors import warn
 from dnest.graph.environment import Caught
 from dnest.graph.values import Evaluation, Fit, Selection
@@ -25,6 +27,7 @@ class Assembler:
     ids: pd.Index
     target_names: Sequence[Any] | None
     weigh_fits: bool
+    evidence: Evidence
 
     def __call__(self, values: Sequence[Any]) -> Result:
         """`values` are those of `Outputs.keys`."""
@@ -39,16 +42,23 @@ class Assembler:
             for (j, c), failure in chosen.failures.items()
         ]
         warned = [(k, j, c, category.__name__, text) for k, j, c, (category, text) in caught]
+        gathered, facts = self.evidence.gather(study, pooled, evaluations)
         result = Result(
             metrics=tables.metrics(study, pooled, evaluations),
             folds=tables.folds(study, pooled, selections),
             inner=tables.inner(study, selections),
-            predictions=tables.predictions(study, evaluations, self.ids, self.target_names),
+            predictions=tables.predictions(
+                study, evaluations, self.ids, self.target_names, self.evidence.groups
+            ),
             candidates=tables.candidates(study, selections),
             failures=tables.incidents(study, failed, ["error", "traceback"]),
             warnings=tables.incidents(study, warned, ["category", "message"]),
+            **gathered,
+            importance=tables.importance(),
+            null_scores=tables.null_scores(),
+            _live_metrics=LiveMetrics({metric.name: metric for metric in study.metrics}),
             _model=HeldModel(_with_own_threads(final_fit) if final_fit else None),
-            about=self._about(final_selection, evaluations[0].truth.weighted),
+            about=self._about(final_selection, evaluations[0].truth.weighted) | facts,
             declined=dict(sum((chosen.declined for chosen in tuned), Counter[str]())),
         )
         _announce(result, [warning for *_, warning in caught])
@@ -77,6 +87,12 @@ class Assembler:
             "credits_fold_differences": pooled_r2 if structured else [],
             "final_params": final and dict(study.candidates.params[final.winner]),
             "final_inner_score": final and final.score,
+            "search": None,
+            "threshold": None,
+            "final_threshold": None,
+            "calibration": None,
+            "early_stopping": None,
+            "permutation_test": None,
         }
 
 

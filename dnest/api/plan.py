@@ -16,6 +16,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from dnest.api import saving
 from dnest.api.assemble import Assembler
+from dnest.api.evidence import Evidence
 from dnest.api.result import Result
 from dnest.data.checks import CheckedData
 from dnest.data.shared import SharedParquet
@@ -64,7 +65,8 @@ class Plan(DaskMethodsMixin):
         self.graph, self._outputs = build(study, data.dataset, self._context, self._token)
         self._layout = lay_out(study, data.dataset.X)
         target_names = getattr(data.dataset.y, "columns", None)
-        self._assemble = Assembler(study, data.ids, target_names, procedure.weigh_fits)
+        evidence = Evidence.of(study, data.dataset, procedure.scoring)
+        self._assemble = Assembler(study, data.ids, target_names, procedure.weigh_fits, evidence)
         self._seen, self._as_built = audit(self.graph, study.design), contents(self.graph)
 
     @property

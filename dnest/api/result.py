@@ -1,7 +1,7 @@
 """What a run gives back."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from dnest.api import saving
+from dnest.api.rescoring import rescore
+from dnest.api.stored import LiveMetrics
 from dnest.views.summary import summarize
 
 
@@ -27,12 +29,24 @@ class Result:
         repeat, fold, candidate, inner_fold, score, seconds. These scores chose the winners; they
         are not a measure of performance.
     predictions : DataFrame
-        row, id, repeat, fold, y_true, y_pred, and ``proba_<label>`` where the model has them.
+        row, id, repeat, fold, y_true, y_pred; group and ``proba_<label>`` where there are any.
     candidates : DataFrame
         candidate, params, wins.
     failures, warnings : DataFrame
         What candidates raised or warned of, and where. repeat and fold are missing for the final
         model's tuning, and inner_fold for a refit.
+    baseline : DataFrame, indexed by metric
+        estimate, of a model without skill; difference, this run's minus that; low, high, p_value.
+    features : DataFrame
+        feature, selected, coefficient, coefficient_sd, over the outer folds' models.
+    layout : DataFrame
+        repeat, fold, inner_fold, bin, train, test: the share of each bin of rows on each side.
+    influence : DataFrame
+        For each row of `predictions`, its part in the error of each metric that has such parts.
+    importance : DataFrame
+        repeat, fold, feature, importance, sd. Empty unless it was asked for.
+    null_scores : DataFrame
+        permutation, score. Empty without a permutation test.
     final_model : estimator or None
         Tuned and fitted on all rows. A loaded result unpickles it when it is first asked for.
     about : dict
@@ -48,9 +62,16 @@ class Result:
     candidates: pd.DataFrame
     failures: pd.DataFrame
     warnings: pd.DataFrame
+    baseline: pd.DataFrame
+    features: pd.DataFrame
+    layout: pd.DataFrame
+    influence: pd.DataFrame
+    importance: pd.DataFrame
+    null_scores: pd.DataFrame
     about: dict[str, Any]
     declined: dict[str, int]
     _model: saving.HeldModel | saving.SavedModel
+    _live_metrics: LiveMetrics = field(default_factory=LiveMetrics)
 
     @cached_property
     def final_model(self) -> Any:
@@ -61,6 +82,24 @@ class Result:
         tables = {name: getattr(self, name) for name in saving.TABLES}
         facts = {"about": self.about, "declined": self.declined}
         saving.write(Path(folder).expanduser(), tables, facts, self._model, overwrite)
+
+    def rescore(self, metrics: Any = None, by: Any = None) -> pd.DataFrame:
+        """Metrics and their intervals from the stored predictions. Nothing is fitted.
+
+        Parameters
+        ----------
+        metrics : name, scorer or Loss, or a list or dict of them
+            By default those of the run. A scorer must need nothing but predictions.
+        by : array, Series or frame with a row for each row of the data, optional
+            Score each subgroup apart. Missing values make a subgroup of their own.
+
+        Returns
+        -------
+        DataFrame
+            As `metrics`. With `by`: its columns, then metric, n, n_folds, estimate, low, high,
+            direction, interval.
+        """
+        return rescore(self, metrics, by)
 
     def report(self, filename: str | os.PathLike[str] = "report.html", **options: Any) -> Path:
         """Write one self-contained page, and return its path. docs/report.md has the options."""
@@ -102,6 +141,12 @@ class Result:
         return float(self.metrics["low"].iloc[0]), float(self.metrics["high"].iloc[0])
 
     @property
+    def stability(self) -> dict[str, float] | None:
+        """index, low and high of the folds' agreement on features; None if none are selected."""
+        found: dict[str, float] | None = self.about["stability"]
+        return found
+
+    @property
     def final_params(self) -> dict[str, Any] | None:
         params: dict[str, Any] | None = self.about["final_params"]
         return params
@@ -128,4 +173,5 @@ class Result:
 def load(folder: str | os.PathLike[str]) -> Result:
     """Open a saved run, or the store of a finished one. Nothing is unpickled."""
     tables, manifest, model = saving.read(Path(folder).expanduser())
-    return Result(**tables, about=manifest["about"], declined=manifest["declined"], _model=model)
+    facts = {name: manifest[name] for name in ("about", "declined")}
+    return Result(**tables, **facts, _model=model)

@@ -16,7 +16,10 @@ from dnest.errors import StoreError, warn
 from dnest.runtime.files import write_atomically, writing_to
 
 FORMAT = 1
-TABLES = ("metrics", "folds", "inner", "predictions", "candidates", "failures", "warnings")
+TABLES = (
+    *("metrics", "folds", "inner", "predictions", "candidates", "failures", "warnings"),
+    *("baseline", "layout", "features", "influence", "importance", "null_scores"),
+)
 MANIFEST, MODEL = "run.json", "final_model.pkl"
 FILES = [MANIFEST, MODEL, *(f"{name}.parquet" for name in TABLES)]
 

@@ -8,28 +8,48 @@ import pandas as pd
 
 from dnest.data.rows import Array
 from dnest.graph.values import Evaluation, Pooled, Selection
+from dnest.procedure.design import Design
+from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.study import Study
 from dnest.stats.intervals import interval
 
 
 def metrics(study: Study, pooled: Sequence[Pooled], folds: Sequence[Evaluation]) -> pd.DataFrame:
-    weights, rows = [fold.truth.weights for fold in folds], []
-    for metric, one in zip(study.metrics, pooled, strict=True):
-        scores = one.fold_scores
-        bounds = interval(metric, one.estimate, scores, one.influence, weights, study.design)
-        rows.append(
-            {
-                "estimate": one.estimate,
-                "low": bounds.low,
-                "high": bounds.high,
-                "fold_mean": scores.mean(),
-                "fold_sd": scores.std(ddof=1) if len(scores) > 1 else np.nan,
-                "direction": "higher" if metric.greater_is_better else "lower",
-                "combined": metric.combined if study.pooling == "rows" else "plain mean of folds",
-                "interval": bounds.method,
-            }
-        )
+    weights = [fold.truth.weights for fold in folds]
+    rows = [
+        metric_row(metric, one, weights, study.design, study.pooling)
+        for metric, one in zip(study.metrics, pooled, strict=True)
+    ]
     return pd.DataFrame(rows, index=pd.Index([m.name for m in study.metrics], name="metric"))
+
+
+def metric_row(
+    metric: Metric, pooled: Pooled, weights: Sequence[Array], design: Design, pooling: Pooling
+) -> dict[str, Any]:
+    scores = pooled.fold_scores
+    bounds = interval(metric, pooled.estimate, scores, pooled.influence, weights, design)
+    return {
+        "estimate": pooled.estimate,
+        "low": bounds.low,
+        "high": bounds.high,
+        "fold_mean": scores.mean(),
+        "fold_sd": scores.std(ddof=1) if len(scores) > 1 else np.nan,
+        "direction": "higher" if metric.greater_is_better else "lower",
+        "combined": metric.combined if pooling == "rows" else "plain mean of folds",
+        "interval": bounds.method,
+    }
+
+
+def importance() -> pd.DataFrame:
+    return _empty({"repeat": int, "fold": int, "feature": str, "importance": float, "sd": float})
+
+
+def null_scores() -> pd.DataFrame:
+    return _empty({"permutation": int, "score": float})
+
+
+def _empty(columns: Mapping[str, type]) -> pd.DataFrame:
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns.items()})
 
 
 def folds(study: Study, pooled: Sequence[Pooled], selections: Sequence[Selection]) -> pd.DataFrame:
@@ -82,7 +102,11 @@ def incidents(study: Study, records: Sequence[tuple[Any, ...]], columns: list[st
 
 
 def predictions(
-    study: Study, evaluations: Sequence[Evaluation], ids: pd.Index, targets: Sequence[Any] | None
+    study: Study,
+    evaluations: Sequence[Evaluation],
+    ids: pd.Index,
+    targets: Sequence[Any] | None,
+    groups: Array | None,
 ) -> pd.DataFrame:
     """`targets` are the names of y's columns, where it has names."""
     tables = []
@@ -94,6 +118,8 @@ def predictions(
             "repeat": split.repeat,
             "fold": split.fold,
         }
+        if groups is not None:
+            columns["group"] = groups[at]
         columns |= _columns("y_true", fold.truth.y, targets)
         columns |= _columns("y_pred", fold.responses.get("predict"), targets)
         columns |= _class_columns(fold.responses, study.classes)
@@ -119,6 +145,6 @@ def _columns(stem: str, values: Array | None, names: Sequence[Any] | None) -> di
 def _class_columns(responses: Mapping[str, Any], classes: Array | None) -> dict[str, Any]:
     if classes is None:
         return {}
-    if "predict_proba" in responses:
-        return _columns("proba", responses["predict_proba"], classes.tolist())
-    return _columns("decision", responses.get("decision_function"), classes.tolist())
+    # A model that has probabilities was asked for decisions only if a metric ranks by them.
+    chances = _columns("proba", responses.get("predict_proba"), classes.tolist())
+    return chances | _columns("decision", responses.get("decision_function"), classes.tolist())

@@ -1,0 +1,142 @@
+"""Paired comparisons of procedures that were run on the same rows and outer folds."""
+
+import itertools
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from dnest.api.result import Result, load
+from dnest.api.stored import Stored
+from dnest.errors import InputError
+from dnest.graph.values import Pooled
+from dnest.stats.differences import Difference, holm, paired
+
+_ADVICE = {
+    "y": "Run both on the same target, with the rows in the same order.",
+    "sample_weight": "Run both with the same weights.",
+    "groups": "Run both with the same groups.",
+    "outer folds": "Run both with the same outer, repeats, seed and stratify, or with fold_ids.",
+    "X": "If they are other features of the same rows, pass same_features=False.",
+}
+
+
+def compare(
+    *runs: Any, metric: Any = None, same_features: bool = True, **named: Any
+) -> pd.DataFrame:
+    """The paired difference between each two runs, with its interval and p-value.
+
+    Picking the better run by this table and reporting its score is selection on the outer folds,
+    which flatters it. To choose between procedures, put them all in one grid.
+
+    Parameters
+    ----------
+    *runs, **named : Result or folder
+        Two or more, by position, by keyword, or as one list or dict.
+    metric : name, scorer or Loss, optional
+        By default the first metric of the first run. A run without it is rescored.
+    same_features : bool
+        False allows another X for the same rows, such as more columns.
+
+    Returns
+    -------
+    DataFrame
+        first, second, metric, difference (first minus second), low, high, p_value. The p-values
+        are Holm-adjusted over all pairs; each 95% interval stands alone.
+    """
+    results = _gather(runs, named)
+    (first_name, first), *others = results.items()
+    for name, other in others:
+        _refuse_unpaired(f"{first_name!r} and {name!r}", first, other, same_features)
+    stored = {name: Stored(result) for name, result in results.items()}
+    lead = stored[first_name]
+    (label, entry), *more = lead.entries(first.metrics.index[0] if metric is None else metric)
+    if more:
+        raise InputError(f"metric must be a single metric; received {metric!r:.60}. Give one.")
+    scores = _scores(stored, label, entry)
+    rows = [
+        (a, b, label, *paired(scores[a], scores[b], lead.weights, lead.design))
+        for a, b in itertools.combinations(results, 2)
+    ]
+    table = pd.DataFrame(rows, columns=["first", "second", "metric", *Difference._fields])
+    return table.assign(p_value=holm(table["p_value"].to_numpy()))
+
+
+def _gather(runs: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Result]:
+    given: list[tuple[str, Any]] = []
+    for run in runs[0] if len(runs) == 1 and isinstance(runs[0], list | tuple) else runs:
+        if isinstance(run, Mapping):
+            given += [(str(name), value) for name, value in run.items()]
+        else:
+            is_path = isinstance(run, str | os.PathLike)
+            given.append((os.fspath(run) if is_path else f"run {len(given) + 1}", run))
+    given += named.items()
+    for name, run in given:
+        if not isinstance(run, Result | str | os.PathLike):
+            raise InputError(
+                f"compare takes results or their folders, but {name!r} is {run!r:.60}. Pass what "
+                "NestedCV.run returned."
+            )
+    if len(given) < 2:
+        raise InputError(f"compare needs at least two runs; received {len(given)}.")
+    results: dict[str, Result] = {}
+    for position, (name, run) in enumerate(given, 1):
+        unique = f"{name} ({position})" if name in results else name
+        results[unique] = run if isinstance(run, Result) else load(run)
+    return results
+
+
+def _refuse_unpaired(names: str, first: Result, second: Result, same_features: bool) -> None:
+    start = f"The runs {names} cannot be compared row by row"
+    sizes = first.about["n_rows"], second.about["n_rows"]
+    if sizes[0] != sizes[1]:
+        raise InputError(
+            f"{start}: their data have {sizes[0]:,} and {sizes[1]:,} rows. Run both on the same."
+        )
+    ours, theirs = first.about["digests"], second.about["digests"]
+    differing = [
+        part for part in _ADVICE if ours[part] != theirs[part] and (same_features or part != "X")
+    ]
+    if differing:
+        raise InputError(
+            f"{start}: their data or folds differ, in {' and '.join(differing)}. "
+            f"{_ADVICE[differing[0]]}"
+        )
+    tables = first.predictions, second.predictions
+    labelled = not any(table["id"].equals(table["row"]) for table in tables)
+    if ours["X"] != theirs["X"] and labelled:
+        ids = [table["id"].astype(str) for table in tables]
+        if not ids[0].equals(ids[1]):
+            raise InputError(f"{start}: their rows have other labels. Give both X the same index.")
+
+
+def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, Pooled]:
+    """Every run by one definition of the metric, and one way of pooling."""
+    if len({one.pooling for one in stored.values()}) > 1:
+        raise InputError(
+            "The runs differ in pooling, so their estimates do not measure the same thing. Run "
+            'all with pooling="rows", or all with pooling="folds".'
+        )
+    owners = [one for one in stored.values() if one.is_own(entry)]
+    meanings = {
+        (one.result.about["scoring"][entry], one.result.metrics["direction"][entry])
+        for one in owners
+    }
+    if len(meanings) > 1:
+        raise InputError(
+            f"The runs give the name {entry!r} to different metrics. Pass the one to compare by "
+            "as metric=."
+        )
+    scores = {}
+    for name, one in stored.items():
+        try:
+            if one.is_own(entry):
+                scores[name] = one.as_run(entry)
+            else:
+                scores[name] = one.score(
+                    one.metric(label, owners[0].meaning(entry) if owners else entry)
+                )
+        except InputError as error:
+            raise InputError(f"The run {name!r} cannot be scored. {error}") from error
+    return scores

@@ -1,0 +1,124 @@
+"""What a result holds beside the estimate, so that questions can be asked of it later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dnest.api.feature_table import summarize_features
+from dnest.api.fold_layout import lay_out_folds
+from dnest.api.identity import digest_of_features, digests_of_rows
+from dnest.data.dataset import Dataset
+from dnest.data.rows import Array
+from dnest.graph.values import Evaluation, Pooled
+from dnest.procedure.estimators import kind, steps
+from dnest.procedure.metrics import catalogue
+from dnest.procedure.study import Study
+from dnest.procedure.target import Truth, is_numeric
+from dnest.stats.baseline import against_baseline
+from dnest.stats.constants import Constants
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What must be known of the data to gather that. It holds no X."""
+
+    truth: Truth
+    groups: Array | None
+    feature_names: pd.Index | None
+    target_names: Sequence[Any] | None
+    digest_of_X: str | None
+    # For each metric, the name that `scoring` knows it by; None for one of the user's own.
+    scoring: dict[str, str | None]
+
+    @classmethod
+    def of(cls, study: Study, data: Dataset, scoring: Any) -> "Evidence":
+        names = [metric.name for metric in study.metrics]
+        default = None if names == ["score"] else names[0]
+        entries = [(names[0], default)] if scoring is None else catalogue.listed(scoring)
+        return cls(
+            Truth.of(data, study.classes),
+            data.per_row.get("groups"),
+            data.X.columns if isinstance(data.X, pd.DataFrame) else None,
+            getattr(data.y, "columns", None),
+            digest_of_features(data.X),
+            {name: entry if isinstance(entry, str) else None for name, entry in entries},
+        )
+
+    def gather(
+        self, study: Study, pooled: Sequence[Pooled], evaluations: Sequence[Evaluation]
+    ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+        """Tables of the result by name, and entries of `about`."""
+        design, truth, task = study.design, self.truth, self._task(study)
+        constants = None if task == "other" else Constants(truth)
+        baseline, no_skill = against_baseline(study, pooled, truth, constants)
+        codes = constants.codes if constants and truth.classes is not None else None
+        layout, order = lay_out_folds(design, codes)
+        readings = [fold.features for fold in evaluations]
+        features, stability = summarize_features(readings, self.feature_names, self.target_names)
+        tables = {
+            "baseline": baseline,
+            "layout": layout,
+            "features": features,
+            "influence": _influence(study, pooled),
+        }
+        return tables, {
+            "steps": _steps(study),
+            "pooling": study.pooling,
+            "ties": _ties(study),
+            "task": task,
+            "classes": None if study.classes is None else study.classes.tolist(),
+            "baseline": no_skill,
+            "layout_order": order,
+            "stability": stability,
+            "scoring": self.scoring,
+            "partitions": bool(design.partitions),
+            "time_ordered": bool(design.time_ordered),
+            "y_fields": None if truth.y is None else list(truth.y.dtype.names or ()) or None,
+            "digests": {"X": self.digest_of_X, **digests_of_rows(design, truth)},
+        }
+
+    def _task(self, study: Study) -> str:
+        if study.classes is not None:
+            return "binary" if len(study.classes) == 2 else "multiclass"
+        kinds = {kind(template.estimator) for template in study.candidates.templates}
+        predicts = kinds == {"regressor"} or (
+            kinds <= {"regressor", None} and study.metrics[0].methods == ("predict",)
+        )
+        return "regression" if predicts and is_numeric(self.truth.y) else "other"
+
+
+def _influence(study: Study, pooled: Sequence[Pooled]) -> pd.DataFrame:
+    """In the order of the table of predictions."""
+    outer, n = study.design.outer, study.design.separation.n_rows
+    places = np.concatenate([split.repeat * n + split.test.positions for split in outer])
+    order = np.argsort(places, kind="stable")
+    return pd.DataFrame(
+        {
+            metric.name: np.concatenate(one.influence)[order]
+            for metric, one in zip(study.metrics, pooled, strict=True)
+            if one.influence is not None
+        }
+    )
+
+
+def _steps(study: Study) -> list[list[str]]:
+    templates = study.candidates.templates
+    pipelines = (tuple(_describe(step) for _, step in steps(t.estimator)) for t in templates)
+    return [list(pipeline) for pipeline in dict.fromkeys(pipelines)]
+
+
+def _describe(step: Any) -> str:
+    """The class, and the classes inside it. The values of parameters are the grid's to tell."""
+    inside = (value for value in step.get_params().values() if hasattr(value, "fit"))
+    names = dict.fromkeys(type(part).__name__ for part in inside)
+    names.pop("Pipeline", None)
+    return type(step).__name__ + (f"({', '.join(names)})" if names else "")
+
+
+def _ties(study: Study) -> str | None:
+    if not hasattr(study.rule, "description"):
+        return None
+    return "the first of the tied candidates in the order of the grid wins"

@@ -1,0 +1,103 @@
+"""Metrics and intervals from stored predictions, for all rows or by subgroup."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dnest.api.stored import Run, Stored
+from dnest.api.subgroups import subgroups
+from dnest.api.tables import metric_row
+from dnest.data.rows import Array
+from dnest.graph.values import Pooled
+from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.counts import Counts
+from dnest.procedure.metrics.r2 import R2
+from dnest.procedure.target import Truth
+from dnest.stats.scores import HeldOut
+
+_BY_SUBGROUP = ["metric", "n", "n_folds", "estimate", "low", "high", "direction", "interval"]
+
+
+def rescore(result: Run, scoring: Any, by: Any) -> pd.DataFrame:
+    stored = Stored(result)
+    entries = stored.entries(scoring)
+    if by is not None:
+        return _by_subgroup(stored, [(e[0], stored.metric(*e)) for e in entries], by)
+    rows = []
+    for name, entry in entries:
+        if stored.is_own(entry):
+            rows.append(result.metrics.loc[entry].to_dict())
+        else:
+            metric = stored.metric(name, entry)
+            pooled = stored.score(metric)
+            rows.append(metric_row(metric, pooled, stored.weights, stored.design, stored.pooling))
+    return pd.DataFrame(rows, index=pd.Index([name for name, _ in entries], name="metric"))
+
+
+def _by_subgroup(stored: Stored, metrics: Sequence[tuple[str, Metric]], by: Any) -> pd.DataFrame:
+    result = stored.result
+    codes, labels = subgroups(by, result.about["n_rows"], result.predictions, _BY_SUBGROUP)
+    held_out = np.zeros(len(codes), bool)
+    held_out[stored.rows] = True
+    sizes = np.bincount(codes[held_out], minlength=len(labels))
+    by_fold, rows = [codes[stored.rows[at]] for at in stored.at], []
+    for code, n in enumerate(sizes):
+        members = [np.flatnonzero(fold == code) for fold in by_fold]
+        parts = {
+            k: _part(fold, at)
+            for k, (fold, at) in enumerate(zip(stored.folds, members, strict=True))
+            if fold.truth.weights[at].any()
+        }
+        for name, metric in metrics:
+            rows.append({"metric": name, "n": n, **_within(stored, metric, parts, members)})
+    named = labels.take(np.repeat(np.arange(len(labels)), len(metrics))).reset_index(drop=True)
+    return pd.concat([named, pd.DataFrame(rows, columns=_BY_SUBGROUP)], axis=1)
+
+
+def _part(fold: HeldOut, at: Array) -> HeldOut:
+    responses = {method: values[at] for method, values in fold.responses.items()}
+    return replace(fold, truth=fold.truth.take(at), responses=responses)
+
+
+def _within(
+    stored: Stored, metric: Metric, parts: dict[int, HeldOut], members: Sequence[Array]
+) -> dict[str, Any]:
+    """One metric in one subgroup, over the folds in which it is defined there."""
+    if metric.per_fold or stored.pooling == "folds":
+        parts = {
+            k: part
+            for k, part in parts.items()
+            if not metric.undefined_on(part.truth) and _is_telling(metric, [part.truth])
+        }
+    if not parts or not _is_telling(metric, [part.truth for part in parts.values()]):
+        return {"n_folds": 0, "direction": "higher" if metric.greater_is_better else "lower"}
+    pooled = stored.score_folds(metric, list(parts.values()))
+
+    def spread_out(values: Sequence[Array]) -> list[Array]:
+        """Other rows stay in the design with no weight, as the models were trained on them."""
+        whole = [np.zeros(len(at)) for at in stored.at]
+        for k, part in zip(parts, values, strict=True):
+            whole[k][members[k]] = part
+        return whole
+
+    influence = None if pooled.influence is None else spread_out(pooled.influence)
+    weights = spread_out([part.truth.weights for part in parts.values()])
+    pooled = Pooled(pooled.estimate, pooled.fold_scores, influence)
+    row = metric_row(metric, pooled, weights, stored.design, stored.pooling)
+    return row | {"n_folds": len(parts)}
+
+
+def _is_telling(metric: Metric, truths: Sequence[Truth]) -> bool:
+    """Recall without positives, or R² of a constant, is 0 by convention alone."""
+    if isinstance(metric, R2):
+        y = np.concatenate([truth.numbers[truth.weights > 0] for truth in truths])
+        return bool((y != y[0]).any(axis=0).all())
+    if not isinstance(metric, Counts) or truths[0].classes is None:
+        return True
+    support = np.sum([np.bincount(t.codes, t.weights, len(t.labels)) for t in truths], axis=0)
+    if isinstance(metric.average, int):
+        return bool(support[metric.average])
+    return metric.average is not None or bool(np.count_nonzero(support) > 1)

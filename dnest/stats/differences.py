@@ -1,0 +1,59 @@
+"""The paired difference between two procedures that were scored on the same outer folds."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from dnest.data.rows import Array
+from dnest.graph.values import Pooled
+from dnest.procedure.design import Design
+from dnest.procedure.metrics.per_row import PerRow, squared_error
+from dnest.stats.intervals import LEVEL, interval
+
+# All that an interval needs to know of a difference: it is symmetric and has no bounds.
+_UNBOUNDED = PerRow(losses=squared_error, interval="symmetric")
+
+
+class Difference(NamedTuple):
+    difference: float
+    low: float
+    high: float
+    p_value: float
+
+
+def paired(first: Pooled, second: Pooled, weights: Sequence[Array], design: Design) -> Difference:
+    """First minus second. The p-value is below 0.05 exactly when the interval leaves out 0."""
+    difference, by_fold = first.estimate - second.estimate, first.fold_scores - second.fold_scores
+    if not math.isfinite(difference):
+        return Difference(difference, math.nan, math.nan, math.nan)
+    influence = None
+    if first.influence is not None and second.influence is not None:
+        influence = [a - b for a, b in zip(first.influence, second.influence, strict=True)]
+    bounds = interval(_UNBOUNDED, difference, by_fold, influence, weights, design)
+    reach = difference - bounds.low if difference > 0 else bounds.high - difference
+    # The same model by another route differs by rounding, which may be ever so consistent.
+    if abs(difference) <= 1e-12 * abs(first.estimate):
+        return Difference(difference, min(bounds.low, 0.0), max(bounds.high, 0.0), 1.0)
+    by_folds = influence is None or not design.partitions or design.time_ordered
+    freedom = (len(by_fold) if by_folds else _units(weights, design)) - 1
+    t = abs(difference) / reach * stdtrit(freedom, (1 + LEVEL) / 2) if reach else math.inf
+    return Difference(difference, bounds.low, bounds.high, float(2 * stdtr(freedom, -t)))
+
+
+def _units(weights: Sequence[Array], design: Design) -> int:
+    """The independent rows or groups that count."""
+    if (groups := design.separation.groups) is not None:
+        pairs = zip(design.outer, weights, strict=True)
+        weights = [np.bincount(groups[split.test.positions], weight) for split, weight in pairs]
+    return int(sum(map(np.count_nonzero, weights))) // design.repeats
+
+
+def holm(p_values: Array) -> Array:
+    """Adjusted so that the chance of any false finding is at most the level. NaN stays."""
+    order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1)

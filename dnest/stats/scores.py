@@ -1,0 +1,37 @@
+"""Scoring predictions that are already made, by the same code as the graph's own nodes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dnest.data.rows import Rows
+from dnest.graph.environment import Environment
+from dnest.graph.outer import pool
+from dnest.graph.values import Context, Evaluation, Pooled
+from dnest.procedure.metrics.base import Metric, Pooling
+from dnest.procedure.target import Truth
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Rows of one outer fold, and their predictions by the method that made them."""
+
+    repeat: int
+    rows: Rows
+    truth: Truth
+    responses: Mapping[str, Any]
+
+    def method_for(self, metric: Metric) -> str | None:
+        return next((name for name in metric.methods if name in self.responses), None)
+
+
+def score(metric: Metric, folds: Sequence[HeldOut], pooling: Pooling) -> Pooled:
+    evaluations = []
+    for fold in folds:
+        method = str(fold.method_for(metric))
+        sums = metric.sums(fold.truth, fold.responses[method][None])[0]
+        evaluations.append(Evaluation(fold.rows, fold.truth, fold.responses, [method], [sums], ()))
+    context = Context(Environment({}, False), (metric,), pooling, folds[0].truth.classes)
+    return pool(context, np.array([fold.repeat for fold in folds]), *evaluations)[0]
