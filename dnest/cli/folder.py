@@ -1,11 +1,13 @@
-"""What the command adds to a run's folder: the study, and what `show` and `predict` need."""
+"""What the command adds to a run's folder: the study, the report, and what others need."""
 
 import hashlib
 import itertools
 import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from dnest.api.result import Result
 from dnest.cli.blocks import of_kind, text_columns
 from dnest.cli.preparation import Prepared
 from dnest.cli.study_file import entries_of, to_yaml
@@ -31,11 +33,33 @@ def save_study(prepared: Prepared, folder: Path) -> Path:
     }
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        names = itertools.chain(["study.yaml"], (f"study-{n}.yaml" for n in itertools.count(2)))
-        path = next(folder / name for name in names if _may_be_written(folder / name))
+        path = next(filter(_may_be_written, _numbered(folder, "study", "yaml")))
         write_atomically(path, _signed(to_yaml(entries).encode()))
         write_atomically(folder / RECORD, json.dumps(record, indent=1).encode())
     return path
+
+
+def save_report(result: Result, facts: Mapping[str, Any], path: Path) -> Path:
+    """`facts` are those of the record; a run that was saved from Python has none."""
+    title = f"Nested cross-validation: predicting {facts['target']}" if facts else None
+    notes, cautions = facts.get("notes", ()), facts.get("warnings", ())
+    return result.report(path, title=title, notes=notes, cautions=cautions)
+
+
+def report_path(folder: Path) -> Path:
+    """report.html, unless the user has a file of that name there."""
+    return next(path for path in _numbered(folder, "report", "html") if may_take_report(path))
+
+
+def may_take_report(path: Path) -> bool:
+    from dnest.views.report import is_report
+
+    return not path.exists() or (path.is_file() and (not path.stat().st_size or is_report(path)))
+
+
+def _numbered(folder: Path, stem: str, ending: str) -> Iterator[Path]:
+    yield folder / f"{stem}.{ending}"
+    yield from (folder / f"{stem}-{n}.{ending}" for n in itertools.count(2))
 
 
 def _signed(body: bytes) -> bytes:

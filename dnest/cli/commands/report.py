@@ -1,0 +1,21 @@
+"""`dnest report`: a saved run as one page, without unpickling anything."""
+
+from pathlib import Path
+from typing import Any
+
+import dnest
+from dnest.cli.console import say
+from dnest.cli.folder import may_take_report, read_record, report_path, save_report
+
+
+def execute(options: dict[str, Any]) -> str:
+    folder = Path(options["folder"]).expanduser()
+    result, record = dnest.load(folder), read_record(folder)
+    path = Path(options["output"]).expanduser() if "output" in options else report_path(folder)
+    if not may_take_report(path):
+        raise dnest.InputError(
+            f"{path} exists and is not a report of dnest's, so it is not overwritten. Give "
+            "another name with -o."
+        )
+    say(f"Wrote {save_report(result, record['facts'] if record else {}, path)}")
+    return ""

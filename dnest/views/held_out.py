@@ -1,0 +1,123 @@
+"""The held-out predictions, read as numbers or as classes, and weighted curves through them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_float_dtype, is_numeric_dtype
+
+from dnest.data.rows import Array
+from dnest.views.finished import Finished
+
+STEPS = np.linspace(0, 1, 201)
+
+
+def counted_rows(result: Finished) -> tuple[pd.DataFrame, Array]:
+    """The predictions that have any weight, and their weights."""
+    rows = result.predictions
+    if "weight" not in rows:
+        return rows, np.ones(len(rows))
+    rows = rows if (rows.weight > 0).all() else rows[rows.weight > 0]
+    return rows, rows.weight.to_numpy(float)
+
+
+def has_classes(result: Finished) -> bool:
+    rows = result.predictions
+    if "y_true" not in rows or "y_pred" not in rows:
+        return False
+    if task := result.about.get("task"):
+        return task in ("binary", "multiclass")
+    # A run that was saved before the task was recorded.
+    scored = any(name.startswith(("proba_", "decision")) for name in rows)
+    return scored or not is_float_dtype(rows.y_pred)
+
+
+def numeric_targets(result: Finished) -> list[str]:
+    """What follows "y_true" and "y_pred" in the columns of each target that is a quantity."""
+    rows = result.predictions
+    if has_classes(result):
+        return []
+    fits = is_numeric_dtype if result.about.get("task") == "regression" else is_float_dtype
+    endings = [name.removeprefix("y_true") for name in rows if name.startswith("y_true")]
+    return [
+        ending
+        for ending in endings
+        if f"y_pred{ending}" in rows
+        and is_numeric_dtype(rows[f"y_true{ending}"])
+        and fits(rows[f"y_pred{ending}"])
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    rows: pd.DataFrame
+    weights: Array
+    labels: list[Any]
+    codes: Array  # of each row's true class
+
+    @classmethod
+    def of(cls, result: Finished) -> "Classes":
+        rows, weights = counted_rows(result)
+        codes, labels = pd.factorize(rows.y_true, sort=True)
+        return cls(rows, weights, labels.tolist(), codes)
+
+    def by_size(self) -> list[int]:
+        return np.argsort(-np.bincount(self.codes, self.weights), kind="stable").tolist()
+
+    def positive(self, metrics: pd.Index) -> int:
+        """Of two classes: the one that a metric names, or else 1, or else the rarer."""
+        named = [metric.partition(":")[2] for metric in metrics]
+        for code, label in enumerate(self.labels):
+            if str(label) in named or str(label).removesuffix(".0") in named:
+                return code
+        return 1 if self.labels in ([0, 1], [-1, 1]) else self.by_size()[-1]
+
+    def probability(self, code: int) -> Array | None:
+        column = self.rows.get(f"proba_{self.labels[code]}")
+        return None if column is None else column.to_numpy(float)
+
+    def ranking(self, code: int) -> Array | None:
+        """Higher where the model leans to this class."""
+        if (probability := self.probability(code)) is not None:
+            return probability
+        if "decision" in self.rows and len(self.labels) == 2:
+            # The sign favours the later label by value, whatever a categorical's own order.
+            later = self.labels[code] == max(self.labels)
+            return self.rows.decision.to_numpy(float) * (1 if later else -1)
+        column = self.rows.get(f"decision_{self.labels[code]}")
+        return None if column is None else column.to_numpy(float)
+
+
+def _tallies(hit: Array, score: Array, weights: Array) -> tuple[Array, Array]:
+    """The weight of true and of false positives, as the threshold falls past each score."""
+    order = np.argsort(-score)
+    hit, score, weights = hit[order], score[order], weights[order]
+    last = np.append(score[1:] != score[:-1], True)
+    return np.cumsum(weights * hit)[last], np.cumsum(weights * ~hit)[last]
+
+
+def roc_curve(hit: Array, score: Array, weights: Array) -> Array:
+    """The true positive rate at each false positive rate in `STEPS`."""
+    true, false = _tallies(hit, score, weights)
+    return np.interp(STEPS, np.append(0, false / false[-1]), np.append(0, true / true[-1]))
+
+
+def precision_curve(hit: Array, score: Array, weights: Array) -> Array:
+    """The precision on first reaching each recall in `STEPS`."""
+    true, false = _tallies(hit, score, weights)
+    reached = np.searchsorted(true / true[-1], np.maximum(STEPS - 1e-12, 1e-300))
+    return (true / (true + false))[reached]
+
+
+def binned_means(
+    x: Array, y: Array, weights: Array, n_bins: int, mass: Array | None = None
+) -> tuple[Array, Array]:
+    """The means of x and y in bins of x of about equal `mass`, or weight. Ties stay together."""
+    order = np.argsort(x)
+    total = np.cumsum((weights if mass is None else mass)[order])
+    cuts = x[order[np.searchsorted(total, total[-1] * np.arange(1, n_bins) / n_bins)]]
+    bins = np.searchsorted(np.unique(cuts), x)
+    sizes = np.bincount(bins, weights)
+    x_sums, y_sums = (np.bincount(bins, weights * values)[sizes > 0] for values in (x, y))
+    return x_sums / sizes[sizes > 0], y_sums / sizes[sizes > 0]

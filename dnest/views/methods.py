@@ -1,0 +1,185 @@
+"""The procedure in one paragraph, for the methods section of a paper."""
+
+import math
+from collections.abc import Iterator
+
+from dnest.views import findings
+from dnest.views.finished import (
+    Finished,
+    baseline_of,
+    first_metric,
+    search_kind,
+    stability_of,
+)
+from dnest.views.surface import Family, families, is_number
+from dnest.views.words import counted, listed, number, p_value, settings, shown, span
+
+_METRICS = {
+    "mse": "mean squared error",
+    "rmse": "root mean squared error",
+    "mae": "mean absolute error",
+    "r2": "R²",
+    "error": "misclassification rate",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "poisson_deviance": "mean Poisson deviance",
+    "gamma_deviance": "mean gamma deviance",
+    "pearson_r": "Pearson correlation",
+    "roc_auc": "area under the ROC curve",
+    "roc_auc_ovr": "one-versus-rest area under the ROC curve",
+    "average_precision": "average precision",
+    "balanced_accuracy": "balanced accuracy",
+    "matthews_corrcoef": "Matthews correlation",
+    "f1": "F1 score",
+}
+_COMBINED = {
+    "pooled over rows": "pooled over all held-out rows",
+    "from pooled counts": "computed from the counts of all held-out rows",
+    "from pooled sums": "computed from sums over all held-out rows",
+    "mean of folds, weighted by size": "averaged over the folds, weighted by their size",
+    "plain mean of folds": "averaged over the folds with equal weights",
+}
+_MOST_FAMILIES = 6
+
+
+def spelled_out(metric: str) -> str:
+    return _METRICS.get(metric, metric)
+
+
+def describe_methods(result: Finished) -> str:
+    parts = (_design, _candidates, _selection, _estimation, _questions, _ending)
+    return " ".join(sentence for part in parts for sentence in part(result))
+
+
+def _design(result: Finished) -> Iterator[str]:
+    about = result.about
+    yield (
+        f"Predictive performance was estimated by nested cross-validation on {about['n_rows']:,} "
+        f"rows. The outer loop had {findings.outer_design(about, result.folds)}, with training "
+        f"sets of {findings.training_size(result.folds)} rows."
+    )
+    yield f"The model was {findings.pipelines(about, ', then ')}."
+    if " → " in about["estimator"]:
+        yield "Each of these steps was fitted anew on every training set, in both loops."
+
+
+def _candidates(result: Finished) -> Iterator[str]:
+    if len(result.candidates) == 1:
+        params = result.candidates.params.iloc[0]
+        yield f"There was one candidate{f' ({settings(params)})' if params else ''}."
+        return
+    found = families(result)
+    found.sort(key=lambda family: min(family.params))  # an order that the outcome has not set
+    on_grid = search_kind(result) == "grid"
+    ranges = [_ranges(family, on_grid) for family in found[:_MOST_FAMILIES]]
+    if len(found) > _MOST_FAMILIES:
+        ranges.append(counted(len(found) - _MOST_FAMILIES, "further grid"))
+    n, values = len(result.candidates), "; or ".join(ranges)
+    if on_grid:
+        yield f"The grid had {n:,} candidates: {values}."
+    else:
+        yield f"Candidates came from {result.about['search']['description']}, and covered {values}."
+
+
+def _ranges(family: Family, on_grid: bool) -> str:
+    parts = [f"{name} = {shown(value)}" for name, value in family.fixed.items()]
+    for name in family.varied:
+        values = family.values(name)
+        if len(values) > 6 and family.is_numeric(name):
+            spacing = f" ({len(values):,} values{_spacing(values)})" * on_grid
+            parts.append(f"{name} from {span(values[0], values[-1])}{spacing}")
+        else:
+            texts = [_exact(value) if is_number(value) else value for value in values]
+            rest = [f"and {len(texts) - 12:,} more"] * (len(texts) > 12)
+            parts.append(f"{name} in {{{', '.join(texts[:12] + rest)}}}")
+    return listed(parts, 20) or "the model as given"
+
+
+def _exact(value: float) -> str:
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e6 else f"{value:.4g}"
+
+
+def _spacing(values: list[float]) -> str:
+    scales = {", evenly spaced": values}
+    if values[0] > 0:
+        scales[", evenly spaced on a log scale"] = [math.log(value) for value in values]
+    for words, places in scales.items():
+        step = (places[-1] - places[0]) / (len(places) - 1)
+        if all(abs(place - places[0] - i * step) < 0.05 * step for i, place in enumerate(places)):
+            return words
+    return ""
+
+
+def _selection(result: Finished) -> Iterator[str]:
+    about, metric = result.about, spelled_out(first_metric(result))
+    if len(result.candidates) > 1:
+        ties = f" ({ties.rstrip('.')})" if (ties := about.get("ties")) else ""
+        yield (
+            f"Within each outer training set, candidates were scored by {metric} on "
+            f"{about['n_inner']:,} {about['inner']}, and the winner was {about['rule']}{ties}."
+        )
+    if not result.failures.empty:
+        failed = counted(result.failures.candidate.nunique(), "candidate")
+        yield f"{failed} failed in at least one inner fit, and could not win there."
+    yield from findings.choices(about)
+    yield (
+        f"{'The winner was refitted' if len(result.candidates) > 1 else 'It was fitted'} on the "
+        "whole outer training set and evaluated once on the held-out fold."
+    )
+    if about["weighted"]:
+        yield f"Row weights were applied to the {about['weighted']}."
+
+
+def _estimation(result: Finished) -> Iterator[str]:
+    metric, row = first_metric(result), result.metrics.iloc[0]
+    repeats = ", and averaged over the repeats" * (result.folds.repeat.nunique() > 1)
+    yield f"The {spelled_out(metric)} was {_COMBINED.get(row.combined, row.combined)}{repeats}."
+    if math.isfinite(row.high - row.low) and row.high > row.low:
+        yield f"Its interval {_interval_method(row.interval)}."
+    if math.isnan(row.estimate):
+        yield "It was undefined in an outer fold, so there is no estimate."
+    else:
+        yield "The estimate was {} ({}).".format(*findings.estimate_with_interval(row))
+    if (baseline := baseline_of(result, metric)) is not None:
+        model = f" ({model})" if (model := findings.baseline_model(result.about, metric)) else ""
+        yield f"A no-skill baseline{model} scored {number(baseline.estimate)} on the same folds."
+
+
+def _interval_method(method: str) -> str:
+    if method.startswith("corrected t"):
+        return "is the corrected t interval over folds of Nadeau and Bengio (2003)"
+    return (
+        f"rests on the {method} (Bayle et al. 2020), inflated for the overlap of training sets "
+        "(Nadeau and Bengio 2003)"
+    )
+
+
+def _questions(result: Finished) -> Iterator[str]:
+    if test := result.about.get("permutation_test"):
+        yield (
+            f"The whole nested procedure was repeated on {test['n_permutations']:,} permutations "
+            f"of the target ({test['scheme']}), which gave {p_value(test['p_value'])}."
+        )
+    if not result.importance.empty:
+        yield (
+            "The importance of a feature was the worsening of the score on each outer fold's "
+            "held-out rows when that feature was shuffled."
+        )
+    if stability := stability_of(result):
+        yield (
+            "The stability of feature selection across outer folds (Nogueira et al. 2018) was "
+            f"{stability['index']:.2f}."
+        )
+
+
+def _ending(result: Finished) -> Iterator[str]:
+    about = result.about
+    if final := findings.final_settings(about):
+        chosen = "" if final == settings({}) else f" ({final})"
+        yield (
+            f"The final model came from the same procedure on all rows{chosen}; the estimate "
+            "describes the procedure, not this one model."
+        )
+    versions = sorted(about["versions"].items(), key=lambda entry: entry[0] != "dnest")
+    software = listed((f"{name} {version}" for name, version in versions), 20)
+    yield f"The analysis used {software}, with seed {about['seed']}."

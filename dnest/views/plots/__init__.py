@@ -1,0 +1,48 @@
+"""The report's plots, as matplotlib figures that pyplot knows nothing of."""
+
+from collections.abc import Callable
+
+from matplotlib.figure import Figure
+
+from dnest.errors import InputError, suggest
+from dnest.views.finished import Finished
+from dnest.views.held_out import has_classes
+from dnest.views.plots import classes, features, folds, quantities, tuning, winners
+from dnest.views.plots.canvas import NothingToPlot, Plot, as_typed
+
+
+def _calibration(result: Finished) -> Plot:
+    return (classes if has_classes(result) else quantities).calibration(result)
+
+
+KINDS: dict[str, Callable[[Finished], Plot]] = {
+    "layout": folds.layout,
+    "scores": folds.scores,
+    "null": folds.null,
+    "tuning": tuning.tuning,
+    "search": winners.search,
+    "wins": winners.wins,
+    "predicted": quantities.predicted,
+    "residuals": quantities.residuals,
+    "roc": classes.roc,
+    "precision_recall": classes.precision_recall,
+    "calibration": _calibration,
+    "confusion": classes.confusion,
+    "features": features.features,
+    "importance": features.importance,
+}
+
+
+def draw(result: Finished, kind: str) -> Plot:
+    drawn = KINDS[kind](result)
+    as_typed(drawn.figure)
+    return drawn
+
+
+def plot(result: Finished, kind: str) -> Figure:
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise InputError(f"kind={kind!r:.40} is not a known plot. {suggest(kind, KINDS)}")
+    try:
+        return draw(result, kind).figure
+    except NothingToPlot as reason:
+        raise InputError(f"kind={kind!r} cannot be drawn for this result: {reason}.") from None

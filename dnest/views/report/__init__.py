@@ -1,0 +1,81 @@
+"""A result as one self-contained page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dnest.errors import InputError, suggest
+from dnest.runtime.files import write_atomically, writing_to
+from dnest.views.checks import run_checks
+from dnest.views.finished import Finished
+from dnest.views.methods import describe_methods
+from dnest.views.report import tables
+from dnest.views.report.lead import lead
+
+_SIGNATURE = b'<meta name="generator" content="dnest report">'
+_OPTIONS = ("comparison", "subgroups", "title", "notes", "cautions")
+_TEMPLATES = Environment(
+    loader=PackageLoader(__name__, "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_report(
+    result: Finished,
+    path: Path,
+    *,
+    comparison: pd.DataFrame | None = None,
+    subgroups: pd.DataFrame | None = None,
+    title: str | None = None,
+    notes: Sequence[str] = (),
+    cautions: Sequence[str] = (),
+    **unknown: Any,
+) -> Path:
+    """`notes` and `cautions` are sentences on the data, such as the command gives."""
+    from dnest.views.report.figures import figures  # a notebook's view needs no matplotlib
+
+    for name in unknown:
+        raise InputError(f"report has no option {name!r}. {suggest(name, _OPTIONS)}")
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"The report is a web page, so its name must end in .html; received {str(path)!r}. "
+            "For a PDF, print the page from a browser."
+        )
+    page = _TEMPLATES.get_template("report.html").render(
+        comparison=tables.comparison(comparison),
+        directions=tables.directions(result, comparison),
+        subgroups=tables.subgroups(subgroups),
+        title=title or "Nested cross-validation",
+        notes=[notes] if isinstance(notes, str) else notes,
+        cautions=[cautions] if isinstance(cautions, str) else cautions,
+        methods=describe_methods(result),
+        folds=tables.folds(result),
+        figures=figures(result),
+        **_essentials(result),
+    )
+    with writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, page.encode(errors="backslashreplace"))
+    return path
+
+
+def for_notebook(result: Finished) -> str:
+    return _TEMPLATES.get_template("notebook.html").render(
+        folds=tables.folds(result, most=10), **_essentials(result)
+    )
+
+
+def _essentials(result: Finished) -> dict[str, Any]:
+    checks = list(run_checks(result).itertuples())
+    return {"lead": lead(result), "metrics": tables.metrics(result), "checks": checks}
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _SIGNATURE in file.read(500)

@@ -1,0 +1,65 @@
+"""The plots that apply to a result, as SVG to set into the page."""
+
+import io
+import re
+import threading
+import warnings
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from dnest.errors import warn
+from dnest.views.finished import Finished
+from dnest.views.plots import KINDS, draw
+from dnest.views.plots.canvas import WIDE, NothingToPlot
+
+# matplotlib takes its settings from one global, which is borrowed here and given back.
+_SETTINGS_IN_USE = threading.Lock()
+
+
+class Embedded(NamedTuple):
+    svg: str
+    title: str
+    caption: str
+    wide: bool
+
+
+def figures(result: Finished) -> dict[str, Embedded]:
+    found, faults = {}, []
+    with _SETTINGS_IN_USE, matplotlib.rc_context(_settings()), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
+        for kind in KINDS:
+            try:
+                figure, title, caption = draw(result, kind)
+                wide = figure.get_figwidth() >= WIDE
+                found[kind] = Embedded(_svg(figure, kind), title, caption, wide)
+            except NothingToPlot:
+                continue
+            except Exception as error:  # one plot must not cost the page
+                faults.append(f"The plot {kind!r} could not be drawn: {error!r}")
+                found[kind] = Embedded("", "Missing plot", faults[-1], True)
+    for fault in faults:
+        warn(fault)
+    return found
+
+
+def _settings() -> Any:
+    """The defaults, whatever style the user has set, and text that stays text."""
+    defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if not k.startswith("backend")}
+    return defaults | {"svg.fonttype": "none", "svg.hashsalt": "dnest", "font.size": 9.5}
+
+
+def _svg(figure: Figure, kind: str) -> str:
+    text = io.StringIO()
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    )
+    opening, _, body = text.getvalue().partition("<svg ")[2].partition(">")
+    box = re.findall(r'viewBox="[^"]*"', opening)[0]
+    # Ids must be unique in the page. Only tags are touched: in text, "<" has been escaped.
+    body = re.sub(r'<g id="[^"]*"', "<g", body)
+    body = re.sub(
+        r"<[^>]*>", lambda tag: re.sub(r'( id="|href="#|url\(#)', rf"\1{kind}-", tag[0]), body
+    )
+    return f"<svg {box}>{body}"

@@ -1,0 +1,61 @@
+"""The top of the page: the estimate, the baseline, and what they do and do not say."""
+
+import math
+from typing import Any
+
+from dnest.views import findings
+from dnest.views.finished import Finished, baseline_of, first_metric
+from dnest.views.methods import spelled_out
+from dnest.views.words import counted, number, span
+
+_VERDICTS = {
+    "better": "Better than the baseline",
+    "worse": "Worse than the baseline",
+    "unclear": "Not clearly better than the baseline",
+    "untested": "Ahead of the baseline, with no interval to confirm it",
+}
+
+
+def lead(result: Finished) -> dict[str, Any]:
+    about, metric, row = result.about, first_metric(result), result.metrics.iloc[0]
+    estimate, interval = findings.estimate_with_interval(row)
+    cautions = [
+        findings.pooled_caution(name, result.metrics.loc[name])
+        for name in about["credits_fold_differences"]
+    ]
+    return {
+        "model": findings.pipelines(about, " → "),
+        "rows": counted(about["n_rows"], "row"),
+        "design": findings.outer_design(about, result.folds),
+        "metric": spelled_out(metric),
+        "direction": row.direction,
+        "estimate": "undefined" if math.isnan(row.estimate) else estimate,
+        "interval": interval,
+        "baseline": _baseline(result),
+        "scope": (
+            "This figure assesses the whole procedure, tuning included, when it is trained on "
+            f"{findings.training_size(result.folds)} of the {about['n_rows']:,} rows and applied "
+            "to held-out rows. It does not assess any one fitted model, data from another "
+            "population, or anything done to the data before this run."
+        ),
+        "further": [*cautions, *filter(None, [findings.on_permutations(about)])],
+        "choices": findings.choices(about),
+        "search": (about.get("search") or {}).get("description"),
+        "stability": findings.on_stability(result),
+        "final": findings.final_settings(about),
+        "weighted": about["weighted"],
+    }
+
+
+def _baseline(result: Finished) -> dict[str, Any] | None:
+    metric = first_metric(result)
+    if (row := baseline_of(result, metric)) is None:
+        return None
+    known = math.isfinite(row.high - row.low) and row.high > row.low
+    return {
+        "estimate": number(row.estimate),
+        "model": findings.baseline_model(result.about, metric),
+        "difference": "undefined" if math.isnan(row.difference) else number(row.difference),
+        "interval": span(row.low, row.high) if known else None,
+        "verdict": _VERDICTS.get(findings.verdict(result, metric) or ""),
+    }
