@@ -1,0 +1,159 @@
+// Puts what is unfolded on a grid. Wires keep to the gaps, so none passes behind a box.
+// routes.py does the same for figures.
+const [LABELS, GUTTER, BOX_HEIGHT, GAP, LINE, INDENT] = [236, 30, 36, 16, 15, 12];
+const FONT = 'Helvetica, Arial, "Liberation Sans", sans-serif';
+const ruler = document.createElement("canvas").getContext("2d");
+
+function widthOf(text, isTitle) {
+  ruler.font = `${isTitle ? "bold 13px" : "12px"} ${FONT}`;
+  return ruler.measureText(text).width;
+}
+
+function wrapped(text, width, mostLines, isTitle) {
+  const lines = [""];
+  const fits = (line) => widthOf(line.trimEnd(), isTitle) <= width;
+  // Breaks between parameters if it can, and otherwise at ever less natural places.
+  const pieces = (part, [at, ...finer]) =>
+    fits(part) || !at ? [part] : part.split(at).flatMap((piece) => pieces(piece, finer));
+  for (const piece of pieces(text.slice(0, 400), [/(?<=, )/, /(?<=\s|__)/, /(?<==)/, /(?:)/u])) {
+    if (lines.at(-1) && !fits(lines.at(-1) + piece)) lines.push("");
+    lines[lines.length - 1] += piece;
+  }
+  if (lines.length > mostLines) lines[mostLines - 1] = `${lines[mostLines - 1].slice(0, -1)}…`;
+  return lines.slice(0, mostLines);
+}
+
+class Layout {
+  constructor(form, unfolded) {
+    Object.assign(this, { form, unfolded, boxes: [], bands: [], height: 0 });
+    this.boxOf = new Int32Array(form.n);
+    this.addBand(outline(form), 0, 0);
+    this.setColumns();
+    this.wires = this.findWires();
+    this.route();
+  }
+
+  addBand(band, depth, position) {
+    const open = depth === 0 || (band.canUnfold && this.unfolded.has(band.id));
+    const left = 8 + INDENT * Math.max(depth - 1, 0);
+    const room = LABELS - left - 14;
+    const titles = wrapped(band.title, room, 2, true);
+    const notes = band.notes.flatMap((note) => wrapped(note, room, 4, false));
+    const placed = { band, depth, position, open, left, titles, notes, top: this.height };
+    const labelEnd = this.height + GAP + LINE * (titles.length + notes.length) + 6;
+    this.bands.push(placed);
+    const { singles, children } = open ? band.parts : { children: [] };
+    const rows = this.inRows(open ? singles.map((node) => [node]) : band.stages);
+    // The main chain comes before the bands within, and the rows that it is scored on after them.
+    const before = depth === 0 || !children.length ? rows.length : 1;
+    rows.slice(0, before).flat().forEach((row) => this.addRow(row, band));
+    this.height = Math.max(this.height, labelEnd);
+    children.forEach((child, i) => this.addBand(child, depth + 1, i));
+    rows.slice(before).flat().forEach((row) => this.addRow(row, band));
+    if (depth === 1) this.height += GAP / 2;
+    placed.bottom = this.height;
+  }
+
+  // For each row of stages, as many rows of boxes as its fullest stage needs.
+  inRows(groups) {
+    const { form } = this;
+    return [...grouped(groups, (nodes) => form.stageOf(nodes[0]).row).values()].map((alike) => {
+      const rows = [];
+      for (const pile of grouped(alike, (nodes) => form.stageOf(nodes[0]).column).values()) {
+        pile.forEach((nodes, i) => (rows[i] ??= []).push(nodes));
+      }
+      return rows;
+    });
+  }
+
+  addRow(groups, band) {
+    const y = this.height + GAP * 0.75;
+    const row = groups.map((nodes) => {
+      const stage = this.form.stageOf(nodes[0]);
+      return { nodes, band, stage, y, column: stage.column, lines: captionOf(this.form, nodes) };
+    });
+    for (const box of row) {
+      Object.assign(box, { row, number: this.boxes.push(box) - 1 });
+      for (const node of box.nodes) this.boxOf[node] = box.number;
+    }
+    this.height += BOX_HEIGHT + GAP;
+  }
+
+  setColumns() {
+    const widths = [];
+    for (const { column, lines } of this.boxes) {
+      widths[column] = Math.max(widths[column] ?? 48, ...lines.map((line, i) => widthOf(line, !i) + 14));
+    }
+    // The data is usually alone in its column, and then stands above the labels.
+    const alone = this.boxes.every((box) => box.column > 0 || !box.band.id);
+    this.lefts = [alone ? Math.max(LABELS - 10 - widths[0], 100) : LABELS + 6];
+    for (const width of widths) this.lefts.push(this.lefts.at(-1) + Math.ceil(width ?? 0) + GUTTER);
+    for (const box of this.boxes) {
+      box.x = this.lefts[box.column];
+      box.width = Math.ceil(widths[box.column]);
+    }
+    this.width = this.lefts.at(-1) - GUTTER / 3;
+  }
+
+  // One wire for all the real edges between two boxes.
+  findWires() {
+    const { form, boxOf, boxes } = this;
+    const wires = new Map();
+    this.wireOf = Array.from(form.source, (source, edge) => {
+      const [from, to] = [boxOf[source], boxOf[form.target[edge]]];
+      const key = from * boxes.length + to;
+      if (!wires.has(key)) wires.set(key, { from: boxes[from], to: boxes[to], leaking: false });
+      const wire = wires.get(key);
+      if (form.leakingEdge[edge]) wire.leaking = true;
+      return wire;
+    });
+    return [...wires.values()];
+  }
+
+  // A wire runs level from its source, and then up or down a trunk just before its target.
+  route() {
+    const bent = [];
+    for (const wire of this.wires) {
+      const { from, to } = wire;
+      const [x, y] = [from.x + from.width, from.y + BOX_HEIGHT / 2];
+      wire.back = to.column <= from.column;
+      wire.points = [[x, y]];
+      if (wire.back || from.row.some((box) => from.column < box.column && box.column < to.column)) {
+        const level = wire.back ? from.y + BOX_HEIGHT + 4 : from.y - 6 - 2.5 * (from.column % 2);
+        const leaves = wire.back ? y + 11 : y - 11;
+        wire.points = [[x, leaves], [x + 5, leaves], [x + 5, level]];
+      }
+      if (wire.points.length === 1 && from.y === to.y) wire.points.push([to.x, y]);
+      else bent.push(wire);
+    }
+    for (const wires of grouped(bent, (wire) => wire.to.column).values()) this.addTrunks(wires);
+  }
+
+  // Wires share a trunk only if they share an end, so a junction never suggests a false edge.
+  addTrunks(wires) {
+    const leaving = grouped(wires, (wire) => wire.from.number);
+    const arriving = grouped(wires, (wire) => wire.to.number);
+    const owner = ({ from, to }) =>
+      leaving.get(from.number).length >= arriving.get(to.number).length ? from.number : -1 - to.number;
+    const trunks = [...grouped(wires, owner).values()].map((members) => {
+      for (const wire of members) {
+        const [level, middle] = [wire.points.at(-1)[1], wire.to.y + BOX_HEIGHT / 2];
+        wire.levels = [level, middle + (level < middle ? -8 : 8)];
+      }
+      const levels = members.flatMap((wire) => wire.levels);
+      return { members, top: Math.min(...levels), bottom: Math.max(...levels) };
+    });
+    const ends = [];
+    for (const trunk of trunks.sort((a, b) => a.top - b.top)) {
+      const free = ends.findIndex((end) => end < trunk.top - 4);
+      trunk.slot = free === NONE ? ends.length : free;
+      ends[trunk.slot] = trunk.bottom;
+    }
+    for (const { members, slot } of trunks) {
+      for (const { points, levels, to } of members) {
+        const x = to.x - GUTTER + 7 + ((GUTTER - 15) * (slot + 0.5)) / ends.length;
+        points.push([x, levels[0]], [x, levels[1]], [to.x, levels[1]]);
+      }
+    }
+  }
+}

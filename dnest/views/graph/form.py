@@ -1,0 +1,81 @@
+"""One form of the graph, explicit or optimized, with all that any drawing of it shows."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from dnest.errors import LeakageError
+from dnest.graph.audit import Inspection
+from dnest.graph.keys import ReadGraph
+from dnest.procedure.design import Design
+from dnest.procedure.study import Study
+from dnest.views.graph.exposure import Exposure
+from dnest.views.graph.nodes import Nodes
+from dnest.views.graph.outcomes import Outcomes, Run
+from dnest.views.graph.stages import find_stages
+from dnest.views.graph.texts import Contents, Texts, counted
+
+
+class Form:
+    """`leaks` has the audit's message and the path of nodes for each fault that it found."""
+
+    def __init__(self, graph: ReadGraph, study: Study, texts: Texts, run: Run | None) -> None:
+        design = study.design
+        self.study, self.texts, self.n_tasks = study, texts, len(graph)
+        self.nodes = nodes = Nodes(graph, len(design.outer))
+        contents = Contents(nodes, study, texts)
+        self.about = contents.about
+        self.stages, self.stage_of = find_stages(nodes, contents.titles)
+        inspection = Inspection(graph, design)
+        self.exposure = Exposure(nodes, inspection, design)
+        faults = inspection.leaks or self._missing()
+        paths = {str(fault): dict.fromkeys(fault.path) for fault in faults}
+        self.leaks = [
+            (message, [nodes.number[key] for key in path if key in nodes.number])
+            for message, path in paths.items()
+        ]
+        self.leaking = np.zeros(len(nodes), bool)
+        self.leaking[[i for _, path in self.leaks for i in path]] = True
+        steps = [a * len(nodes) + b for _, path in self.leaks for a, b in pairwise(path)]
+        self.leaking_edges = np.isin(nodes.source * len(nodes) + nodes.target, steps)
+        self.outcomes = run and Outcomes(run, nodes)
+
+    def _missing(self) -> list[LeakageError]:
+        return [
+            LeakageError(f"The graph has no node {kind} {k}, so it cannot be audited.")
+            for kind in ("select", "refit")
+            for k in np.setdiff1d(
+                np.arange(self.nodes.n_outer), self.nodes.lane[self.nodes.of_kind(kind)]
+            )
+        ]
+
+    @property
+    def size(self) -> str:
+        nodes = counted(len(self.nodes), "node")
+        return f"{nodes} in {counted(self.n_tasks, 'task')}" if self.nodes.tasks else nodes
+
+    @property
+    def verdict(self) -> str:
+        if self.leaks:
+            return f"The audit failed. {self.leaks[0][0]}"
+        separation = self.study.design.separation
+        also = " or row of its group" * (separation.groups is not None)
+        also += " or later row" * (separation.times is not None)
+        return f"The audit passed: no held-out row{also} reaches a fit or choice scored on it."
+
+
+def lane_names(design: Design) -> list[str]:
+    """The last is the final model's, whether or not the study has one."""
+    name = "repeat {0.repeat}, fold {0.fold}" if design.repeats > 1 else "outer fold {0.fold}"
+    return [*map(name.format, design.outer), "final model"]
+
+
+def heading(study: Study) -> str:
+    design = study.design
+    sizes = {
+        "row": design.separation.n_rows,
+        "outer fold": len(design.outer),
+        "inner fold": len(design.branches[0].inner),
+        "candidate": len(study.candidates),
+    }
+    return ", ".join(counted(n, noun) for noun, n in sizes.items())
