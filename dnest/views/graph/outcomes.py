@@ -69,7 +69,7 @@ class Outcomes:
         """The nodes of a kind that the run has a place for, and those places."""
         nodes, at = self._nodes, self._nodes.of_kind(kind)
         places = np.array([nodes.lane[at], nodes.fold[at], nodes.item[at]])
-        inside = ((places >= 0) & (places.T < self._run.shape).T).all(axis=0)
+        inside = ((places >= 0) & (self._run.shape > places.T).T).all(axis=0)
         return at[inside], tuple(places[:, inside])
 
     def _plain(self) -> None:

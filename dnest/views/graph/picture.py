@@ -85,7 +85,9 @@ class _Painter:
         self._shapes.append(PathPatch(path, fc="none", ec=colour, lw=width, ls="-" * (1 + dashed)))
 
     def _frame(self, x: float, y: float, width: float, height: float, **style: Any) -> None:
-        self._shapes.append(FancyBboxPatch((x, y), width, height, "round,pad=0,rounding_size=4", **style))
+        self._shapes.append(
+            FancyBboxPatch((x, y), width, height, "round,pad=0,rounding_size=4", **style)
+        )
 
     def _label(self, label: Label) -> None:
         if label.depth:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from typing import Any
-
 from unicodedata import category
 
 import numpy as np
@@ -44,7 +43,11 @@ class Texts:
             if isinstance(plain, float):
                 text = f"{plain:.6g}"
             else:
-                text = printable(f"'{plain}'") if isinstance(plain, str) else " ".join(repr(plain).split())
+                text = (
+                    printable(f"'{plain}'")
+                    if isinstance(plain, str)
+                    else " ".join(repr(plain).split())
+                )
             self._values[id(value)] = value, shortened(text, _LONGEST_VALUE)
         return self._values[id(value)][1]
 
@@ -61,7 +64,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def describe_data(dataset: Any, study: Study, most: int = _MOST_NAMES) -> list[str]:
