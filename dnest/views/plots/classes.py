@@ -115,7 +115,6 @@ def calibration(result: Finished) -> Plot:
     classes = _classes(result)
     codes, caption = _shown(result, classes)
     figure, ax = _square(len(codes), "Mean predicted probability", "Observed share")
-    ax.plot([0, 1], [0, 1], **GUIDE)
     n_bins = int(np.clip(len(classes.codes) / result.folds.repeat.nunique() // 15, 3, 10))
     lines = []
     for i, code in enumerate(codes):
@@ -128,8 +127,9 @@ def calibration(result: Finished) -> Plot:
         means = held_out.binned_means(probability, hit, classes.weights, n_bins, mass)
         lines += ax.plot(*means, marker="os^vDPX"[i], ms=4, **_style(i))
     _name_curves(figure, lines, classes, codes)
-    if 0 < (reach := max(line.get_xydata().max() for line in lines)) < 0.5:
+    if 0 < (reach := max(ax.dataLim.max)) < 0.5:
         ax.set(xlim=(-0.02 * reach, 1.1 * reach), ylim=(-0.02 * reach, 1.1 * reach))
+    ax.plot([0, 1], [0, 1], zorder=1, **GUIDE)
     caption += " Held-out rows are sorted by probability into bins. On the "
     return Plot(figure, "Calibration", caption + "diagonal, probabilities mean what they say.")
 
