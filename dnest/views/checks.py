@@ -162,7 +162,8 @@ def _failures(result: Finished) -> Iterator[Check]:
         f"{failures.candidate.nunique():,} of {len(result.candidates):,} candidates failed in "
         f"{counted(len(failures), 'inner fit')}, and could not win there. The first cause, for "
         f"{settings(first.params)}: {_first_line(first.error)}",
-        f"result.failures has every cause. Mend it, or leave those candidates out. {_AFTERWARDS}",
+        "Every cause is in result.failures, which is saved as failures.parquet. Mend it, or leave "
+        f"those candidates out. {_AFTERWARDS}",
     )
 
 
@@ -190,7 +191,7 @@ def _warnings(result: Finished) -> Iterator[Check]:
             "note",
             f"Fits gave {counted(len(alike), category)}. The first: "
             f"{_first_line(alike.message.iloc[0])}",
-            "result.warnings says which fits gave them.",
+            "result.warnings, which is saved as warnings.parquet, says which fits gave them.",
         )
 
 

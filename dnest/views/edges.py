@@ -38,7 +38,8 @@ def edges(result: Finished, scores: pd.DataFrame) -> dict[Edge, int]:
     """The edges that won at least half of the outer folds, and how many each won."""
     gain = sign_of(result) * scores.groupby("candidate").score.mean()
     noise = float(scores.groupby("candidate").se.mean().get(gain.idxmax(), np.nan))
-    wins, n_features = result.folds.candidate.value_counts(), len(result.features)
+    wins = result.folds.candidate.value_counts()
+    n_features = result.features.get("source", result.features.index).nunique()
     found: Counter[Edge] = Counter()
     for family in families(result):
         for winner in wins.index.intersection(family.levels.index):

@@ -115,12 +115,13 @@ def calibration(result: Finished) -> Plot:
     classes = _classes(result)
     codes, caption = _shown(result, classes)
     figure, ax = _square(len(codes), "Mean predicted probability", "Observed share")
-    n_bins = int(np.clip(len(classes.codes) / result.folds.repeat.nunique() // 15, 3, 10))
     lines = []
     for i, code in enumerate(codes):
         if (probability := classes.probability(code)) is None:
             raise NothingToPlot("the model gives no probabilities")
         hit = classes.codes == code
+        rarer = min(hit.sum(), (~hit).sum()) / result.folds.repeat.nunique()
+        n_bins = int(np.clip(rarer // 10, 3, 10))
         # Bins of equal weight would leave a rare class with all its likely rows in one.
         share = np.average(probability, weights=classes.weights)
         mass = classes.weights * (probability + (share or 1))

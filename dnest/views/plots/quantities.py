@@ -83,8 +83,12 @@ def _cloud(ax: Axes, x: Array, y: Array, weights: Array) -> str:
     weighted = bool(np.ptp(weights))
     if len(x) <= _MOST_POINTS:
         area = 18 if len(x) < 300 else 9
-        areas = np.minimum(area * weights / weights.mean(), 400) if weighted else area
-        ax.scatter(x, y, s=areas, color=BLUE, alpha=0.5, linewidths=0)
+        # A few sizes, since a drawing holds a separate outline for each.
+        widths = np.sqrt(area * weights / weights.mean()).clip(1, 20)
+        widths = 2 ** (np.round(3 * np.log2(widths)) / 3)
+        for width in np.unique(widths):
+            at = widths == width
+            ax.plot(x[at], y[at], "o", ms=width, color=BLUE, alpha=0.5, mew=0)
         return f"A point is a held-out row{', with its weight as its area' * weighted}."
     (column, left, right), (row, bottom, top) = _cells(x), _cells(y)
     totals = np.bincount(row * _CELLS + column, weights, _CELLS**2).reshape(_CELLS, _CELLS)

@@ -43,7 +43,7 @@ def tuning(result: Finished) -> Plot:
         else:
             entries |= curves(panel) if len(family.varied) <= 1 else profile(panel)
         (maps if len(names) == 2 else others).append(ax)
-        if len(found) > 1 and family.fixed:
+        if len(found) > 1 and family.varied and family.fixed:
             title = shortened(settings(family.fixed), 2 * room + 10)
             ax.set_title(textwrap.fill(title, room + 8), fontsize="medium")
     if maps:

@@ -13,7 +13,7 @@ from dnest.views.finished import Finished, search_kind, sign_of
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, INK, ORANGE, PALE, WINNER
 from dnest.views.surface import SPLIT, Family, is_number
-from dnest.views.words import shortened
+from dnest.views.words import number, shortened
 
 _MOST_CURVES, _MOST_POINTS = 25, 600
 
@@ -37,7 +37,7 @@ class Panel:
 
 
 def _names(values: list[Any]) -> list[str]:
-    return [f"{value:.4g}" if is_number(value) else _unquoted(value) for value in values]
+    return [number(value) if is_number(value) else _unquoted(value) for value in values]
 
 
 def _unquoted(text: str) -> str:
