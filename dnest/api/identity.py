@@ -13,13 +13,14 @@ from dnest.procedure.design import Design
 from dnest.procedure.target import Truth
 
 _MOST_CELLS = 2**19
+_FEWEST_ROWS = 8
 
 
 def digest_of_features(X: Any) -> str | None:
     """Of all of a small X, and of evenly spaced rows of a large one. None if X cannot be read."""
     n, shape = n_rows(X), getattr(X, "shape", ())
     cells = X.nnz if sparse.issparse(X) else np.prod(shape, dtype=float) if shape else 100 * n
-    step = max(1, int(cells // _MOST_CELLS))
+    step = max(1, min(int(cells // _MOST_CELLS), n // _FEWEST_ROWS))
     try:
         sample = X if step == 1 else take(X, np.arange(0, n, step))
         return _digest(np.array([n]), *_canonical(sample))
@@ -50,7 +51,10 @@ def _canonical(values: Any) -> list[Array]:
         return parts + [part for column in others for part in _coded(column)]
     if isinstance(values, list | tuple) and isinstance(values[0], str):
         values = np.array(values, dtype=object)  # not padded to the longest text
-    values = np.asarray(values)
+    try:
+        values = np.asarray(values)
+    except ValueError:  # rows of different lengths
+        return [part for row in values for part in _canonical(np.asarray(row))]
     if values.dtype.names:
         return [part for name in values.dtype.names for part in _canonical(values[name])]
     return [values.astype(float)] if values.dtype.kind in "fiub" else _coded(values.ravel())

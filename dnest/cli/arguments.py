@@ -90,6 +90,26 @@ def build_parser() -> argparse.ArgumentParser:
         ("--id", "COL+", "columns to copy beside the predictions (default: the run's)"),
     )
     _add_reading_flags(predict)
+
+    compare = command("compare", "test the differences between runs on the same rows and folds")
+    compare.add_argument("folders", metavar="DIR", nargs="+", help="the --out of two or more runs")
+    compare.section(
+        "options",
+        ("--metric --scoring", "NAME", "to compare by (default: the first run's first)"),
+        ("--other-features", "", "allow runs that used different columns of the same rows"),
+        as_json,
+    )
+
+    rescore = command("rescore", "score a saved run's predictions anew, and fit nothing")
+    rescore.add_argument("folder", metavar="DIR", help="the --out of a run")
+    rescore.section(
+        "options",
+        ("--scoring --metric", "NAME+", "such as mae, r2 or brier (default: the run's)"),
+        ("--by", "COL+", "score each subgroup of these columns apart"),
+        ("--data", "FILE", "the table that holds them (default: the run's)"),
+        as_json,
+    )
+    _add_reading_flags(rescore)
     return parser
 
 

@@ -1,0 +1,26 @@
+"""`dnest compare`: paired differences between saved runs."""
+
+from typing import Any
+
+import dnest
+from dnest.cli.answers import as_json
+from dnest.cli.listing import listing
+
+_ADVICE = (
+    "Each difference is first minus second, with an approximate 95% interval.{holm}\n"
+    "Picking the better run and reporting its estimate flatters it; give the models to one\n"
+    "run instead, whose inner loop then chooses."
+)
+
+
+def execute(options: dict[str, Any]) -> str:
+    same = not options.get("other_features")
+    try:
+        table = dnest.compare(*options["folders"], metric=options.get("metric"), same_features=same)
+    except dnest.InputError as error:
+        message = str(error).replace("pass same_features=False", "give --other-features")
+        raise dnest.InputError(message.replace("as metric=", "as --metric")) from error
+    if options.get("json"):
+        return as_json({"comparisons": table.to_dict("records")})
+    holm = "\nThe p-values are Holm-adjusted over all pairs." * (len(table) > 1)
+    return f"{listing(table)}\n\n{_ADVICE.format(holm=holm)}"
