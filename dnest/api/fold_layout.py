@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dnest.data.rows import Array
+from dnest.data.rows import Array, Rows
 from dnest.procedure.design import Design
 
 MOST_BINS = 300
@@ -16,31 +16,25 @@ def lay_out_folds(design: Design, class_codes: Array | None) -> tuple[pd.DataFra
     keys = {"time": separation.times, "group": separation.groups, "class": class_codes}
     by, key = next(((k, v) for k, v in keys.items() if v is not None), ("position", None))
     n_bins = min(n, MOST_BINS)
-    bins = (np.arange(n) * n_bins // n).astype(np.int16)
-    if key is not None:
-        # Small integers are sorted in linear time.
-        bins[np.argsort(key.astype(np.min_scalar_type(int(key.max()))), kind="stable")] = (
-            bins.copy()
-        )
-    sizes = np.bincount(bins)
+    edges = np.arange(n_bins + 1) * n // n_bins
+    order: Array | slice = slice(None)
+    if key is not None:  # small integers are sorted in linear time
+        order = np.argsort(key.astype(np.min_scalar_type(int(key.max()))), kind="stable")
+
+    def shares_of(rows: Rows) -> Array:
+        return np.add.reduceat(rows.mask(n)[order], edges[:-1], dtype=np.int32) / np.diff(edges)
+
     first, outer = design.outer[0], design.outer[:MOST_SPLITS]
     inner = design.branches[0].inner[:MOST_SPLITS]
     places = [(split.repeat, split.fold, -1) for split in outer]
     places += [(first.repeat, first.fold, j) for j in range(len(inner))]
     repeat, fold, inner_fold = np.repeat(places, n_bins, axis=0).T
-    shares = {
-        side: np.concatenate(
-            [
-                np.bincount(bins[getattr(split, side).mask(n)], minlength=n_bins) / sizes
-                for split in (*outer, *inner)
-            ]
-        )
-        for side in ("train", "test")
-    }
     columns = {
         "repeat": repeat,
         "fold": fold,
         "inner_fold": pd.arrays.IntegerArray(inner_fold.copy(), inner_fold < 0),
         "bin": np.tile(np.arange(n_bins), len(places)),
+        "train": np.concatenate([shares_of(split.train) for split in (*outer, *inner)]),
+        "test": np.concatenate([shares_of(split.test) for split in (*outer, *inner)]),
     }
-    return pd.DataFrame(columns | shares), f"by {by}"
+    return pd.DataFrame(columns), f"by {by}"
