@@ -152,7 +152,6 @@ def test_the_digest_tells_values_apart(make):
         (Ridge(), Y, "neg_median_absolute_error", DummyRegressor(strategy="median")),
         (LogisticRegression(), LABELS, "accuracy", DummyClassifier()),
         (LogisticRegression(), LABELS, "log_loss", DummyClassifier()),
-        (LogisticRegression(), LABELS, "roc_auc", DummyClassifier()),
         (
             LogisticRegression(),
             LABELS,
@@ -166,6 +165,21 @@ def test_the_baseline_is_a_comparison_with_a_dummy(model, y, metric, dummy, per_
     ours, theirs = (run(m, y=y, scoring=metric, **per_row) for m in (model, dummy))
     expected = [theirs.estimate, *dnest.compare(ours, theirs)[NUMBERS].iloc[0]]
     np.testing.assert_allclose(ours.baseline.loc[metric], expected)
+
+
+def test_the_baseline_of_the_auc_is_one_half():
+    result = run(LogisticRegression(), y=LABELS, scoring="roc_auc")
+    row = result.baseline.iloc[0]
+    np.testing.assert_allclose(
+        np.add(row[:4], [0, 0.5, 0.5, 0.5]), [0.5, result.estimate, *result.interval]
+    )
+    assert (row.p_value < 0.05) == (row.low > 0)
+
+
+def test_a_difference_without_spread_is_not_certain():
+    models = [DummyRegressor(strategy="constant", constant=c) for c in (0, -1)]
+    a, b = (run(m, X=X[:6], y=np.arange(6.0), scoring="mae") for m in models)
+    assert dnest.compare(a, b)[["difference", "p_value"]].iloc[0].tolist() == [-1, 1 / 32]
 
 
 def test_the_baseline_learns_from_training_rows_alone():

@@ -42,9 +42,10 @@ class Assembler:
             for (j, c), failure in chosen.failures.items()
         ]
         warned = [(k, j, c, category.__name__, text) for k, j, c, (category, text) in caught]
-        gathered, facts = self.evidence.gather(study, pooled, evaluations)
+        metrics = tables.metrics(study, pooled, evaluations)
+        gathered, facts = self.evidence.gather(study, pooled, evaluations, metrics)
         result = Result(
-            metrics=tables.metrics(study, pooled, evaluations),
+            metrics=metrics,
             folds=tables.folds(study, pooled, selections),
             inner=tables.inner(study, selections),
             predictions=tables.predictions(

@@ -48,12 +48,16 @@ class Evidence:
         )
 
     def gather(
-        self, study: Study, pooled: Sequence[Pooled], evaluations: Sequence[Evaluation]
+        self,
+        study: Study,
+        pooled: Sequence[Pooled],
+        evaluations: Sequence[Evaluation],
+        metrics: pd.DataFrame,
     ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
         """Tables of the result by name, and entries of `about`."""
         design, truth, task = study.design, self.truth, self._task(study)
         constants = None if task == "other" else Constants(truth)
-        baseline, no_skill = against_baseline(study, pooled, truth, constants)
+        baseline, no_skill = against_baseline(study, pooled, metrics, truth, constants)
         codes = constants.codes if constants and truth.classes is not None else None
         layout, order = lay_out_folds(design, codes)
         readings = [fold.features for fold in evaluations]

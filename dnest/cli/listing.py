@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from dnest.views.summary import number
+from dnest.views.words import number
 
 
 def listing(table: pd.DataFrame) -> str:

@@ -10,16 +10,21 @@ from dnest.data.rows import Array
 from dnest.graph.values import Pooled
 from dnest.procedure.design import Design
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.ranking import Auc
 from dnest.procedure.metrics.scorers import Scorer
 from dnest.procedure.study import Study
 from dnest.procedure.target import Truth, is_numeric
 from dnest.stats.constants import Constants, Learner, is_users_loss
-from dnest.stats.differences import Difference, paired
+from dnest.stats.differences import Difference, paired, tested
 from dnest.stats.scores import HeldOut, score
 
 
 def against_baseline(
-    study: Study, pooled: Sequence[Pooled], truth: Truth, constants: Constants | None
+    study: Study,
+    pooled: Sequence[Pooled],
+    metrics: pd.DataFrame,
+    truth: Truth,
+    constants: Constants | None,
 ) -> tuple[pd.DataFrame, str | None]:
     """The table by metric, and the model in words. Without `constants` there is no baseline."""
     columns = ["estimate", *Difference._fields]
@@ -38,7 +43,15 @@ def against_baseline(
             continue
         if np.isfinite(theirs.estimate):
             weights = [fold.truth.weights for fold in folds]
-            values[m] = theirs.estimate, *paired(pooled[m], theirs, weights, study.design)
+            if isinstance(metric, Auc):  # a constant's is exact, so all the error is the run's
+                own = (
+                    metrics[end].iloc[m] - theirs.estimate for end in ("estimate", "low", "high")
+                )
+                gap, low, high = own
+                found = tested(gap, low, high, theirs.influence is not None, weights, study.design)
+            else:
+                found = paired(pooled[m], theirs, weights, study.design)
+            values[m] = theirs.estimate, *found
             said.setdefault(constant, []).append(metric.name)
     index = pd.Index([metric.name for metric in study.metrics], name="metric")
     return pd.DataFrame(values, index, columns), _in_words(said)

@@ -25,7 +25,7 @@ class Difference(NamedTuple):
 
 
 def paired(first: Pooled, second: Pooled, weights: Sequence[Array], design: Design) -> Difference:
-    """First minus second. The p-value is below 0.05 exactly when the interval leaves out 0."""
+    """First minus second."""
     difference, by_fold = first.estimate - second.estimate, first.fold_scores - second.fold_scores
     if not math.isfinite(difference):
         return Difference(difference, math.nan, math.nan, math.nan)
@@ -33,14 +33,28 @@ def paired(first: Pooled, second: Pooled, weights: Sequence[Array], design: Desi
     if first.influence is not None and second.influence is not None:
         influence = [a - b for a, b in zip(first.influence, second.influence, strict=True)]
     bounds = interval(_UNBOUNDED, difference, by_fold, influence, weights, design)
-    reach = difference - bounds.low if difference > 0 else bounds.high - difference
     # The same model by another route differs by rounding, which may be ever so consistent.
     if abs(difference) <= 1e-12 * abs(first.estimate):
         return Difference(difference, min(bounds.low, 0.0), max(bounds.high, 0.0), 1.0)
-    by_folds = influence is None or not design.partitions or design.time_ordered
-    freedom = (len(by_fold) if by_folds else _units(weights, design)) - 1
-    t = abs(difference) / reach * stdtrit(freedom, (1 + LEVEL) / 2) if reach else math.inf
-    return Difference(difference, bounds.low, bounds.high, float(2 * stdtr(freedom, -t)))
+    return tested(difference, bounds.low, bounds.high, influence is not None, weights, design)
+
+
+def tested(
+    difference: float,
+    low: float,
+    high: float,
+    has_influence: bool,
+    weights: Sequence[Array],
+    design: Design,
+) -> Difference:
+    """Adds the p-value that goes with a t interval: below 0.05 exactly if that leaves out 0."""
+    by_rows = has_influence and design.partitions and not design.time_ordered
+    freedom = (_units(weights, design) if by_rows else len(design.outer)) - 1
+    reach = difference - low if difference > 0 else high - difference
+    if not reach:  # every unit differs alike, which is as likely as so many equal signs
+        return Difference(difference, low, high, 0.5**freedom if difference else 1.0)
+    t = abs(difference) / reach * stdtrit(freedom, (1 + LEVEL) / 2)
+    return Difference(difference, low, high, float(2 * stdtr(freedom, -t)))
 
 
 def _units(weights: Sequence[Array], design: Design) -> int:
