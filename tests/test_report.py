@@ -123,6 +123,13 @@ def test_a_comparison_comes_with_its_warning(tmp_path, without_plots):
     assert "selection on outer results" not in words(a.report(tmp_path / "r.html"))
 
 
+def test_subgroups_keep_their_names(tmp_path, without_plots):
+    table = numeric().rescore(by=pd.Series([10115, 80331, None] * 30, name="zip", dtype="Int64"))
+    text = words(numeric().report(tmp_path / "r.html", subgroups=table))
+    for name, estimate in zip(["10115", "80331", "(missing)"], table.estimate, strict=True):
+        assert f"{name} mse 30 3 {estimate:.4g}" in text
+
+
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [

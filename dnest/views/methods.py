@@ -43,6 +43,9 @@ _MOST_FAMILIES = 6
 
 
 def spelled_out(metric: str) -> str:
+    name, _, label = metric.partition(":")
+    if label and name in _METRICS:
+        return f"{_METRICS[name]} for the class {label}"
     return _METRICS.get(metric, metric)
 
 

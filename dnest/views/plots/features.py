@@ -29,6 +29,7 @@ def features(result: Finished) -> Plot:
         table = table[~(has_levels & table.coefficient.isna())]
     ranked = table.assign(magnitude=table.coefficient.abs())
     top = ranked.sort_values(["selected", "magnitude"], ascending=False, kind="stable")[:_MOST]
+    selects = selects and bool(not linear or (top.selected < 1).any())
     figure, axes = canvas.panels(selects + linear, height=0.9 + 0.23 * len(top))
     places, caption = np.arange(len(top)), []
     names = [str(name) for name in top.feature]
@@ -56,6 +57,7 @@ def features(result: Finished) -> Plot:
         )
     if len(top) < len(table):
         which = "most often kept" if selects else "with the largest coefficients"
+        which += ", among those always kept" * (not selects and bool((table.selected < 1).any()))
         caption.append(f"These are the {len(top)} of {len(table):,} features {which}.")
     title = " and ".join(["selection"] * selects + ["coefficients"] * linear).capitalize()
     return Plot(figure, title, " ".join(caption))

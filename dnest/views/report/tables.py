@@ -43,12 +43,12 @@ def metrics(result: Finished) -> Table:
 
 
 def folds(result: Finished, most: int = 50) -> Table:
-    table, metric = result.folds, result.metrics.index[0]
+    table = result.folds
     names = ["repeat"] * (table.repeat.nunique() > 1) + ["fold", "n_train", "n_test", "score"]
     names += ["inner_score", *(["threshold"] if has_thresholds(table) else [])]
     winners = [shortened(settings(params), 300) for params in table.params[:most]]
     shown = table[names][:most].assign(winner=winners)
-    shown = shown.rename(columns={"score": f"outer {metric}", "inner_score": f"inner {metric}"})
+    shown = shown.rename(columns={"score": "outer score", "inner_score": "inner score"})
     return _as_text(shown)._replace(left_out=len(table) - len(shown))
 
 
@@ -84,6 +84,11 @@ def _given(table: Any, argument: str, source: str, needed: list[str]) -> Table |
         )
     named = [name for name in table.index.names if name is not None and name not in table]
     table = table.reset_index(named) if named else table
+    # What precedes the metric names the row: a postcode is not a number to round.
+    keys = table.columns[: table.columns.get_loc("metric")] if "metric" in table else []
+    table = table.copy()
+    for key in keys:
+        table[key] = ["(missing)" if pd.isna(name) is True else str(name) for name in table[key]]
     return _as_text(table.drop(columns=["interval", "combined", "fold_sd"], errors="ignore"))
 
 
