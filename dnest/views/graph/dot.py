@@ -19,7 +19,7 @@ def as_dot(scene: Scene, caption: list[str]) -> str:
     for wire in scene.wires:
         colour = LEAK if wire.leaking else wire_colour(wire.source.stage.kind)
         style = f'color="{colour}"' + ", penwidth=3" * wire.leaking
-        style += ", constraint=false" * (wire.target.stage.column <= wire.source.stage.column)
+        style += ", constraint=false" * wire.leads_back
         lines.append(f"{names[wire.source]} -> {names[wire.target]} [{style}];")
     return "digraph dnest {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 

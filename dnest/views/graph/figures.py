@@ -24,7 +24,7 @@ def render_figure(
     title = f"Nested cross-validation: {heading(form.study)}"
     notes = [f"{'Optimized' if optimized else 'Explicit'} graph, {form.size}. {form.verdict}"]
     notes += [f"Scores are {form.study.metrics[0].name}; ★ winner, ✕ failed."] * bool(form.outcomes)
-    notes += describe_data(dataset, form.study, 8)
+    notes += form.remarks + describe_data(dataset, form.study, 8)
     notes = list(map(printable, notes))
     if suffix == ".dot":
         from dnest.views.graph.dot import as_dot

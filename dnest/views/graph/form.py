@@ -10,7 +10,7 @@ from dnest.graph.keys import ReadGraph
 from dnest.procedure.design import Design
 from dnest.procedure.study import Study
 from dnest.views.graph.exposure import Exposure
-from dnest.views.graph.nodes import Nodes
+from dnest.views.graph.nodes import NONE, Nodes
 from dnest.views.graph.outcomes import Outcomes, Run
 from dnest.views.graph.stages import find_stages
 from dnest.views.graph.texts import Contents, Texts, counted
@@ -53,6 +53,30 @@ class Form:
     def size(self) -> str:
         nodes = counted(len(self.nodes), "node")
         return f"{nodes} in {counted(self.n_tasks, 'task')}" if self.nodes.tasks else nodes
+
+    @property
+    def remarks(self) -> list[str]:
+        """On edges that a careful reader might take for leaks."""
+        nodes, remarks = self.nodes, []
+        if self.leaks:
+            return []
+        if nodes.of_kind("part").size:
+            remarks.append(
+                "A part summarizes the rows of one inner fold. Each sweep is fitted from the parts "
+                "of the other inner folds, never from the part that it is scored on."
+            )
+        before, after = nodes.lane[nodes.source], nodes.lane[nodes.target]
+        if ((before != after) & (before != NONE) & (after != NONE)).any():
+            remarks.append(
+                "Arrows between lanes are shared fits: two outer folds train on the same rows, "
+                "which neither of them holds out, so one fit serves both."
+            )
+        if nodes.of_kind("propose").size:
+            remarks.append(
+                "The search runs in rounds: propose reads the inner scores so far, and chooses "
+                "the candidates of the next round's fits."
+            )
+        return remarks
 
     @property
     def verdict(self) -> str:

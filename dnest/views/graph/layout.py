@@ -15,7 +15,8 @@ from matplotlib.textpath import text_to_path
 
 from dnest.views.graph.scene import Band, Box, Scene, Wire
 
-LABELS, GUTTER, BOX_HEIGHT, GAP, LINE, INDENT = 250, 30, 36, 16, 15, 12
+GUTTER, BOX_HEIGHT, GAP, LINE, INDENT = 30, 36, 16, 15, 12
+_WIDEST_LABELS = 360
 # Matplotlib brings this font with it, so a figure is the same everywhere.
 PLAIN = FontProperties(family=["DejaVu Sans"], size=12)
 TITLE = FontProperties(family=["DejaVu Sans"], size=13, weight="bold")
@@ -75,29 +76,28 @@ class Layout:
         self.labels: list[Label] = []
         self.top: dict[Box, float] = {}
         self._row: dict[Box, list[Box]] = {}
+        self.label_width = min(max(_label_widths(scene.root, 0)), _WIDEST_LABELS)
         self._add_band(scene.root, 0)
         self.widths = [0.0] * (1 + max(box.stage.column for box in scene.boxes))
         for box in scene.boxes:
             needed = [width_of(line, not i) + 14 for i, line in enumerate(box.lines)]
             self.widths[box.stage.column] = max(self.widths[box.stage.column], 48, *needed)
+        self._levels = {wire: self._level(wire) for wire in scene.wires}
+        bent: list[list[Wire]] = [[] for _ in self.widths]
+        for wire, level in self._levels.items():
+            if level != self._middle(wire.target):
+                bent[wire.target.stage.column].append(wire)
+        self._slots: dict[Wire, float] = {}
+        self._gutters = [self._add_trunks(wires) for wires in bent]
         # The data is usually alone in its column, and then stands above the labels.
         alone = not any(box.stage.in_lane for box in scene.boxes if not box.stage.column)
-        start = max(LABELS - 10 - self.widths[0], 100) if alone else LABELS + 6
-        self.lefts = list(accumulate((w + GUTTER for w in self.widths), initial=start))
-        self.width = self.lefts[-1] - GUTTER / 2
-        self.points = {wire: self._level_part(wire) for wire in scene.wires}
-        bent: dict[int, list[Wire]] = defaultdict(list)
-        for wire, points in self.points.items():
-            if len(points) == 1 and self.top[wire.source] == self.top[wire.target]:
-                points.append((self.lefts[wire.target.stage.column], points[0][1]))
-            else:
-                bent[wire.target.stage.column].append(wire)
-        for column, wires in bent.items():
-            self._add_trunks(wires, self.lefts[column])
+        start = max(self.label_width - self.widths[0], 100) if alone else self.label_width + GUTTER
+        steps = map(sum, zip(self.widths, [*self._gutters[1:], GUTTER / 2], strict=True))
+        *self.lefts, self.width = accumulate(steps, initial=start)
 
     def _add_band(self, band: Band, depth: int) -> None:
-        left = 10 + INDENT * max(depth - 1, 0)
-        notes = [line for note in band.notes for line in wrapped(note, LABELS - left, 12)]
+        left = _indent(depth)
+        notes = [line for note in band.notes for line in wrapped(note, self.label_width - left, 12)]
         label = Label(depth, left, self.height, [band.title, *notes])
         self.labels.append(label)
         self._add_rows(band.rows)
@@ -114,33 +114,64 @@ class Layout:
             self._row |= dict.fromkeys(row, row)
             self.height += BOX_HEIGHT + GAP
 
-    def _level_part(self, wire: Wire) -> list[Point]:
+    def _middle(self, box: Box) -> float:
+        return self.top[box] + BOX_HEIGHT / 2
+
+    def _level(self, wire: Wire) -> float:
         """Along the source's row if that is free, and otherwise through the gap beside it."""
         start, end, top = wire.source.stage.column, wire.target.stage.column, self.top[wire.source]
-        x, y = self.lefts[start] + self.widths[start], top + BOX_HEIGHT / 2
-        if end <= start:
-            return [(x, y + 11), (x + 5, y + 11), (x + 5, top + BOX_HEIGHT + 5)]
+        if wire.leads_back:
+            return top + BOX_HEIGHT + 5
         if any(start < box.stage.column < end for box in self._row[wire.source]):
-            return [(x, y - 11), (x + 5, y - 11), (x + 5, top - 6 - 2.5 * (start % 2))]
-        return [(x, y)]
+            return top - 6 - 2.5 * (start % 2)
+        return self._middle(wire.source)
 
-    def _add_trunks(self, wires: list[Wire], right: float) -> None:
-        """Wires share a trunk only if they share an end, so no junction suggests a false edge."""
+    def _entry(self, wire: Wire) -> float:
+        middle = self._middle(wire.target)
+        return middle - 8 if self._levels[wire] < middle else middle + 8
+
+    def _add_trunks(self, wires: list[Wire]) -> float:
+        """Places the upright parts of the wires into one column, and returns the room they need.
+
+        Wires share a trunk only if they share an end, so no junction suggests a false edge.
+        """
         leaving, arriving = Counter(w.source for w in wires), Counter(w.target for w in wires)
-        trunks: dict[tuple[Box, bool], dict[Wire, Point]] = defaultdict(dict)
+        trunks: dict[tuple[Box, bool], list[Wire]] = defaultdict(list)
         for wire in wires:
             fans_out = leaving[wire.source] >= arriving[wire.target]
-            level, middle = self.points[wire][-1][1], self.top[wire.target] + BOX_HEIGHT / 2
-            entry = middle - 8 if level < middle else middle + 8
-            trunks[wire.source if fans_out else wire.target, fans_out][wire] = level, entry
+            trunks[wire.source if fans_out else wire.target, fans_out].append(wire)
+        spans = [
+            (sorted(y for wire in trunk for y in (self._levels[wire], self._entry(wire))), trunk)
+            for trunk in trunks.values()
+        ]
         ends: dict[int, float] = {}
-        slots = []
-        for trunk in sorted(trunks.values(), key=lambda trunk: min(map(min, trunk.values()))):
-            top = min(map(min, trunk.values()))
-            slot = next((slot for slot, end in ends.items() if end < top - 4), len(ends))
-            ends[slot] = max(map(max, trunk.values()))
-            slots.append((slot, trunk))
-        for slot, trunk in slots:
-            x = right - GUTTER + 7 + (GUTTER - 15) * (slot + 0.5) / len(ends)
-            for wire, (level, entry) in trunk.items():
-                self.points[wire] += [(x, level), (x, entry), (right, entry)]
+        slots: dict[Wire, int] = {}
+        for levels, trunk in sorted(spans, key=lambda span: span[0][0]):
+            slot = next((slot for slot, end in ends.items() if end < levels[0] - 4), len(ends))
+            ends[slot] = levels[-1]
+            slots |= dict.fromkeys(trunk, slot)
+        self._slots |= {wire: (slot + 0.5) / len(ends) for wire, slot in slots.items()}
+        return min(max(18 + 6 * len(ends), GUTTER), 4 * GUTTER)
+
+    def points(self, wire: Wire) -> list[Point]:
+        start, end = wire.source.stage.column, wire.target.stage.column
+        x, y = self.lefts[start] + self.widths[start], self._middle(wire.source)
+        level, right, gutter = self._levels[wire], self.lefts[end], self._gutters[end]
+        if wire not in self._slots:
+            return [(x, y), (right, y)]
+        leaves = y - 11 if level < y else y + 11
+        first = [(x, y)] if level == y else [(x, leaves), (x + 6, leaves), (x + 6, level)]
+        trunk, entry = right - gutter + 8 + (gutter - 17) * self._slots[wire], self._entry(wire)
+        return [*first, (trunk, level), (trunk, entry), (right, entry)]
+
+
+def _indent(depth: int) -> float:
+    return 10 + INDENT * max(depth - 1, 0)
+
+
+def _label_widths(band: Band, depth: int) -> Iterator[float]:
+    """Wide enough, if it can be, for each parameter to stay on one line."""
+    pieces = [piece for note in band.notes for piece in re.split(_BREAKS[0], note)]
+    yield _indent(depth) + 1 + max([width_of(band.title, True), *map(width_of, pieces)])
+    for child in band.children:
+        yield from _label_widths(child, depth + 1)

@@ -102,6 +102,7 @@ def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[s
     return {
         "size": form.size,
         "verdict": form.verdict,
+        "remarks": form.remarks,
         "leaks": form.leaks[:_MOST_LEAKS],
         "nLeaks": len(form.leaks),
         "tasks": list(map(name_of, nodes.tasks)),

@@ -15,7 +15,6 @@ from dnest.views.graph.kinds import INK, LEAK, MUTED, ROLES, STRIPE, WIRE
 from dnest.views.graph.layout import (
     BOX_HEIGHT,
     GAP,
-    LABELS,
     LINE,
     PLAIN,
     TITLE,
@@ -91,16 +90,17 @@ class _Painter:
 
     def _label(self, label: Label) -> None:
         if label.depth:
-            start, end = label.left * (label.depth > 1), self._width if label.depth < 3 else LABELS
+            start = label.left * (label.depth > 1)
+            end = self._width if label.depth < 3 else self._layout.label_width
             colour = WIRE if label.depth == 1 else "#d3d8de"
             self._line([(start, label.top), (end, label.top)], colour, 0.8)
         for i, line in enumerate(label.lines):
             self._text(label.left, label.top + GAP + 10 + LINE * i, line, not i)
 
     def _wire(self, wire: Wire) -> None:
-        *points, (x, y) = self._layout.points[wire]
+        *points, (x, y) = self._layout.points(wire)
         colour = LEAK if wire.leaking else kinds.wire_colour(wire.source.stage.kind)
-        self._line([*points, (x - 4, y)], colour, 3 if wire.leaking else 1.2, _leads_back(wire))
+        self._line([*points, (x - 4, y)], colour, 3 if wire.leaking else 1.2, wire.leads_back)
         self._shapes.append(Polygon([(x, y), (x - 7, y - 3.5), (x - 7, y + 3.5)], fc=colour, lw=0))
 
     def _box(self, box: Box) -> None:
@@ -121,7 +121,7 @@ class _Painter:
         keys: dict[str, Any] = {role.legend: role for role in ROLES.values()}
         if any(len(box.nodes) > 1 for box in scene.boxes):
             keys["×12: so many nodes, folded"] = None
-        if any(map(_leads_back, scene.wires)):
+        if any(wire.leads_back for wire in scene.wires):
             keys["to a later round or step"] = WIRE, 1.2, True
         if any(box.leaking for box in scene.boxes):
             keys["path that the audit refuses"] = LEAK, 3, False
@@ -137,10 +137,6 @@ class _Painter:
             self._text(x, y, text)
             x += width_of(text) + 18
         return y
-
-
-def _leads_back(wire: Wire) -> bool:
-    return wire.target.stage.column <= wire.source.stage.column
 
 
 def _rounded(points: list[Point]) -> Path:

@@ -43,6 +43,10 @@ class Wire:
     target: Box
     leaking: bool
 
+    @property
+    def leads_back(self) -> bool:
+        return self.target.stage.column <= self.source.stage.column
+
 
 def nodes_for(form: Form, fold: int) -> Array:
     """An outer fold's nodes, the paths of leaks, all that those depend on, and the pool."""

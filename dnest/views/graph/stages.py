@@ -68,8 +68,10 @@ def _assign_rows(ordered: list[Stage]) -> None:
     for stage in reversed(ordered):
         to_go[stage] = max((to_go[later] + 1 for later in stage.after), default=0)
     taken: set[tuple[bool, int, int]] = set()
-    for stage in sorted(ordered, key=lambda stage: -to_go[stage]):
-        end = min((later.column for later in stage.after), default=stage.column + 1)
+    for stage in sorted(ordered, key=lambda stage: (stage.kind == "test", -to_go[stage])):
+        # The held-out rows come last and keep their whole way, so they are easy to follow.
+        ends = [later.column for later in stage.after] or [stage.column + 1]
+        end = max(ends) if stage.kind == "test" else min(ends)
         beside = [s for s in stage.before if s.column == stage.column - 1]
         stage.row = min((s.row for s in beside if s.in_lane == stage.in_lane), default=0)
         while taken & (way := {(stage.in_lane, stage.row, c) for c in range(stage.column, end)}):

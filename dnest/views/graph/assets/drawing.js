@@ -80,8 +80,8 @@ function drawBox(form, box, actions) {
   );
 }
 
-function drawWire(wire, colours) {
-  const { from, to, leaking, back, points } = wire;
+function drawWire(wire, points, colours) {
+  const { from, to, leaking, back } = wire;
   const colour = leaking ? "leak" : from.stage.role in colours ? from.stage.role : "plain";
   return shape("path", {
     class: `wire ${leaking ? "leaking" : ""} ${back ? "back" : ""}`,
@@ -102,7 +102,7 @@ function draw(svg, layout, actions) {
     return shape("marker", { id: `arrow-${name}`, ...size }, shape("path", { d: "M0,0.5L7,4L0,7.5z", fill }));
   });
   for (const box of boxes) box.element = drawBox(form, box, actions);
-  for (const wire of wires) wire.element = drawWire(wire, colours);
+  for (const wire of wires) wire.element = drawWire(wire, layout.points(wire), colours);
   const [stripes, front] = [shape("g", {}), shape("g", {})];
   for (const placed of bands) {
     const drawn = drawBand(placed, width, actions);

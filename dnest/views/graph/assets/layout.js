@@ -1,5 +1,5 @@
 // Puts what is unfolded on a grid. Wires keep to the gaps, so none passes behind a box.
-// routes.py does the same for figures.
+// layout.py does the same for figures.
 const [LABELS, GUTTER, BOX_HEIGHT, GAP, LINE, INDENT] = [236, 30, 36, 16, 15, 12];
 const FONT = 'Helvetica, Arial, "Liberation Sans", sans-serif';
 const ruler = document.createElement("canvas").getContext("2d");
@@ -28,9 +28,9 @@ class Layout {
     Object.assign(this, { form, unfolded, boxes: [], bands: [], height: 0 });
     this.boxOf = new Int32Array(form.n);
     this.addBand(outline(form), 0, 0);
-    this.setColumns();
     this.wires = this.findWires();
     this.route();
+    this.setColumns();
   }
 
   addBand(band, depth, position) {
@@ -87,7 +87,9 @@ class Layout {
     // The data is usually alone in its column, and then stands above the labels.
     const alone = this.boxes.every((box) => box.column > 0 || !box.band.id);
     this.lefts = [alone ? Math.max(LABELS - 10 - widths[0], 100) : LABELS + 6];
-    for (const width of widths) this.lefts.push(this.lefts.at(-1) + Math.ceil(width ?? 0) + GUTTER);
+    for (const [column, width] of widths.entries()) {
+      this.lefts.push(this.lefts.at(-1) + Math.ceil(width ?? 0) + (this.gutters.get(column + 1) ?? GUTTER));
+    }
     for (const box of this.boxes) {
       box.x = this.lefts[box.column];
       box.width = Math.ceil(widths[box.column]);
@@ -112,48 +114,49 @@ class Layout {
 
   // A wire runs level from its source, and then up or down a trunk just before its target.
   route() {
-    const bent = [];
     for (const wire of this.wires) {
       const { from, to } = wire;
-      const [x, y] = [from.x + from.width, from.y + BOX_HEIGHT / 2];
+      const blocked = from.row.some((box) => from.column < box.column && box.column < to.column);
       wire.back = to.column <= from.column;
-      wire.points = [[x, y]];
-      if (wire.back || from.row.some((box) => from.column < box.column && box.column < to.column)) {
-        const level = wire.back ? from.y + BOX_HEIGHT + 4 : from.y - 6 - 2.5 * (from.column % 2);
-        const leaves = wire.back ? y + 11 : y - 11;
-        wire.points = [[x, leaves], [x + 5, leaves], [x + 5, level]];
-      }
-      if (wire.points.length === 1 && from.y === to.y) wire.points.push([to.x, y]);
-      else bent.push(wire);
+      wire.level = wire.back ? from.y + BOX_HEIGHT + 5 : blocked ? from.y - 6 - 2.5 * (from.column % 2) : middle(from);
+      wire.entry = middle(to) + 8 * Math.sign(wire.level - middle(to));
     }
-    for (const wires of grouped(bent, (wire) => wire.to.column).values()) this.addTrunks(wires);
+    const bent = this.wires.filter((wire) => wire.level !== wire.entry);
+    this.gutters = new Map();
+    for (const [column, wires] of grouped(bent, (wire) => wire.to.column)) {
+      this.gutters.set(column, Math.min(Math.max(18 + 6 * addTrunks(wires), GUTTER), 4 * GUTTER));
+    }
   }
 
-  // Wires share a trunk only if they share an end, so a junction never suggests a false edge.
-  addTrunks(wires) {
-    const leaving = grouped(wires, (wire) => wire.from.number);
-    const arriving = grouped(wires, (wire) => wire.to.number);
-    const owner = ({ from, to }) =>
-      leaving.get(from.number).length >= arriving.get(to.number).length ? from.number : -1 - to.number;
-    const trunks = [...grouped(wires, owner).values()].map((members) => {
-      for (const wire of members) {
-        const [level, middle] = [wire.points.at(-1)[1], wire.to.y + BOX_HEIGHT / 2];
-        wire.levels = [level, middle + (level < middle ? -8 : 8)];
-      }
-      const levels = members.flatMap((wire) => wire.levels);
-      return { members, top: Math.min(...levels), bottom: Math.max(...levels) };
-    });
-    const ends = [];
-    for (const trunk of trunks.sort((a, b) => a.top - b.top)) {
-      const free = ends.findIndex((end) => end < trunk.top - 4);
-      trunk.slot = free === NONE ? ends.length : free;
-      ends[trunk.slot] = trunk.bottom;
-    }
-    for (const { members, slot } of trunks) {
-      for (const { points, levels, to } of members) {
-        const x = to.x - GUTTER + 7 + ((GUTTER - 15) * (slot + 0.5)) / ends.length;
-        points.push([x, levels[0]], [x, levels[1]], [to.x, levels[1]]);
-      }
-    }
+  points({ from, to, level, entry, slot }) {
+    const [x, y, gutter] = [from.x + from.width, middle(from), this.gutters.get(to.column)];
+    if (level === entry) return [[x, y], [to.x, y]];
+    const leaves = y + 11 * Math.sign(level - y);
+    const first = level === y ? [[x, y]] : [[x, leaves], [x + 6, leaves], [x + 6, level]];
+    const trunk = to.x - gutter + 8 + (gutter - 17) * slot;
+    return [...first, [trunk, level], [trunk, entry], [to.x, entry]];
   }
+}
+
+const middle = (box) => box.y + BOX_HEIGHT / 2;
+
+// Gives the wires into one column their slots, and returns how many stand side by side.
+// Wires share a trunk only if they share an end, so no junction suggests a false edge.
+function addTrunks(wires) {
+  const leaving = grouped(wires, (wire) => wire.from.number);
+  const arriving = grouped(wires, (wire) => wire.to.number);
+  const owner = ({ from, to }) =>
+    leaving.get(from.number).length >= arriving.get(to.number).length ? from.number : -1 - to.number;
+  const trunks = [...grouped(wires, owner).values()].map((members) => {
+    const levels = members.flatMap((wire) => [wire.level, wire.entry]);
+    return { members, top: Math.min(...levels), bottom: Math.max(...levels) };
+  });
+  const ends = [];
+  for (const trunk of trunks.sort((a, b) => a.top - b.top)) {
+    const free = ends.findIndex((end) => end < trunk.top - 4);
+    trunk.slot = free === NONE ? ends.length : free;
+    ends[trunk.slot] = trunk.bottom;
+  }
+  for (const { members, slot } of trunks) for (const wire of members) wire.slot = (slot + 0.5) / ends.length;
+  return ends.length;
 }

@@ -26,6 +26,7 @@ function introduction(form, actions) {
     paragraph("Work flows from left to right. Each arrow is a real dependency, and a node sees only what its arrows bring it."),
     paragraph("Each lane is an outer fold. Its held-out rows should run past all the tuning and meet the model only in evaluate."),
     paragraph(form.tasks.length > 0 && "This is the work as it runs. Shared steps are fitted once, a sweep fits many candidates at once, and many nodes run as one task."),
+    ...form.remarks.map((remark) => paragraph(remark, "note")),
     paragraph(form.score && `Scores are ${form.study.metric}. Those of score and select chose the winners; only those of evaluate and pool measure performance.`),
     ...section(
       "Try",
