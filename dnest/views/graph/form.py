@@ -50,6 +50,14 @@ class Form:
         ]
 
     @property
+    def levels(self) -> list[tuple[str, str]]:
+        """The columns of `nodes` by which the graph unfolds, and what their values number."""
+        lanes = [("lane", "outer fold"), ("fold", "inner fold")]
+        if (self.nodes.round != NONE).any():
+            return [*lanes, ("round", "round"), ("item", "slot")]
+        return [*lanes, ("item", "candidate")]
+
+    @property
     def size(self) -> str:
         nodes = counted(len(self.nodes), "node")
         return f"{nodes} in {counted(self.n_tasks, 'task')}" if self.nodes.tasks else nodes

@@ -36,8 +36,9 @@ class Family:
 class Nodes:
     """Edge e leads from node `source[e]` to node `target[e]`.
 
-    `lane` is a node's outer split, or `n_outer` for the final model; `fold` is its inner fold and
-    `item` its candidate; `task` is its position in `tasks`. Each is NONE where it does not apply.
+    `lane` is a node's outer split, or `n_outer` for the final model; `fold` is its inner fold,
+    `round` its round of a search and `item` its candidate; `task` is its position in `tasks`. Each
+    is NONE where it does not apply.
     """
 
     def __init__(self, graph: ReadGraph, n_outer: int) -> None:
@@ -57,9 +58,11 @@ class Nodes:
         source = np.array([number.get(key, NONE) for key in chain.from_iterable(wanted)], int)
         target = np.repeat(np.arange(len(self)), list(map(len, wanted)))
         self.source, self.target = source[source != NONE], target[source != NONE]
-        self.lane, self.fold, self.item = np.full((3, len(self)), NONE)
+        self.lane, self.fold, self.round, self.item = np.full((4, len(self)), NONE)
         for family in sorted(self.families, key=lambda family: not kinds.is_known(family.kind)):
             self._place(family)
+        if self.round.max(initial=NONE) > 0:
+            self._spread_rounds()
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -83,7 +86,18 @@ class Nodes:
         if indices.size and (family.kind in kinds.OF_INNER_FOLD):
             self.fold[span] = indices[:, 0]
             if family.kind in kinds.OF_CANDIDATE and indices.shape[1] > 1:
-                self.item[span] = indices[:, 1]
+                self.item[span] = indices[:, -1]
+            elif family.kind in kinds.SELECTING and indices.shape[1] > 1:
+                self.round[span] = indices[:, 1]
+
+    def _spread_rounds(self) -> None:
+        """Each round of a search selects its own rows, and what stems from those is part of it."""
+        inner = self.fold != NONE
+        self.round[inner] = np.maximum(self.round[inner], 0)
+        within = inner[self.source] & inner[self.target]
+        source, target = self.source[within], self.target[within]
+        while (later := self.round[source] > self.round[target]).any():
+            self.round[target[later]] = self.round[source[later]]
 
     def _crosses_lanes(self, span: slice) -> bool:
         into = (span.start <= self.target) & (self.target < span.stop)

@@ -93,6 +93,7 @@ def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[s
         "stage": form.stage_of,
         "lane": nodes.lane,
         "fold": nodes.fold,
+        "round": nodes.round,
         "item": nodes.item,
         "task": nodes.task,
         "about": form.about,
@@ -102,6 +103,7 @@ def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[s
     return {
         "size": form.size,
         "verdict": form.verdict,
+        "levels": form.levels,
         "remarks": form.remarks,
         "leaks": form.leaks[:_MOST_LEAKS],
         "nLeaks": len(form.leaks),

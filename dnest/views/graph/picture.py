@@ -91,7 +91,7 @@ class _Painter:
     def _label(self, label: Label) -> None:
         if label.depth:
             start = label.left * (label.depth > 1)
-            end = self._width if label.depth < 3 else self._layout.label_width
+            end = self._layout.label_width if label.depth > 2 else self._width
             colour = WIRE if label.depth == 1 else "#d3d8de"
             self._line([(start, label.top), (end, label.top)], colour, 0.8)
         for i, line in enumerate(label.lines):

@@ -65,6 +65,7 @@ class Scene:
     def __init__(self, form: Form, unfolded: Array | None) -> None:
         self._form, self._in_full = form, unfolded is not None
         self.boxes: list[Box] = []
+        self._levels = [(noun, getattr(form.nodes, name)) for name, noun in form.levels[1:]]
         shown = np.arange(len(form.nodes)) if unfolded is None else unfolded
         lanes = _grouped(shown, form.nodes.lane)
         self.root = Band("all folds", rows=self._rows(lanes.pop(NONE, shown[:0]), True))
@@ -89,9 +90,10 @@ class Scene:
 
     def _band(self, title: str, notes: list[str], nodes: Array, level: int) -> Band:
         form = self._form
-        if not self._in_full or level == 2:
+        if not self._in_full or level == len(self._levels):
             return Band(title, notes, self._rows(nodes, self._in_full))
-        parts = _grouped(nodes, (form.nodes.fold, form.nodes.item)[level])
+        noun, column = self._levels[level]
+        parts = _grouped(nodes, column)
         own = parts.pop(NONE, nodes[:0])
         rows = np.array([stage.row for stage in form.stages])[form.stage_of[own]]
         # The main chain comes before the bands within, and the rows that it is scored on after.
@@ -99,9 +101,9 @@ class Scene:
         band = Band(title, notes, self._rows(own[first], True))
         for key, part in parts.items():
             about = form.about[part[0]]
-            of_item = "sweep" if about in form.texts.members else f"candidate {key}"
-            label = (of_item, [form.texts.all[about]]) if level else (f"inner fold {key}", [])
-            band.children.append(self._band(*label, part, level + 1))
+            notes = [form.texts.all[about]] if column is form.nodes.item else []
+            title = "sweep" if notes and about in form.texts.members else f"{noun} {key}"
+            band.children.append(self._band(title, notes, part, level + 1))
         band.rows_after = self._rows(own[~first], True)
         return band
 

@@ -1,7 +1,5 @@
 // The outline of the graph: outer folds, inner folds, candidates. A band is split when unfolded.
-const LEVELS = ["lane", "fold", "item"];
-const MOST_BANDS = [100, 30, 30, 30];
-const MOST_SINGLES = 30;
+const [MOST_LANES, MOST_BANDS, MOST_SINGLES] = [50, 30, 30];
 
 function grouped(nodes, keyOf) {
   const groups = new Map();
@@ -15,7 +13,7 @@ function grouped(nodes, keyOf) {
 }
 
 class Band {
-  // Its nodes are split next by LEVELS[level], and past those one by one.
+  // Its nodes are split next by form.levels[level], and past those one by one.
   constructor(form, nodes, level, id, title, notes = []) {
     Object.assign(this, { form, nodes, level, id, title, notes });
   }
@@ -32,7 +30,7 @@ class Band {
   get parts() {
     if (this.split) return this.split;
     const { form, level } = this;
-    const column = form[LEVELS[level]];
+    const column = form[form.levels[level]?.[0]];
     const groups = grouped(this.nodes, column ? (node) => column[node] : () => NONE);
     const own = grouped(groups.get(NONE) ?? [], (node) => form.stage[node]);
     groups.delete(NONE);
@@ -51,12 +49,12 @@ class Band {
   // A band for each group, or for each range of them where they are many.
   divided(groups) {
     const { form, level } = this;
-    if (groups.length <= MOST_BANDS[level]) return groups.map(([key, nodes]) => this.child(key, nodes));
+    if (groups.length <= (level ? MOST_BANDS : MOST_LANES)) return groups.map(([key, nodes]) => this.child(key, nodes));
     return chunks(groups).map((some) => {
       const range = `${some[0][0]}–${some.at(-1)[0]}`;
       const nodes = some.flatMap(([, nodes]) => nodes);
-      const won = level === 2 && form.winner && nodes.some((node) => form.winner[node]);
-      const title = `${["outer folds", "inner folds", "candidates"][level]} ${range}`;
+      const won = level > 1 && form.winner && nodes.some((node) => form.winner[node]);
+      const title = `${form.levels[level][1]}s ${range}`;
       return new Band(form, nodes, level, `${this.id}/${range}`, title, won ? ["★ has the winner"] : []);
     });
   }
@@ -65,7 +63,7 @@ class Band {
     return chunks(nodes).map((some) => {
       const title = this.form.stages[stage].title;
       const range = `from ${this.form.name(some[0])}`;
-      return new Band(this.form, some, LEVELS.length, `${this.id}/${stage} ${range}`, title, [range]);
+      return new Band(this.form, some, this.form.levels.length, `${this.id}/${stage} ${range}`, title, [range]);
     });
   }
 
@@ -73,11 +71,10 @@ class Band {
     const { form, level } = this;
     const { texts, lanes, members } = form.study;
     const band = (title, notes) => new Band(form, nodes, level + 1, `${this.id}/${key}`, title, notes);
-    if (level === 1) return band(`inner fold ${key}`);
-    if (level === 2) {
-      const about = form.about[nodes[0]];
-      return band(members[about] ? "sweep" : `candidate ${key}`, [texts[about]]);
-    }
+    const [column, noun] = form.levels[level];
+    const about = form.about[nodes[0]];
+    if (column === "item") return band(members[about] ? "sweep" : `${noun} ${key}`, [texts[about]]);
+    if (column !== "lane") return band(`${noun} ${key}`);
     const chosen = form.chosen && summary(nodes, form.chosen).most;
     const tasks = form.tasks.length ? `, ${counted(new Set(nodes.map((n) => form.task[n])).size, "task")}` : "";
     return band(lanes[key], [counted(nodes.length, "node") + tasks, ...(chosen ? [`★ ${texts[chosen]}`] : [])]);
@@ -86,7 +83,7 @@ class Band {
 
 function chunks(things) {
   let size = 10;
-  while (things.length > size * MOST_SINGLES) size *= 10;
+  while (things.length > size * MOST_BANDS) size *= 10;
   return Array.from({ length: Math.ceil(things.length / size) }, (_, i) => things.slice(i * size, (i + 1) * size));
 }
 

@@ -48,7 +48,7 @@ function drawBand(placed, width, actions) {
     "g",
     { class: `band ${depth === 1 ? "lane" : ""} ${placed.position % 2 ? "odd" : ""}` },
     depth === 1 && shape("rect", { class: "stripe", x: 0, y: top, width, height: bottom - top }),
-    depth > 0 && shape("line", { x1: depth > 1 ? left : 0, x2: band.level > 2 ? LABELS : width, y1: top, y2: top }),
+    depth > 0 && shape("line", { x1: depth > 1 ? left : 0, x2: band.level === band.form.levels.length ? LABELS : width, y1: top, y2: top }),
     label,
   );
 }

@@ -2,11 +2,12 @@
 // layout.py does the same for figures.
 const [LABELS, GUTTER, BOX_HEIGHT, GAP, LINE, INDENT] = [236, 30, 36, 16, 15, 12];
 const FONT = 'Helvetica, Arial, "Liberation Sans", sans-serif';
-const ruler = document.createElement("canvas").getContext("2d");
+const RULERS = ["12px", "bold 13px"].map((size) =>
+  Object.assign(document.createElement("canvas").getContext("2d"), { font: `${size} ${FONT}` }),
+);
 
 function widthOf(text, isTitle) {
-  ruler.font = `${isTitle ? "bold 13px" : "12px"} ${FONT}`;
-  return ruler.measureText(text).width;
+  return RULERS[Number(isTitle)].measureText(text).width;
 }
 
 function wrapped(text, width, mostLines, isTitle) {
@@ -101,14 +102,18 @@ class Layout {
   findWires() {
     const { form, boxOf, boxes } = this;
     const wires = new Map();
-    this.wireOf = Array.from(form.source, (source, edge) => {
-      const [from, to] = [boxOf[source], boxOf[form.target[edge]]];
-      const key = from * boxes.length + to;
-      if (!wires.has(key)) wires.set(key, { from: boxes[from], to: boxes[to], leaking: false });
-      const wire = wires.get(key);
+    this.wireOf = new Array(form.source.length);
+    for (let edge = 0, wire; edge < form.source.length; edge++) {
+      const from = boxes[boxOf[form.source[edge]]];
+      const to = boxes[boxOf[form.target[edge]]];
+      if (wire?.from !== from || wire.to !== to) {
+        const key = from.number * boxes.length + to.number;
+        if (!wires.has(key)) wires.set(key, { from, to, leaking: false });
+        wire = wires.get(key);
+      }
       if (form.leakingEdge[edge]) wire.leaking = true;
-      return wire;
-    });
+      this.wireOf[edge] = wire;
+    }
     return [...wires.values()];
   }
 

@@ -33,9 +33,12 @@ class Explorer {
     const form = (this.form = this.formAt(position));
     ["explicit", "optimized"].forEach((id, i) => byId(id).setAttribute("aria-pressed", i === position));
     const edited = position && form === this.forms[0] ? " This graph was edited by hand, so it runs as it stands." : "";
-    byId("heading").textContent = `${this.study.heading}; ${form.size}`;
-    byId("verdict").textContent = `${form.nLeaks ? "✕" : "✓"} ${form.verdict}${edited}`;
-    byId("verdict").className = form.nLeaks ? "failed" : "";
+    byId("heading").textContent = this.study.heading;
+    // A fault in either form stops the run, so it is told in both.
+    const faulty = form.nLeaks ? form : this.study.forms.find((other) => other.nLeaks);
+    const elsewhere = faulty && faulty !== form ? " See the other form of the graph." : "";
+    byId("verdict").textContent = `${faulty ? "✕" : "✓"} ${(faulty ?? form).verdict}${elsewhere}${edited}`;
+    byId("verdict").className = faulty ? "failed" : "";
     this.selection = null;
     this.found = this.matches();
     this.showLeak(form.leaks[0]?.[1] ?? []);

@@ -23,6 +23,7 @@ function introduction(form, actions) {
   return [
     ...section(faults, list(form.leaks, leakItem)),
     html(form.leaks.length ? "h3" : "h2", {}, "How to read this"),
+    paragraph(`The graph has ${form.size}.`, "quiet"),
     paragraph("Work flows from left to right. Each arrow is a real dependency, and a node sees only what its arrows bring it."),
     paragraph("Each lane is an outer fold. Its held-out rows should run past all the tuning and meet the model only in evaluate."),
     paragraph(form.tasks.length > 0 && "This is the work as it runs. Shared steps are fitted once, a sweep fits many candidates at once, and many nodes run as one task."),
@@ -120,7 +121,7 @@ function details(form, selection, actions) {
     ...section(stage.kind === "data" ? "Contents" : "Parameters", ...held),
     ...section("In this run", ...outcome(form, nodes)),
     ...section(`Rows that can reach ${nodes.length > 1 ? "each" : "it"}`, ...rowsReaching(form, selection)),
-    ...section("Ancestors, lit in the graph", paragraph([...tally].map(([title, n]) => `${title} ×${whole(n)}`).join(", "))),
+    ...section("Ancestors, lit in the graph", paragraph([...tally].map(([title, n]) => `${title}\u00a0×${whole(n)}`).join(", "))),
     ...(nodes.length > 1
       ? section("Nodes", links(nodes))
       : [...section("Takes", links(form.inputs(first))), ...section("Feeds", links(form.outputs(first)))]),

@@ -1,5 +1,5 @@
 // Numbers and captions. scene.py words the boxes of figures in the same way.
-const whole = (n) => n.toLocaleString("en-US");
+const whole = new Intl.NumberFormat("en-US").format;
 const counted = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 function decimal(value, digits = 4) {
