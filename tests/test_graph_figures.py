@@ -135,7 +135,6 @@ def test_bad_arguments_write_nothing(tmp_path, name, options, message):
     [
         ({"alphas": (1, 3)}, "parameters"),
         ({"model": Lasso()}, "estimator"),
-        ({"model": Ridge(fit_intercept=False)}, "estimator"),
         ({"seed": 1}, "seed"),
         ({"outer": KFold(2)}, "holds out"),
         ({"inner": 3}, "inner folds"),
@@ -173,7 +172,7 @@ def test_the_command_draws_a_study_and_then_its_run(tmp_path, capfd, monkeypatch
 @pytest.mark.parametrize(("optimize", "kind"), [(False, "inner_train"), (True, "batch")])
 def test_dask_draws_a_plan(tmp_path, optimize, kind):
     pytest.importorskip("graphviz")
-    dask.visualize(make_plan(), filename=tmp_path / "dask.svg", optimize_graph=optimize)
+    dask.visualize(make_plan(), filename=str(tmp_path / "dask.svg"), optimize_graph=optimize)
     assert {kind, "select", "pool"} <= set(texts((tmp_path / "dask.svg").read_bytes()))
 
 

@@ -75,7 +75,9 @@ def names(page, selector=".box"):
 
 
 def wires(page, selector=".wire"):
-    ends = page.eval_on_selector_all(selector, "all => all.map(w => [w.dataset.from, w.dataset.to])")
+    ends = page.eval_on_selector_all(
+        selector, "all => all.map(w => [w.dataset.from, w.dataset.to])"
+    )
     return set(map(tuple, ends))
 
 
@@ -124,7 +126,8 @@ def test_the_wires_are_the_real_edges_of_both_forms(show, inner):
             for (let at = 0; at < wire.getTotalLength(); at += 30)
                 if (inside(wire.getPointAtLength(at)).length) return true;
         });
-        return behind.length + faces.filter(b => inside({x: b.x + 9, y: b.y + 9}).length > 1).length;
+        const covered = faces.filter(b => inside({x: b.x + 9, y: b.y + 9}).length > 1);
+        return behind.length + covered.length;
     }""")
     assert crossings == 0
 
@@ -211,7 +214,9 @@ def test_a_run_shows_scores_times_winners_and_failures(show, tmp_path):
         assert float(score) == pytest.approx(row.score, rel=1e-3)
         assert ("★" in title) == (row.candidate == result.folds.candidate[1])
         time = page.locator(f"{box(f'fit {place}')} text").last.text_content()
-        assert float(time.split()[0]) == pytest.approx(row.seconds * 1000 ** ("ms" in time), rel=0.06)
+        assert float(time.split()[0]) == pytest.approx(
+            row.seconds * 1000 ** ("ms" in time), rel=0.06
+        )
     assert number(result.estimate) in page.text_content(box("pool"))
     page.fill("#search", "failed")
     assert "16 nodes found" in page.inner_text("#panel")

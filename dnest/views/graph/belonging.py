@@ -38,6 +38,7 @@ def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
         "the estimator": (about["estimator"], " or ".join(dict.fromkeys(chains))),
         "the metric": (result.metrics.index[0], study.metrics[0].name),
         "the rule": (about["rule"], getattr(study.rule, "description", about["rule"])),
+        "the pooling": (about.get("pooling") or study.pooling, study.pooling),
         "the seed": (about["seed"], study.seed),
         "having a final model": (about["final_params"] is not None, design.final is not None),
     }

@@ -13,7 +13,7 @@ from dnest.views.graph.exposure import Exposure
 from dnest.views.graph.nodes import NONE, Nodes
 from dnest.views.graph.outcomes import Outcomes, Run
 from dnest.views.graph.stages import find_stages
-from dnest.views.graph.texts import Contents, Texts, counted
+from dnest.views.graph.texts import PROPOSED, Contents, Texts, counted, n_slots
 
 
 class Form:
@@ -39,6 +39,9 @@ class Form:
         steps = [a * len(nodes) + b for _, path in self.leaks for a, b in pairwise(path)]
         self.leaking_edges = np.isin(nodes.source * len(nodes) + nodes.target, steps)
         self.outcomes = run and Outcomes(run, nodes)
+        if self.outcomes:
+            now_known = (self.about == texts.add(PROPOSED)) & (self.outcomes.filled > 0)
+            self.about[now_known] = self.outcomes.filled[now_known]
 
     def _missing(self) -> list[LeakageError]:
         return [
@@ -54,7 +57,7 @@ class Form:
         """The columns of `nodes` by which the graph unfolds, and what their values number."""
         lanes = [("lane", "outer fold"), ("fold", "inner fold")]
         if (self.nodes.round != NONE).any():
-            return [*lanes, ("round", "round"), ("item", "slot")]
+            return [*lanes, ("round", "round"), ("item", "trial")]
         return [*lanes, ("item", "candidate")]
 
     @property
@@ -108,6 +111,6 @@ def heading(study: Study) -> str:
         "row": design.separation.n_rows,
         "outer fold": len(design.outer),
         "inner fold": len(design.branches[0].inner),
-        "candidate": len(study.candidates),
+        "candidate" if n_slots(study) == len(study.candidates) else "trial": n_slots(study),
     }
     return ", ".join(counted(n, noun) for noun, n in sizes.items())

@@ -9,43 +9,70 @@ from dnest.data.rows import Array
 from dnest.graph.sweeping import Members
 from dnest.procedure.study import Study
 from dnest.views.graph.nodes import NONE, Nodes
-from dnest.views.graph.texts import Texts
+from dnest.views.graph.texts import Texts, n_slots, shortened
+
+_LONGEST_ERROR = 500
 
 
 class Run:
-    """A result's tables as arrays by lane, inner fold and candidate. The last lane is final."""
+    """A result's tables as arrays by lane, inner fold and slot. The last lane is the final one.
+
+    In a grid, slot c holds candidate c. A search in rounds fills its slots anew in each lane.
+    """
 
     def __init__(self, result: Any, study: Study, texts: Texts) -> None:
-        self.result, design = result, study.design
-        self._lanes = pd.MultiIndex.from_tuples([(s.repeat, s.fold) for s in design.outer])
+        self.result, design, inner = result, study.design, result.inner
+        self._splits = pd.MultiIndex.from_tuples([(s.repeat, s.fold) for s in design.outer])
+        in_rounds = "slot" in inner
+        lanes, slots = self._lanes(inner), inner["slot" if in_rounds else "candidate"].to_numpy(int)
         n_inner = max(len(branch.inner) for branch in design.all_branches)
-        self.shape = len(design.outer) + 1, n_inner, len(study.candidates)
+        self.shape = len(design.outer) + 1, n_inner, n_slots(study)
         self.scores, self.seconds = np.full((2, *self.shape), np.nan)
-        at = self._places(result.inner)
-        self.scores[at], self.seconds[at] = result.inner.score, result.inner.seconds
-        self.errors = np.zeros(self.shape, int)
-        failures = result.failures.dropna(subset=["inner_fold", "candidate"])
-        self.errors[self._places(failures)] = [texts.add(error[:500]) for error in failures.error]
-        final, listed = result.about["final_params"], result.candidates.params
-        chosen = [*result.folds.params, final]
-        self.chosen = np.array([0 if p is None else texts.add(texts.settings(p)) for p in chosen])
-        final_text = texts.all[self.chosen[-1]]
-        in_final = (c for c, params in enumerate(listed) if texts.settings(params) == final_text)
-        self.winners = np.array([*result.folds.candidate, next(in_final, NONE)])
+        at = lanes, inner.inner_fold.to_numpy(int), slots
+        self.scores[at], self.seconds[at] = inner.score, inner.seconds
+        candidates = np.full(self.shape[::2], NONE)
+        candidates[lanes, slots] = inner.candidate
+        if not in_rounds:  # a result does not say what the final model's search put where
+            candidates[-1] = np.arange(self.shape[2])
+        self.errors = self._errors(candidates, texts)
+        listed = np.array([texts.add(texts.settings(p)) for p in result.candidates.params])
+        self.filled = np.where(candidates == NONE, 0, listed[candidates])
+        self.filled[:-1][candidates[:-1] == NONE] = texts.add("left empty by the search")
+        final = result.about["final_params"]
+        final_text = 0 if final is None else texts.add(texts.settings(final))
+        self.chosen = np.array([*listed[result.folds.candidate], final_text])
+        winners = np.array([*result.folds.candidate, np.argmax(listed == final_text)])
+        self.won = (candidates == winners[:, None]) & (self.filled == self.chosen[:, None])
 
-    def _places(self, table: pd.DataFrame) -> tuple[Array, Array, Array]:
+    def _lanes(self, table: pd.DataFrame) -> Array:
         splits = pd.MultiIndex.from_frame(table[["repeat", "fold"]].fillna(NONE).astype(int))
-        lane = self._lanes.get_indexer(splits)  # -1, and so the last lane, for the final model
-        return lane, table.inner_fold.to_numpy(int), table.candidate.to_numpy(int)
+        return self._splits.get_indexer(splits) % (len(self._splits) + 1)
+
+    def _errors(self, candidates: Array, texts: Texts) -> Array:
+        failures = self.result.failures.dropna(subset=["inner_fold", "candidate"])
+        lane, slot = np.indices(candidates.shape).reshape(2, -1)
+        slots = pd.DataFrame({"lane": lane, "slot": slot, "candidate": candidates.ravel()})
+        failures = failures[["inner_fold", "candidate"]].assign(
+            lane=self._lanes(failures),
+            text=[texts.add(shortened(error, _LONGEST_ERROR)) for error in failures.error],
+        )
+        found, errors = failures.astype(int).merge(slots), np.zeros(self.shape, int)
+        errors[found.lane, found.inner_fold, found.slot] = found.text
+        # A candidate that failed in one round may have been scored in another.
+        return np.where(np.isnan(self.scores), errors, 0)
 
 
 class Outcomes:
-    """Columns over the nodes. A sweep's scores run from `score` to `highest`."""
+    """Columns over the nodes. A sweep's scores run from `score` to `highest`.
+
+    `error`, `chosen` (the lane's winner) and `filled` (the slot's candidate) are texts.
+    """
 
     def __init__(self, run: Run, nodes: Nodes) -> None:
         self._run, self._nodes = run, nodes
         self.seconds, self.score, self.highest = np.full((3, len(nodes)), np.nan)
         self.winner, self.failed, self.error, self.chosen = np.zeros((4, len(nodes)), int)
+        self.filled = np.zeros(len(nodes), int)
         self._plain()
         self._swept()
         result = run.result
@@ -81,7 +108,8 @@ class Outcomes:
             at, place = self._placed(kind)
             column[at], self.error[at] = values[place], run.errors[place]
             self.failed[at] = self.error[at] > 0
-            self.winner[at] = run.winners[place[0]] == place[2]
+            self.winner[at] = run.won[place[::2]]
+            self.filled[at] = run.filled[place[::2]]
 
     def _swept(self) -> None:
         run, served = self._run, {}
@@ -95,7 +123,7 @@ class Outcomes:
                     continue
                 errors, scores = run.errors[k, j, members], run.scores[k, j, members]
                 self.failed[i], self.error[i] = np.count_nonzero(errors), errors.max()
-                self.winner[i] = run.winners[k] in members
+                self.winner[i] = run.won[k, members].any()
                 if kind == "sweep":
                     self.seconds[i] = run.seconds[k, j, members].sum()
                 else:

@@ -11,6 +11,7 @@ from dnest.procedure.recipe import Recipe
 from dnest.procedure.study import Study
 from dnest.views.graph.nodes import Nodes
 
+PROPOSED = "proposed during the run"
 _LONGEST_VALUE = 300
 _MOST_NAMES = 200
 
@@ -67,6 +68,11 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
+def n_slots(study: Study) -> int:
+    """How many fits each inner fold has."""
+    return getattr(study.candidates, "n_slots", len(study.candidates))
+
+
 def describe_data(dataset: Any, study: Study, most: int = _MOST_NAMES) -> list[str]:
     def listed(title: str, names: Any) -> str:
         rest = f" and {len(names) - most:,} more" if len(names) > most else ""
@@ -104,7 +110,7 @@ class Contents:
         self._of_candidate = [self._texts.add(self._texts.settings(p)) for p in candidates.params]
         known |= zip(map(id, candidates.recipes), self._of_candidate, strict=False)
         fits, found = nodes.of_kind("fit"), []
-        proposed = self._texts.add("proposed during the run")
+        proposed = self._texts.add(PROPOSED)
         for i, c in zip(fits.tolist(), nodes.item[fits].tolist(), strict=True):
             recipe = _held(nodes.values[i], Recipe)
             if recipe is not None and id(recipe) not in known:
