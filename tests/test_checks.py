@@ -104,6 +104,16 @@ def test_off_the_grid_an_edge_needs_a_trend():
     assert "lowest a," in found(result, "edge").finding.item()
 
 
+@pytest.mark.parametrize(
+    ("loss", "name", "power", "fires"),
+    [(falling, "l1_ratio", 1, 0), (falling, "C", 1, 1), (rising, "C", 1, 0), (rising, "C", 6, 1)],
+)
+def test_draws_that_come_near_a_natural_bound_are_no_edge(loss, name, power, fires):
+    result = dialled(loss, {name: np.linspace(0.03, 0.97, 20) ** power})
+    result = told(result, search={"kind": "random", "description": "a random search"})
+    assert len(found(result, "edge")) == fires
+
+
 def test_a_flat_surface():
     flat = found(run(Ridge(), {"alpha": [1e-4, 1e-3, 1e-2]}, X, Y), "flat")
     assert "optimistic" in flat.advice.item()

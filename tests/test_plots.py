@@ -203,6 +203,16 @@ def test_halving_is_compared_only_within_a_round():
     assert ax.lines[-1].get_xydata() == approx(np.c_[[1] * 3, result.folds.inner_score / 2])
 
 
+def test_a_bayesian_search_shows_the_best_so_far_of_each_fold():
+    result = dialled(lambda a: a, {"a": [3, 4, 1, 2]})
+    inner = result.inner.assign(round=result.inner.candidate).query("fold == 0 or candidate < 3")
+    result = told(replace(result, inner=inner), search={"kind": "bayes", "description": "TPE"})
+    first, second, _ = axes_of(result, "search").collections[0].get_segments()
+    assert first[:, 1] / first[-1, 1] == approx([3, 3, 1, 1])
+    assert second[:, 0].tolist() == [0, 1, 2]
+    assert len(axes_of(result, "tuning").lines[0].get_xdata()) == 10
+
+
 @pytest.mark.parametrize("kind", ["tuning", "roc", "confusion", "features"])
 def test_text_is_drawn_as_typed(kind):
     figure = odd().plot(kind)

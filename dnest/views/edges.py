@@ -70,8 +70,11 @@ def _edges_of(
             if own not in inwards.index[:reach] or (end == "highest" and unlimited):
                 continue
             gains = inwards.dropna().to_numpy()
-            if _still_rising(gains, noise) if on_grid else _trends(gains):
-                yield Edge(name, end, float(inwards.index[0]))
+            edge = Edge(name, end, float(inwards.index[0]))
+            if on_grid and _still_rising(gains, noise):
+                yield edge
+            if not on_grid and _trends(gains) and not _nears_bound(edge, profile.index):
+                yield edge
 
 
 def _still_rising(gains: np.ndarray, noise: float) -> bool:
@@ -91,6 +94,16 @@ def _trends(gains: np.ndarray) -> bool:
     if len(gains) < 3 or np.ptp(gains) <= 1e-6 * abs(gains[0]):
         return False
     return bool(np.corrcoef(pd.Series(gains).rank(), np.arange(len(gains)))[0, 1] < -0.7)
+
+
+def _nears_bound(edge: Edge, values: pd.Index) -> bool:
+    """Draws from a range that ends at a natural bound come near it, and never reach it."""
+    near = (values[-1] - values[0]) / 5
+    if edge.end == "lowest":
+        # On a log scale there is always room below.
+        return bool(0 <= edge.value < near and np.median(values) > values[-1] / 4)
+    bounds = (at for at in set(_HIGHEST.values()) if 0 <= at - edge.value < near)
+    return any(_is_bound(Edge(edge.name, edge.end, at), 0) for at in bounds)
 
 
 def _is_bound(edge: Edge, n_features: int) -> bool:

@@ -122,7 +122,9 @@ def on_importance(result: Finished) -> str | None:
     importance = mean_importance(result)
     if importance.empty:
         return None
-    top = [f"{name} ({number(value, 3)})" for name, value in importance[:5].items() if value > 0]
+    top = [
+        f"{name} ({number(value, 3)})" for name, value in importance[:5].items() if value > 1e-12
+    ]
     if not top:
         return "No feature worsens the held-out score when it is shuffled."
     return f"Shuffling a feature worsens held-out {result.metrics.index[0]} most for {listed(top)}."

@@ -125,10 +125,8 @@ def _selection(result: Finished) -> Iterator[str]:
         failed = counted(result.failures.candidate.nunique(), "candidate")
         yield f"{failed} failed in at least one inner fit, and could not win there."
     yield from findings.choices(about)
-    yield (
-        f"{'The winner was refitted' if len(result.candidates) > 1 else 'It was fitted'} on the "
-        "whole outer training set and evaluated once on the held-out fold."
-    )
+    fitted = "winner was refitted" if len(result.candidates) > 1 else "model was fitted"
+    yield f"The {fitted} on the whole outer training set and evaluated once on the held-out fold."
     if about["weighted"]:
         yield f"Row weights were applied to the {about['weighted']}."
 

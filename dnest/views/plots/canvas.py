@@ -68,10 +68,10 @@ def _tick(value: float, position: int | None = None) -> str:
     return (f"{value:.6g}" if abs(value) >= 1e7 else number(value + 0.0, 7)).replace("-", "−")
 
 
-def log_x(ax: Axes, low: float, high: float) -> None:
+def log_x(ax: Axes, low: float, high: float, most: int) -> None:
     ax.set_xscale("log")
-    narrow = high < 100 * low
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,), numticks=6))
+    narrow = high < low * 10 ** (most / 3)
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,), numticks=most))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_locator(NullLocator())
 

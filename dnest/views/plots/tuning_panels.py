@@ -58,9 +58,10 @@ def _x_axis(panel: Panel) -> pd.Series:
         ax.set_xlim(-0.5, len(values) - 0.5)
         return _ranks(family, name)
     if _is_skewed(values):
-        canvas.log_x(ax, values[0], values[-1])
+        canvas.log_x(ax, values[0], values[-1], most=min(10, panel.room // 6 + 1))
     else:
         canvas.plain_numbers(ax.xaxis, integer=all(value.is_integer() for value in values))
+        ax.locator_params("x", nbins=min(8, panel.room // 6))
     return family.levels[name]
 
 
