@@ -44,6 +44,7 @@ def test_a_sound_run_has_no_findings():
     [
         (rising, {"alpha": [10, 1, 100]}, "lowest alpha, 1."),
         (rising, {"C": [1, 10, 100]}, "lowest C, 1."),
+        (lambda a: 9 - 1 / a, {"a": [1e3, 1e4, 1e5]}, "lowest a, 1000."),  # far from the best
         (falling, {"max_depth": [1, 2, 3]}, "highest max_depth, 3."),
         (falling, {"C": [0.01, 0.1, 1]}, "highest C, 1."),
         (rising, {"n_neighbors": [3, 5, 9]}, "lowest n_neighbors, 3."),
@@ -78,6 +79,7 @@ def test_a_winner_at_an_edge(loss, grid, edge):
         (falling, {"max_depth": [2, 4, 8, None]}),
         (lambda d: 5 if d is None else 1 + 1 / d, {"d": [2, 4, 8, None]}),
         (rising, {"alpha": [1e-4, 1e-3, 1e-2, 0.1, 1]}),  # it has levelled off
+        (lambda a: 1 + (a == 2) / 1e4 + a / 1e5, {"a": [1, 2, 3]}),  # a ripple
         (lambda a: 1, {"a": [1, 2, 3]}),  # a tie, which the first wins
         (lambda a: 1 + abs(a - 3), [{"a": [1, 2, 3]}, {"a": [4, 5, 6]}]),
     ],

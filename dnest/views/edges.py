@@ -85,8 +85,9 @@ def _still_rising(gains: np.ndarray, noise: float) -> bool:
     last = gains[0] - gains[step]
     if last <= 1e-6 * abs(gains[0]):
         return False
-    slowing = len(gains) > 2 * step and last < gains[step] - gains[2 * step]
-    return not (slowing and last < 0.1 * noise)
+    # A step that is lost in the noise counts only as part of a rise that is getting steeper.
+    steepens = len(gains) > 2 * step and 0 < gains[step] - gains[2 * step] <= last
+    return bool(steepens or not last < 0.1 * noise)
 
 
 def _trends(gains: np.ndarray) -> bool:
