@@ -1,6 +1,7 @@
 """The graph page, as a reader meets it in a browser."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -165,8 +166,10 @@ def test_a_planted_leak_is_drawn(show):
     with pytest.raises(dnest.LeakageError) as refusal:
         plan.audit()
     assert str(refusal.value) in page.inner_text("#verdict")
+    assert ("my helper", "fit in outer fold 2") in wires(page, ".wire.leaking")
+    page.get_by_text("Unfold this path").click()
     path = ["test 2", "my helper", "fit 2,1,0", "score 2,1,0", "select 2", "refit 2", "evaluate 2"]
-    assert wires(page, ".wire.leaking") == set(zip(path, path[1:], strict=False))  # noqa: RUF007
+    assert wires(page, ".wire.leaking") == set(pairwise(path))
     page.click(box("refit 2"))
     assert "16 of the 16 held-out rows" in page.inner_text("#panel")
     assert "No held-out row" not in page.inner_text("#panel")
@@ -174,11 +177,14 @@ def test_a_planted_leak_is_drawn(show):
     assert "The audit failed" in page.inner_text("#verdict")
 
 
-@pytest.mark.parametrize("fault", ["cycle", "missing"])
+@pytest.mark.parametrize("fault", ["cycle", "missing", "unreadable"])
 def test_a_graph_that_cannot_be_audited_is_never_called_clean(show, fault):
     plan = make_plan()
     if fault == "cycle":
         feed(plan, "select 0", key_of(plan, "refit 0"))
+    elif fault == "unreadable":
+        plan.graph["fit-mine"] = Task("fit-mine", max, TaskRef(key_of(plan, "test 0")))
+        feed(plan, "refit 0", "fit-mine")
     else:
         del plan.graph[key_of(plan, "select 0")]
     page = show(plan)

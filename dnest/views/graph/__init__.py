@@ -36,6 +36,8 @@ def visualize(
     """See `Plan.visualize`."""
     suffix = check_path(path)
     fold = _checked_fold(fold, len(study.design.outer))
+    if not graph:
+        raise InputError("plan.graph is empty, so there is nothing to draw. Make the plan again.")
     if len(graph) > MOST_NODES:
         raise InputError(
             f"The graph has {len(graph):,} nodes, and a drawing may have {MOST_NODES:,}. Draw a "
@@ -72,7 +74,7 @@ def for_notebook(graph: ReadGraph, optimize: Callable[[], ReadGraph], study: Stu
     page = html.escape(_page(graph, optimize, study, Texts(), None, False, None))
     return (
         f'<p>{line}</p><iframe title="The task graph" sandbox="allow-scripts" srcdoc="{page}" '
-        'style="width:100%;height:640px;border:1px solid #ccc"></iframe>'
+        'style="width:100%;height:720px;border:1px solid #ccc"></iframe>'
     )
 
 
@@ -123,7 +125,7 @@ def _rewritten(graph: ReadGraph, optimize: Callable[[], ReadGraph]) -> ReadGraph
     """The graph itself if it was edited so that no rewrite applies."""
     try:
         rewritten = optimize()
-    except (KeyError, AttributeError):  # an edit took away a node or a reference
+    except (LookupError, AttributeError, TypeError):  # an edit left what no rewrite can read
         return graph
     same = len(rewritten) == len(graph) and all(graph.get(k) is v for k, v in rewritten.items())
     return graph if same else rewritten

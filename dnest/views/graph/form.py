@@ -26,7 +26,7 @@ class Form:
         contents = Contents(nodes, study, texts)
         self.about = contents.about
         self.stages, self.stage_of = find_stages(nodes, contents.titles)
-        inspection = Inspection(graph, design)
+        inspection = _inspected(graph, design)
         self.exposure = Exposure(nodes, inspection, design)
         faults = inspection.leaks or self._missing()
         paths = {str(fault): dict.fromkeys(fault.path) for fault in faults}
@@ -51,6 +51,17 @@ class Form:
                 np.arange(self.nodes.n_outer), self.nodes.lane[self.nodes.of_kind(kind)]
             )
         ]
+
+    @property
+    def causes(self) -> list[tuple[str, list[int]]]:
+        """The leaks, without those that only carry an earlier one further."""
+        blamed: set[int] = set()
+        causes = []
+        for message, path in self.leaks:
+            if blamed.isdisjoint(path):
+                causes.append((message, path))
+                blamed.update(path[-1:])
+        return causes
 
     @property
     def levels(self) -> list[tuple[str, str]]:
@@ -97,6 +108,16 @@ class Form:
         also = " or row of its group" * (separation.groups is not None)
         also += " or later row" * (separation.times is not None)
         return f"The audit passed: no held-out row{also} reaches a fit or choice scored on it."
+
+
+def _inspected(graph: ReadGraph, design: Design) -> Inspection:
+    try:
+        return Inspection(graph, design)
+    except (TypeError, ValueError, LookupError) as error:
+        # A key added by hand may name a fit of no fold. Nothing is then known of any node.
+        nothing = Inspection({}, design)
+        nothing.leaks.append(LeakageError(f"It cannot read a node of this graph: {error!r}."))
+        return nothing
 
 
 def lane_names(design: Design) -> list[str]:

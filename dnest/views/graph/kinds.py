@@ -48,6 +48,8 @@ _KINDS = {
 }
 
 SELECTING = frozenset({"data", "train", "test", "inner_train", "inner_validation"})
+# Several of these can stand side by side, so their boxes say which is which.
+CAPTIONED = frozenset({"step", "transform", "propose", "importance"})
 # By what follows the outer fold in the key: an inner fold and a candidate, or an inner fold.
 OF_CANDIDATE = frozenset({"fit", "score", "sweep", "scores"})
 OF_INNER_FOLD = OF_CANDIDATE | {

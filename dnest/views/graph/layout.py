@@ -9,17 +9,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
+from unicodedata import east_asian_width
 
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
 from dnest.views.graph.scene import Band, Box, Scene, Wire
 
-GUTTER, BOX_HEIGHT, GAP, LINE, INDENT = 30, 36, 16, 15, 12
+GUTTER, BOX_HEIGHT, GAP, LINE, INDENT = 30, 36, 19, 15, 12
 _WIDEST_LABELS = 360
-# Matplotlib brings this font with it, so a figure is the same everywhere.
-PLAIN = FontProperties(family=["DejaVu Sans"], size=12)
-TITLE = FontProperties(family=["DejaVu Sans"], size=13, weight="bold")
+# Matplotlib brings the first font with it. The others, where installed, have what that lacks.
+_EAST_ASIAN = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
+_FONTS = ["DejaVu Sans", *sorted(set(_EAST_ASIAN).intersection(fontManager.get_font_names()))]
+PLAIN = FontProperties(family=[*_FONTS, "sans-serif"], size=12)
+TITLE = FontProperties(family=[*_FONTS, "sans-serif"], size=13, weight="bold")
 # Between parameters if that is enough, and otherwise at ever less natural places.
 _BREAKS = (r"(?<=, )", r"(?<=\s)|(?<=__)", r"(?<==)", r"(?<=.)")
 
@@ -29,6 +32,8 @@ Point = tuple[float, float]
 @lru_cache(maxsize=1024)
 def _advance(character: str, is_title: bool) -> float:
     font = TITLE if is_title else PLAIN
+    if east_asian_width(character) in "WF":
+        return font.get_size_in_points()
     between, bare = (
         text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
         for text in (f"|{character}|", "||")
@@ -82,6 +87,7 @@ class Layout:
         for box in scene.boxes:
             needed = [width_of(line, not i) + 14 for i, line in enumerate(box.lines)]
             self.widths[box.stage.column] = max(self.widths[box.stage.column], 48, *needed)
+        self._overhead = {wire.source for wire in scene.wires if self._is_blocked(wire)}
         self._levels = {wire: self._level(wire) for wire in scene.wires}
         bent: list[list[Wire]] = [[] for _ in self.widths]
         for wire, level in self._levels.items():
@@ -110,7 +116,7 @@ class Layout:
 
     def _add_rows(self, rows: list[list[Box]]) -> None:
         for row in rows:
-            self.top |= dict.fromkeys(row, self.height + 0.75 * GAP)
+            self.top |= dict.fromkeys(row, self.height + GAP - 4)
             self._row |= dict.fromkeys(row, row)
             self.height += BOX_HEIGHT + GAP
 
@@ -119,12 +125,17 @@ class Layout:
 
     def _level(self, wire: Wire) -> float:
         """Along the source's row if that is free, and otherwise through the gap beside it."""
-        start, end, top = wire.source.stage.column, wire.target.stage.column, self.top[wire.source]
+        source = wire.source
         if wire.leads_back:
-            return top + BOX_HEIGHT + 5
-        if any(start < box.stage.column < end for box in self._row[wire.source]):
-            return top - 6 - 2.5 * (start % 2)
-        return self._middle(wire.source)
+            return self.top[source] + BOX_HEIGHT + 5
+        if not self._is_blocked(wire):
+            return self._middle(source)
+        earlier = (box for box in self._row[source] if box.stage.column < source.stage.column)
+        return self.top[source] - 11 + 3.5 * (len(self._overhead.intersection(earlier)) % 3)
+
+    def _is_blocked(self, wire: Wire) -> bool:
+        start, end = wire.source.stage.column, wire.target.stage.column
+        return any(start < box.stage.column < end for box in self._row[wire.source])
 
     def _entry(self, wire: Wire) -> float:
         middle = self._middle(wire.target)

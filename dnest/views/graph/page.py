@@ -83,7 +83,7 @@ class _Columns:
 
 
 def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[str, Any]:
-    nodes = form.nodes
+    nodes, causes = form.nodes, form.causes
     order = np.lexsort((nodes.source, nodes.target, form.stage_of[nodes.source]))
     arrays = {
         "source": nodes.source[order],
@@ -105,8 +105,8 @@ def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[s
         "verdict": form.verdict,
         "levels": form.levels,
         "remarks": form.remarks,
-        "leaks": form.leaks[:_MOST_LEAKS],
-        "nLeaks": len(form.leaks),
+        "leaks": causes[:_MOST_LEAKS],
+        "nLeaks": len(causes),
         "tasks": list(map(name_of, nodes.tasks)),
         "stages": [
             {
@@ -116,6 +116,7 @@ def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[s
                 "row": stage.row,
                 "role": kinds.role_of(stage.kind),
                 "selects": stage.kind in kinds.SELECTING,
+                "captioned": stage.kind in kinds.CAPTIONED,
                 "meaning": kinds.meaning_of(stage.kind),
             }
             for stage in form.stages

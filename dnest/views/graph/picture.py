@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 from typing import Any
 
 import matplotlib
@@ -33,7 +34,9 @@ _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}
 
 
 def as_picture(scene: Scene, title: str, notes: list[str], kind: str) -> bytes:
-    with matplotlib.rc_context():
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        if kind == "svg":  # its reader's fonts draw the text
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         figure = _Painter(scene, title, notes).figure

@@ -11,7 +11,7 @@ from dnest.views.graph import kinds
 from dnest.views.graph.form import Form, lane_names
 from dnest.views.graph.nodes import NONE, name_of
 from dnest.views.graph.stages import Stage
-from dnest.views.graph.texts import counted
+from dnest.views.graph.texts import counted, shortened
 from dnest.views.summary import number
 
 _MOST_LANES = 12
@@ -145,6 +145,8 @@ def _caption(form: Form, stage: Stage, nodes: Array) -> list[str]:
     rows = form.exposure.counts["rows"][nodes]
     if stage.kind in kinds.SELECTING and rows.min() != NONE:
         lines.append(f"{rows.min():,}–" * int(rows.min() < rows.max()) + counted(rows.max(), "row"))
+    if stage.kind in kinds.CAPTIONED and len(nodes) == 1 and (about := form.about[nodes[0]]):
+        lines.append(shortened(form.texts.all[about], 24))
     if not (outcomes := form.outcomes):
         return lines
     if len(nodes) == 1 and outcomes.winner[nodes[0]]:

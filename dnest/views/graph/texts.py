@@ -102,6 +102,10 @@ class Contents:
         for i in nodes.of_kind("data").tolist():
             dataset = getattr(nodes.values[i], "value", None)
             self.about[i] = texts.add("\n".join(describe_data(dataset, study)))
+        for family in nodes.families:
+            noun = {"propose": "round", "importance": "block"}.get(family.kind)
+            if noun and family.indices.size:
+                self.about[family.span] = [texts.add(f"{noun} {n}") for n in family.indices[:, -1]]
         rule = getattr(study.rule, "description", "picked by a rule of the user's")
         self.about[nodes.of_kind("select")] = texts.add(f"The winner is {rule}.")
 
@@ -121,8 +125,7 @@ class Contents:
         self.about[fits] = found
 
     def _recipe(self, recipe: Recipe) -> int:
-        settings = f": {self._texts.settings(recipe.params)}" if recipe.params else ""
-        return self._texts.add(_class_of(recipe) + settings)
+        return self._texts.add(self._texts.settings(recipe.params) if recipe.params else "")
 
     def _step_or_sweep(self, i: int) -> None:
         held = _held(self._nodes.values[i], (Recipe, Members, Variants))

@@ -1,6 +1,6 @@
 // Puts what is unfolded on a grid. Wires keep to the gaps, so none passes behind a box.
 // layout.py does the same for figures.
-const [LABELS, GUTTER, BOX_HEIGHT, GAP, LINE, INDENT] = [236, 30, 36, 16, 15, 12];
+const [LABELS, GUTTER, BOX_HEIGHT, GAP, LINE, INDENT] = [236, 30, 36, 19, 15, 12];
 const FONT = 'Helvetica, Arial, "Liberation Sans", sans-serif';
 const RULERS = ["12px", "bold 13px"].map((size) =>
   Object.assign(document.createElement("canvas").getContext("2d"), { font: `${size} ${FONT}` }),
@@ -68,7 +68,7 @@ class Layout {
   }
 
   addRow(groups, band) {
-    const y = this.height + GAP * 0.75;
+    const y = this.height + GAP - 4;
     const row = groups.map((nodes) => {
       const stage = this.form.stageOf(nodes[0]);
       return { nodes, band, stage, y, column: stage.column, lines: captionOf(this.form, nodes) };
@@ -119,11 +119,13 @@ class Layout {
 
   // A wire runs level from its source, and then up or down a trunk just before its target.
   route() {
+    const isBlocked = ({ from, to }) => from.row.some((box) => from.column < box.column && box.column < to.column);
+    const overhead = new Set(this.wires.filter(isBlocked).map((wire) => wire.from));
     for (const wire of this.wires) {
       const { from, to } = wire;
-      const blocked = from.row.some((box) => from.column < box.column && box.column < to.column);
+      const track = from.row.filter((box) => overhead.has(box) && box.column < from.column).length % 3;
       wire.back = to.column <= from.column;
-      wire.level = wire.back ? from.y + BOX_HEIGHT + 5 : blocked ? from.y - 6 - 2.5 * (from.column % 2) : middle(from);
+      wire.level = wire.back ? from.y + BOX_HEIGHT + 5 : isBlocked(wire) ? from.y - 11 + 3.5 * track : middle(from);
       wire.entry = middle(to) + 8 * Math.sign(wire.level - middle(to));
     }
     const bent = this.wires.filter((wire) => wire.level !== wire.entry);

@@ -11,7 +11,7 @@ class Explorer {
     const { optimized, fold } = study.start;
     if (fold !== null) this.unfoldLane(this.formAt(Number(optimized)), fold);
     this.switchTo(Number(optimized));
-    if (fold !== null) this.label(this.lane.id)?.scrollIntoView({ block: "start" });
+    if (fold !== null) this.viewport.bring(this.label(this.lane.id), 0.1);
   }
 
   formAt(position) {
@@ -41,7 +41,7 @@ class Explorer {
     byId("verdict").className = faulty ? "failed" : "";
     this.selection = null;
     this.found = this.matches();
-    this.showLeak(form.leaks[0]?.[1] ?? []);
+    this.redraw();
     this.viewport.fit(LEAST_LEGIBLE);
     this.scrollTo(form.leaks[0]?.[1].at(-1));
   }
@@ -58,7 +58,7 @@ class Explorer {
     const { form, selection, found } = this;
     light(this.svg, this.layout, selection, found ?? []);
     const parts = selection ? details(form, selection, this) : found ? searchResults(form, found, this) : introduction(form, this);
-    byId("panel").replaceChildren(...parts.filter(Boolean));
+    byId("panel").replaceChildren(html("div", {}, ...parts));
     byId("panel").scrollTop = 0;
   }
 
@@ -85,7 +85,7 @@ class Explorer {
 
   scrollTo(node) {
     const element = this.layout.boxes[this.layout.boxOf[node]]?.element;
-    element?.scrollIntoView({ block: "center", inline: "nearest" });
+    if (element) this.viewport.bring(element, 0.5);
     return element;
   }
 

@@ -17,7 +17,7 @@ const linkTo = (form, node, actions) =>
 function introduction(form, actions) {
   const leakItem = ([message, path]) => [
     message,
-    path.length > 0 && html("p", {}, html("button", { class: "link", onclick: () => actions.showLeak(path) }, "Show this path")),
+    path.length > 0 && html("p", {}, html("button", { class: "link", onclick: () => actions.showLeak(path) }, "Unfold this path")),
   ];
   const faults = form.nLeaks > form.leaks.length ? `The first of ${whole(form.nLeaks)} faults` : "What the audit found";
   return [
@@ -72,7 +72,7 @@ function rowsReaching(form, { nodes, ancestors }) {
     share(rows, { least: study.rows, most: study.rows }, "rows of the data", "training"),
     validation.most > 0 && share(validating, validation, "inner validation rows", "validation"),
     sizes && share(held, sizes, "held-out rows of its fold", "held_out"),
-    paragraph(steering.most > 0 && `Earlier scores on ${between(steering)} inner validation rows steered the choice of candidate. That is tuning, and is allowed.`, "note"),
+    paragraph(steering.most > 0 && !held.most && `The search was steered by earlier inner scores, which rest on ${between(steering)} rows, inner validation rows among them. That is tuning, and is allowed.`, "note"),
     positions && html("details", {}, html("summary", {}, "List the rows that reach it"), paragraph(`Positions, from 0: ${runs(positions)}`)),
   ];
 }
@@ -116,7 +116,7 @@ function details(form, selection, actions) {
   const links = (some) => list(some, (node) => linkTo(form, node, actions), 6);
   const task = nodes.length === 1 && form.tasks[form.task[first]];
   return [
-    html("h2", {}, name),
+    html("h2", {}, name, nodes.length === 1 && stage.kind.match(/step|transform/) && `: ${stage.title}`),
     paragraph(`${nodes.length > 1 ? `${whole(nodes.length)} nodes` : "A node"} of kind ${stage.kind}. ${stage.meaning}`, "quiet"),
     ...section(stage.kind === "data" ? "Contents" : "Parameters", ...held),
     ...section("In this run", ...outcome(form, nodes)),

@@ -31,6 +31,13 @@ class Viewport {
     this.zoom(Math.min(Math.max(whole, least), 1.2) / this.scale, 0, 0);
   }
 
+  // Unlike scrollIntoView, this leaves a notebook around the page where it is.
+  bring(element, shareOfHeight) {
+    const [frame, at] = [this.frame, element].map((one) => one.getBoundingClientRect());
+    const aside = at.left < frame.left || at.right > frame.right ? at.left - frame.left - frame.width / 2 : 0;
+    this.frame.scrollBy(aside, at.top - frame.top - shareOfHeight * frame.height);
+  }
+
   onWheel(event) {
     if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();

@@ -41,6 +41,8 @@ function captionOf(form, nodes) {
   const lines = [stage.title + (nodes.length > 1 ? ` ×${whole(nodes.length)}` : "")];
   const rows = summary(nodes, form.rows);
   if (stage.selects && rows.least !== NONE) lines.push(`${between(rows)} row${rows.most === 1 ? "" : "s"}`);
+  const about = stage.captioned && nodes.length === 1 && form.study.texts[form.about[nodes[0]]];
+  if (about) lines.push(about.length > 24 ? `${about.slice(0, 23)}…` : about);
   if (!form.score) return lines;
   const seconds = summary(nodes, form.seconds);
   const failed = summary(nodes, form.failed).sum;
