@@ -36,7 +36,7 @@ def test_running_again_fits_nothing(scheduler, tmp_path, request):
     assert_same(first, again)
     assert_same(first, dnest.load(store))
     np.testing.assert_array_equal(first.final_model.coef_, again.final_model.coef_)
-    assert len(list(store.rglob("*"))) < 15
+    assert len(list(store.rglob("*"))) < 25
 
 
 @pytest.mark.parametrize("inner", [3, "aligned"])

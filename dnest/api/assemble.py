@@ -8,10 +8,13 @@ from typing import Any
 import pandas as pd
 
 from dnest.api import tables
+from dnest.api.choices import describe_choices
 from dnest.api.evidence import Evidence
 from dnest.api.result import Result
 from dnest.api.saving import HeldModel
+from dnest.api.setup import Setup
 from dnest.api.stored import LiveMetrics
+from dnest.api.trials import Trials
 from dnest.errors import warn
 from dnest.graph.environment import Caught
 from dnest.graph.values import Evaluation, Fit, Selection
@@ -25,16 +28,24 @@ from dnest.runtime.versions import CORE, versions_of
 class Assembler:
     study: Study
     ids: pd.Index
-    target_names: Sequence[Any] | None
     weigh_fits: bool
     evidence: Evidence
+
+    @classmethod
+    def of(cls, setup: Setup) -> "Assembler":
+        procedure, dataset = setup.procedure, setup.data.dataset
+        evidence = Evidence.of(setup.study, dataset, procedure.scoring, procedure.threshold)
+        return cls(setup.study, setup.data.ids, procedure.weigh_fits, evidence)
 
     def __call__(self, values: Sequence[Any]) -> Result:
         """`values` are those of `Outputs.keys`."""
         study, n = self.study, len(self.study.design.outer)
         pooled, selections, evaluations = values[0], values[1 : n + 1], values[n + 1 : 2 * n + 1]
-        final_selection, final_fit = values[2 * n + 1 :] or (None, None)
+        end = len(values) - (2 if study.design.final else 0)
+        importances = values[2 * n + 1 : end]
+        final_selection, final_fit = values[end:] or (None, None)
         tuned = [*selections, final_selection] if final_selection else selections
+        trials = Trials(study, tuned)
         caught = _warnings(tuned, [*evaluations, final_fit] if final_fit else evaluations)
         failed = [
             (k, j, c, failure.error, failure.trace)
@@ -46,27 +57,27 @@ class Assembler:
         gathered, facts = self.evidence.gather(study, pooled, evaluations, metrics)
         result = Result(
             metrics=metrics,
-            folds=tables.folds(study, pooled, selections),
-            inner=tables.inner(study, selections),
+            folds=tables.folds(study, pooled, trials, evaluations),
+            inner=trials.inner(),
             predictions=tables.predictions(
-                study, evaluations, self.ids, self.target_names, self.evidence.groups
+                study, evaluations, self.ids, self.evidence.target_names, self.evidence.groups
             ),
-            candidates=tables.candidates(study, selections),
-            failures=tables.incidents(study, failed, ["error", "traceback"]),
-            warnings=tables.incidents(study, warned, ["category", "message"]),
+            candidates=trials.candidates(),
+            failures=trials.incidents(failed, ["error", "traceback"]),
+            warnings=trials.incidents(warned, ["category", "message"]),
             **gathered,
-            importance=tables.importance(),
+            importance=tables.importance(study, importances, self.evidence.feature_names),
             null_scores=tables.null_scores(),
             _live_metrics=LiveMetrics({metric.name: metric for metric in study.metrics}),
-            _model=HeldModel(_with_own_threads(final_fit) if final_fit else None),
-            about=self._about(final_selection, evaluations[0].truth.weighted) | facts,
+            _model=HeldModel(_with_own_threads(final_fit, study) if final_fit else None),
+            about=self._about(trials, final_fit) | describe_choices(study) | facts,
             declined=dict(sum((chosen.declined for chosen in tuned), Counter[str]())),
         )
         _announce(result, [warning for *_, warning in caught])
         return result
 
-    def _about(self, final: Selection | None, weighted: bool) -> dict[str, Any]:
-        study, design = self.study, self.study.design
+    def _about(self, trials: Trials, final: Fit | None) -> dict[str, Any]:
+        study, design, weighted = self.study, self.study.design, self.evidence.truth.weighted
         chains = (
             " → ".join(type(step).__name__ for _, step in steps(template.estimator))
             for template in study.candidates.templates
@@ -77,7 +88,7 @@ class Assembler:
         return {
             "estimator": " or ".join(dict.fromkeys(chains)),
             "n_rows": design.separation.n_rows,
-            "n_candidates": len(study.candidates),
+            "n_candidates": study.candidates.n_tried,
             "n_inner": len(design.branches[0].inner),
             "outer": design.outer_description,
             "inner": design.inner_description,
@@ -86,13 +97,9 @@ class Assembler:
             "seed": study.seed,
             "versions": versions_of(CORE),
             "credits_fold_differences": pooled_r2 if structured else [],
-            "final_params": final and dict(study.candidates.params[final.winner]),
-            "final_inner_score": final and final.score,
-            "search": None,
-            "threshold": None,
-            "final_threshold": None,
-            "calibration": None,
-            "early_stopping": None,
+            "final_params": final and dict(trials.params[trials.winners[-1]]),
+            "final_inner_score": final and trials.selections[-1].score,
+            "final_threshold": final.model.threshold if final and study.adjusting else None,
             "permutation_test": None,
         }
 
@@ -108,9 +115,10 @@ def _warnings(
     return found
 
 
-def _with_own_threads(final: Fit) -> Any:
-    threads = final.recipe.template.threads
-    return final.model.set_params(**threads) if threads else final.model
+def _with_own_threads(final: Fit, study: Study) -> Any:
+    if threads := final.recipe.template.threads:
+        (final.model.estimator if study.adjusting else final.model).set_params(**threads)
+    return final.model
 
 
 def _announce(result: Result, caught: list[Caught]) -> None:

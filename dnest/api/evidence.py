@@ -34,10 +34,11 @@ class Evidence:
     scoring: dict[str, str | None]
 
     @classmethod
-    def of(cls, study: Study, data: Dataset, scoring: Any) -> "Evidence":
+    def of(cls, study: Study, data: Dataset, scoring: Any, threshold: Any) -> "Evidence":
         names = [metric.name for metric in study.metrics]
-        default = None if names == ["score"] else names[0]
+        default = None if names[0] == "score" else names[0]
         entries = [(names[0], default)] if scoring is None else catalogue.listed(scoring)
+        entries += [(name, threshold) for name in names[len(entries) :]]
         return cls(
             Truth.of(data, study.classes),
             data.per_row.get("groups"),

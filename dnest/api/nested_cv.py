@@ -1,6 +1,5 @@
 """The procedure, as users write it down."""
 
-import copy
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -11,9 +10,11 @@ from sklearn.base import clone
 
 from dnest.api.plan import Plan
 from dnest.api.result import Result
+from dnest.api.setup import Setup
 from dnest.data.checks import check_data
 from dnest.data.shared import SharedParquet
 from dnest.errors import InputError, suggest
+from dnest.procedure.searches.kinds import copied
 from dnest.procedure.study import Procedure
 
 
@@ -24,8 +25,8 @@ class NestedCV(Procedure):
     Parameters
     ----------
     estimator : scikit-learn estimator or pipeline
-    param_grid : dict or list of dicts
-        As `GridSearchCV` takes it.
+    param_grid : dict, list of dicts or search
+        As `GridSearchCV` takes it; or a `RandomSearch`, `HalvingSearch` or `BayesSearch`.
     outer, inner : int or splitter
         A number of folds follows `groups`, `time` and `stratify` in both loops. `outer` may be a
         list of (train, test) pairs. ``inner="aligned"`` uses the other outer folds.
@@ -41,6 +42,17 @@ class NestedCV(Procedure):
         Whether to tune and fit a model on all rows as well.
     seed : int
         For the folds, and for every estimator and splitter that has no seed of its own.
+    threshold : name, scorer, Loss, Costs or True, optional
+        Tune a binary classifier's decision threshold for this metric (True: the first of
+        `scoring`), on the winner's predictions for the inner validation rows.
+    calibration : {"sigmoid", "isotonic", "temperature"}, optional
+        Calibrate probabilities on those same predictions.
+    early_stopping : bool or float, optional
+        Stop boosting on a part of each fit's own training rows that respects groups and time; a
+        float is that part's share. By default this is done for a model that is set to stop early
+        and either cannot split its rows itself or would ignore the groups or the time.
+    importance : bool or int
+        Measure held-out permutation importance, with this many shuffles of each feature (True: 5).
     weigh_fits : bool
         False applies `sample_weight` to the scores alone.
     frozen_is_independent : bool
@@ -61,7 +73,7 @@ class NestedCV(Procedure):
         # Later changes to the user's objects must not change the procedure.
         with suppress(TypeError, RuntimeError, AttributeError):  # `plan` names the fault
             object.__setattr__(self, "estimator", clone(self.estimator))
-        object.__setattr__(self, "param_grid", _copied(self.param_grid))
+        object.__setattr__(self, "param_grid", copied(self.param_grid))
         if isinstance(self.outer, Iterator):
             object.__setattr__(self, "outer", list(self.outer))
 
@@ -107,21 +119,24 @@ class NestedCV(Procedure):
             fold_ids=fold_ids,
             row_params=row_params,
         )
-        return Plan(self, data, source)
+        return Plan(Setup.of(self, data, source))
 
     def run(self, X: Any, y: Any, **options: Any) -> Result:
         """`plan` and then `Plan.run`, with the options of both."""
-        of_plan, of_run = (
-            set(inspect.signature(f).parameters) - {"self"} for f in (self.plan, Plan.run)
-        )
-        for name in options.keys() - of_plan - of_run:
-            raise InputError(f"run takes no argument {name!r}. {suggest(name, of_plan | of_run)}")
-        plan = self.plan(X, y, **{name: options[name] for name in of_plan & options.keys()})
-        return plan.run(**{name: options[name] for name in of_run & options.keys()})
+        of_plan, of_run = split_options("run", options)
+        return self.plan(X, y, **of_plan).run(**of_run)
 
 
-def _copied(grid: Any) -> Any:
-    """New containers round the same values, which results name as the user gave them."""
-    if isinstance(grid, Mapping):
-        return {name: copy.copy(values) for name, values in grid.items()}
-    return [_copied(one) for one in grid] if isinstance(grid, list | tuple) else grid
+def split_options(caller: str, options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those of `NestedCV.plan`, and those of `Plan.run`."""
+    of_plan, of_run = (
+        set(inspect.signature(f).parameters) - {"self"} for f in (NestedCV.plan, Plan.run)
+    )
+    for name in options.keys() - of_plan - of_run:
+        if name in inspect.signature(NestedCV).parameters:
+            raise InputError(f"{caller} takes no argument {name!r}. Give it to NestedCV.")
+        raise InputError(f"{caller} takes no argument {name!r}. {suggest(name, of_plan | of_run)}")
+    return (
+        {name: options[name] for name in of_plan & options.keys()},
+        {name: options[name] for name in of_run & options.keys()},
+    )

@@ -4,35 +4,27 @@ import os
 import uuid
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import dask.threaded
 import pandas as pd
-import sklearn
 from dask.base import DaskMethodsMixin
 from dask.highlevelgraph import HighLevelGraph
 
-from dnest.api import saving
 from dnest.api.assemble import Assembler
-from dnest.api.evidence import Evidence
+from dnest.api.nulls import Nulls
 from dnest.api.result import Result
-from dnest.data.checks import CheckedData
-from dnest.data.shared import SharedParquet
+from dnest.api.setup import Setup
 from dnest.errors import InputError
 from dnest.graph.audit import audit, contents, is_unchanged
 from dnest.graph.build import build
-from dnest.graph.environment import Environment
 from dnest.graph.keys import Graph, Key, ReadGraph, kind_of
-from dnest.graph.layout import lay_out
 from dnest.graph.optimize import optimize
-from dnest.graph.values import Context
-from dnest.procedure.estimators import is_all_sklearn, uses_process_generator
-from dnest.procedure.study import Procedure, prepare
 from dnest.runtime.ledger import Ledger
 from dnest.runtime.progress import Progress
-from dnest.runtime.run import Run, Workload
+from dnest.runtime.run import Run
 from dnest.runtime.schedulers import active_client, count_cores, count_slots, place_for
 from dnest.views.explanation import explain
 
@@ -48,26 +40,15 @@ class Plan(DaskMethodsMixin):
         The explicit graph. A key is ``(f"{kind}-{token}", *indices)``.
     """
 
-    def __init__(
-        self, procedure: Procedure, data: CheckedData, source: SharedParquet | None = None
-    ) -> None:
-        study = self._study = prepare(procedure, data)
-        estimators = [template.estimator for template in study.candidates.templates]
-        environment = Environment(
-            sklearn.get_config(), any(map(uses_process_generator, estimators))
-        )
-        self._work = Workload(
-            data.dataset, environment, estimators, all(map(is_all_sklearn, estimators)), source
-        )
-        self._context = Context(environment, study.metrics, study.pooling, study.classes)
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._study = setup, setup.study
         # Random, because a cluster answers a key that it knows with the result that it holds.
         self._token = uuid.uuid4().hex[:12]
-        self.graph, self._outputs = build(study, data.dataset, self._context, self._token)
-        self._layout = lay_out(study, data.dataset.X)
-        target_names = getattr(data.dataset.y, "columns", None)
-        evidence = Evidence.of(study, data.dataset, procedure.scoring)
-        self._assemble = Assembler(study, data.ids, target_names, procedure.weigh_fits, evidence)
-        self._seen, self._as_built = audit(self.graph, study.design), contents(self.graph)
+        self.graph, self._outputs = build(
+            setup.study, setup.work.dataset, setup.context, self._token
+        )
+        self._assemble = Assembler.of(setup)
+        self._seen, self._as_built = audit(self.graph, setup.study.design), contents(self.graph)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -76,9 +57,8 @@ class Plan(DaskMethodsMixin):
 
     def optimized_graph(self, workers: int | None = None) -> Graph:
         """The graph that runs by default, batched for this many workers (default: the cores)."""
-        return optimize(
-            self.graph, self._outputs, self._layout, self._context, count_cores(workers)
-        )
+        layout, context = self._setup.layout, self._setup.context
+        return optimize(self.graph, self._outputs, layout, context, count_cores(workers))
 
     def audit(self, graph: ReadGraph | None = None) -> pd.DataFrame:
         """Check that no held-out row can reach a fit, selection or refit that is scored on it.
@@ -96,7 +76,7 @@ class Plan(DaskMethodsMixin):
 
     def explain(self) -> str:
         """What is merged, swept and shared, how many real fits remain, and what is not swept."""
-        return explain(self.graph, self.optimized_graph(), self._layout)
+        return explain(self.graph, self.optimized_graph(), self._setup.layout)
 
     def visualize(  # type: ignore[override]
         self,
@@ -145,6 +125,7 @@ class Plan(DaskMethodsMixin):
         optimize: bool = True,
         progress: bool | None = None,
         worker_timeout: float | None = None,
+        n_permutations: int = 0,
     ) -> Result:
         """Audit the graph once more and run it.
 
@@ -163,31 +144,27 @@ class Plan(DaskMethodsMixin):
         worker_timeout : seconds, optional
             How long a cluster may be without workers. The default is 12 hours if any were asked
             for or have been there, and otherwise a minute.
+        n_permutations : int
+            Follow the run with a permutation test; see `dnest.permutation_test`.
         """
-        folder, keys = store and Path(store).expanduser(), self._outputs.keys
-        with place_for(scheduler, n_jobs) as place, self._opened(folder) as kept:
+        setup, keys = self._setup, self._outputs.keys
+        folder = Path(store).expanduser() if store else None
+        nulls = Nulls(setup, n_permutations, optimize) if n_permutations else None
+        with place_for(scheduler, n_jobs) as place, setup.store(folder) as kept:
             graph = self._audited(place.workers if optimize else None)
-            ledger = Ledger(
-                self._layout, kept.records() if kept else (), kept.keep if kept else None
-            )
+            ledger = Ledger(setup.layout, kept.records() if kept else (), kept and kept.keep)
             graph = ledger.remaining(graph, keys)
             with closing(Progress(self._study.n_fits, ledger.fits_in(graph), progress)) as bar:
                 ledger.on_fits = bar.finished
-                run = Run(graph, keys, self._work, ledger, bar, bool(kept and kept.after_death))
+                run = Run(graph, keys, setup.work, ledger, bar, bool(kept and kept.after_death))
                 result = self._assemble(place.run(run, worker_timeout))
             if folder:
                 result.save(folder, overwrite=True)
+            if nulls:
+                result = nulls.added_to(result, place, folder, progress, worker_timeout)
+                if folder:
+                    result.save(folder, overwrite=True)
             return result
-
-    def _opened(self, folder: Any) -> AbstractContextManager[Any]:
-        if not folder:
-            return nullcontext()
-        from dnest.runtime.store.folder import opened
-        from dnest.runtime.store.identity import identify
-
-        work = self._work
-        identity = identify(self._study, work.dataset, self._layout, work.environment.config)
-        return opened(folder, identity, saving.FILES)
 
     def _audited(self, workers: int | None) -> Graph:
         """The explicit graph, or given a number of workers the optimized one."""
@@ -201,7 +178,7 @@ class Plan(DaskMethodsMixin):
     def __repr__(self) -> str:
         counts = self.counts
         return (
-            f"<dnest.Plan: {counts['refit']:,} outer folds, {len(self._study.candidates):,} "
+            f"<dnest.Plan: {counts['refit']:,} outer folds, {self._study.candidates.n_slots:,} "
             f"candidates, {counts['fit']:,} inner fits>"
         )
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dnest.api.trials import Trials
 from dnest.data.rows import Array
-from dnest.graph.values import Evaluation, Pooled, Selection
+from dnest.graph.values import Evaluation, Pooled
 from dnest.procedure.design import Design
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.study import Study
@@ -40,8 +41,24 @@ def metric_row(
     }
 
 
-def importance() -> pd.DataFrame:
-    return _empty({"repeat": int, "fold": int, "feature": str, "importance": float, "sd": float})
+def importance(study: Study, blocks: Sequence[Array], names: pd.Index | None) -> pd.DataFrame:
+    """`blocks` have a row for each feature and a column for each shuffle, fold after fold."""
+    if not blocks:
+        return _empty(
+            {"repeat": int, "fold": int, "feature": str, "importance": float, "sd": float}
+        )
+    outer, values = study.design.outer, np.concatenate(blocks)
+    n = len(values) // len(outer)
+    features = [f"x{i}" for i in range(n)] if names is None else list(map(str, names))
+    return pd.DataFrame(
+        {
+            "repeat": np.repeat([split.repeat for split in outer], n),
+            "fold": np.repeat([split.fold for split in outer], n),
+            "feature": features * len(outer),
+            "importance": values.mean(axis=1),
+            "sd": values.std(axis=1),
+        }
+    )
 
 
 def null_scores() -> pd.DataFrame:
@@ -52,53 +69,29 @@ def _empty(columns: Mapping[str, type]) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns.items()})
 
 
-def folds(study: Study, pooled: Sequence[Pooled], selections: Sequence[Selection]) -> pd.DataFrame:
+def folds(
+    study: Study, pooled: Sequence[Pooled], trials: Trials, evaluations: Sequence[Evaluation]
+) -> pd.DataFrame:
     outer = study.design.outer
-    others = zip(study.metrics[1:], pooled[1:], strict=True)
+    others, winners = zip(study.metrics[1:], pooled[1:], strict=True), trials.winners[: len(outer)]
+    learned: dict[str, list[Any]] = {
+        "threshold": [fold.threshold for fold in evaluations],
+        "rounds": [fold.rounds for fold in evaluations],
+    }
     return pd.DataFrame(
         {
             "repeat": [split.repeat for split in outer],
             "fold": [split.fold for split in outer],
             "n_train": [len(split.train) for split in outer],
             "n_test": [len(split.test) for split in outer],
-            "candidate": [chosen.winner for chosen in selections],
-            "params": [dict(study.candidates.params[chosen.winner]) for chosen in selections],
-            "inner_score": [chosen.score for chosen in selections],
+            "candidate": winners,
+            "params": [dict(trials.params[c]) for c in winners],
+            "inner_score": [chosen.score for chosen in trials.selections[: len(outer)]],
             "score": pooled[0].fold_scores,
             **{f"score_{metric.name}": one.fold_scores for metric, one in others},
+            **{name: values for name, values in learned.items() if set(values) != {None}},
         }
     )
-
-
-def inner(study: Study, selections: Sequence[Selection]) -> pd.DataFrame:
-    sizes = [chosen.fold_scores.size for chosen in selections]
-    places = np.hstack([np.indices(s.fold_scores.T.shape).reshape(2, -1) for s in selections])
-    return pd.DataFrame(
-        {
-            "repeat": np.repeat([split.repeat for split in study.design.outer], sizes),
-            "fold": np.repeat([split.fold for split in study.design.outer], sizes),
-            "candidate": places[0],
-            "inner_fold": places[1],
-            "score": np.concatenate([chosen.fold_scores.T.ravel() for chosen in selections]),
-            "seconds": np.concatenate([chosen.seconds.T.ravel() for chosen in selections]),
-        }
-    )
-
-
-def candidates(study: Study, selections: Sequence[Selection]) -> pd.DataFrame:
-    n = len(study.candidates)
-    wins = np.bincount([chosen.winner for chosen in selections], minlength=n)
-    params = [dict(one) for one in study.candidates.params]
-    return pd.DataFrame({"candidate": np.arange(n), "params": params, "wins": wins})
-
-
-def incidents(study: Study, records: Sequence[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
-    """Failures or warnings. Each record starts with its branch, inner fold and candidate."""
-    places = [(split.repeat, split.fold) for split in study.design.outer] + [(None, None)]
-    rows = [(*places[k], j, c, study.candidates.params[c], *rest) for k, j, c, *rest in records]
-    numbers = ["repeat", "fold", "inner_fold", "candidate"]
-    table = pd.DataFrame(rows, columns=[*numbers, "params", *columns])
-    return table.astype(dict.fromkeys(numbers, "Int64"))
 
 
 def predictions(

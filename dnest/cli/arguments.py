@@ -140,6 +140,16 @@ def _add_study_flags(parser: _Parser) -> None:
         ("--seed", "N", "for the folds and the models (default: 0)"),
     )
     parser.section(
+        "further choices inside the folds, and tests",
+        ("--search", "KIND", "grid (default), random, halving or bayes"),
+        ("--n-iter", "N", "candidates that such a search draws"),
+        ("--threshold", "METRIC", "tune the decision threshold for it, such as f1"),
+        ("--calibration", "HOW", "of the probabilities: sigmoid, isotonic or temperature"),
+        ("--early-stopping", "", "stop boosting on a part of each fit's training rows"),
+        ("--importance", "", "measure held-out permutation importance"),
+        ("--permutations", "N", "test against chance, with this many permutations of the target"),
+    )
+    parser.section(
         "where it runs",
         ("--jobs", "N", "cores to use (default: all), or with --cluster the jobs to queue"),
         ("--cluster", "KIND", "start a cluster: local, slurm, pbs, sge, lsf, htcondor, moab, oar"),

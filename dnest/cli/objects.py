@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.stats import loguniform, uniform
 from sklearn.pipeline import Pipeline
 
 from dnest.errors import InputError, suggest
 
 MOST_POINTS = 10_000
+_WHOLE_LOG_POINTS = 100
 _SPACINGS: dict[str, Any] = {"log": np.geomspace, "linear": np.linspace}
 _NO_STEP = ("passthrough", "drop")
 
@@ -27,13 +29,16 @@ def pipeline_from(steps: Mapping[str, Any]) -> Pipeline:
     return Pipeline([(name, _step(step, f"pipeline.{name}")) for name, step in steps.items()])
 
 
-def grid_from(grid: Mapping[str, Any], steps: Mapping[str, Any]) -> dict[str, list[Any]]:
-    """Values listed under the name of one of `steps` are whole steps."""
+def grid_from(grid: Mapping[str, Any], steps: Mapping[str, Any], draws: bool) -> dict[str, Any]:
+    """Values listed under the name of one of `steps` are whole steps.
+
+    If candidates are drawn, a range without a number of values is a distribution.
+    """
     values = {}
     for name, given in grid.items():
         key, make = f"grid.{name}", _step if name in steps else built
         if isinstance(given, dict) and not given.keys() & {"class", "import", "tuple"}:
-            values[name] = _range(given, key)
+            values[name] = _range(given, key, draws)
         else:
             values[name] = [
                 make(one, key) for one in (given if isinstance(given, list) else [given])
@@ -118,7 +123,7 @@ def _is_part_of_a_model(kind: Any) -> bool:
     )
 
 
-def _range(given: Mapping[str, Any], key: str) -> list[Any]:
+def _range(given: Mapping[str, Any], key: str, draws: bool) -> Any:
     known = [*_SPACINGS, "n", "whole"]
     for name in given.keys() - set(known):
         raise InputError(f"'{key}.{name}' is not a key of a range. {suggest(name, known)}")
@@ -129,12 +134,17 @@ def _range(given: Mapping[str, Any], key: str) -> list[Any]:
             f"{key!r} must give two numbers as the ends of one range, as in "
             f"{{log: [1e-3, 1e3], n: 7}} or {{linear: [0, 1], n: 5}}; received {given!r:.60}."
         )
+    if spacings == ["log"] and min(ends) <= 0:
+        raise InputError(f"'{key}.log' needs ends above 0; received {ends}.")
+    if draws and n is None:
+        if not given.get("whole"):
+            low, high = sorted(ends)
+            return loguniform(low, high) if spacings == ["log"] else uniform(low, high - low)
+        n = MOST_POINTS if spacings == ["linear"] else _WHOLE_LOG_POINTS
     if not (isinstance(n, int) and 2 <= n <= MOST_POINTS):
         raise InputError(
             f"'{key}.n' must count the values, from 2 to {MOST_POINTS:,}; received {n!r:.60}."
         )
-    if spacings == ["log"] and min(ends) <= 0:
-        raise InputError(f"'{key}.log' needs ends above 0; received {ends}.")
     points: list[float] = _SPACINGS[spacings[0]](*map(float, ends), n).tolist()
     # Parameters that count, such as n_neighbors, refuse 3.0.
     counts = all(isinstance(end, int) for end in ends) and np.allclose(points, np.round(points))

@@ -69,7 +69,7 @@ def prepare(study: Study, table: Table) -> Prepared:
         "notes": notes,
         "warnings": warnings,
     }
-    plan = _planned(procedure_of(study, columns.X, task, metrics), columns, y)
+    plan = _planned(procedure_of(study, columns.X, y, task, metrics), columns, y)
     decided = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
     return Prepared(study.model_copy(update=decided), columns, plan, facts)
 

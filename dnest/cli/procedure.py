@@ -7,12 +7,15 @@ import pandas as pd
 
 import dnest
 from dnest.api import presets
+from dnest.cli.choices import COST, draws_candidates, metric_of, search_of
 from dnest.cli.objects import allow_imports_from, grid_from, pipeline_from, splitter_from
 from dnest.cli.study import Study, Task
 from dnest.cli.task import decide_task
 
 
-def procedure_of(study: Study, X: pd.DataFrame, task: Task, metrics: list[str]) -> dnest.NestedCV:
+def procedure_of(
+    study: Study, X: pd.DataFrame, y: pd.Series, task: Task, metrics: list[str]
+) -> dnest.NestedCV:
     allow_imports_from(study.python_path)
     grid: Any
     if study.pipeline is None:
@@ -20,19 +23,25 @@ def procedure_of(study: Study, X: pd.DataFrame, task: Task, metrics: list[str]) 
     else:
         estimator, grid = pipeline_from(study.pipeline), [{}]
     if study.grid:
-        grid = [grid_from(one, estimator.named_steps) for one in study.grid]
+        grid = [
+            grid_from(one, estimator.named_steps, draws_candidates(study)) for one in study.grid
+        ]
     limit: dict[str, Any] = {} if study.max_fits is None else {"max_fits": study.max_fits}
     return dnest.NestedCV(
         estimator,
-        grid,
+        search_of(study, grid),
         outer=splitter_from(study.outer, "outer"),
         inner=splitter_from(study.inner, "inner"),
         repeats=study.repeats,
-        scoring=metrics,
+        scoring=[metric_of(name, study, y) for name in metrics],
         rule=_rule(study),
         pooling=study.pooling,
         final=study.final,
         seed=study.seed,
+        threshold=study.threshold and metric_of(study.threshold, study, y),
+        calibration=study.calibration,
+        early_stopping=study.early_stopping,
+        importance=study.importance,
         weigh_fits=study.weigh_fits,
         **limit,
     )
@@ -56,13 +65,17 @@ def model_names(study: Study, task: Task) -> list[str]:
 
 
 def default_metrics(study: Study, task: Task, y: pd.Series) -> list[str]:
-    """The first is the library's default, except for counts."""
+    """The first is the library's default, except for counts and adjusted classifiers."""
     if task == "classification":
         # AUC needs both classes in every outer fold, and a model that ranks.
         stratified = not (study.groups or study.time or study.fold_ids or study.stratify)
         enough = isinstance(study.outer, int) and y.value_counts().min() >= study.outer
         with_auc = y.nunique() == 2 and stratified and enough and not study.pipeline
-        return ["accuracy", "balanced_accuracy", *["roc_auc"] * bool(with_auc)]
+        usual = ["accuracy", "balanced_accuracy", *["roc_auc"] * bool(with_auc)]
+        # Candidates are compared before they are adjusted, which their ranking is immune to.
+        first = ["roc_auc"] * bool(with_auc and (study.threshold or study.calibration))
+        more = ["brier"] * bool(study.calibration) + [COST] * bool(study.costs)
+        return list(dict.fromkeys([*first, *usual, *more]))
     # Only the presets for counts are sure to predict above zero, as the deviance needs.
     return ["poisson_deviance", "mse"] if task == "counts" and not study.pipeline else ["mse", "r2"]
 

@@ -10,10 +10,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     ValidationError,
     model_validator,
 )
 
+from dnest.api.nulls import MOST_PERMUTATIONS
 from dnest.data.files import Reading
 from dnest.errors import InputError, suggest
 
@@ -88,6 +90,19 @@ class Cluster(_Section):
         return {"kind": value} if isinstance(value, str) else value
 
 
+class Search(_Section):
+    """Its other keys are the options of the library's class for this kind."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: Literal["grid", "random", "halving", "bayes"]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_kind(cls, value: Any) -> Any:
+        return {"kind": value} if isinstance(value, str) else value
+
+
 class Study(_Section):
     data: File
     read: Read = Read()
@@ -108,6 +123,8 @@ class Study(_Section):
     model: Words = ()
     pipeline: Annotated[dict[str, Any], Field(min_length=1)] | None = None
     grid: Annotated[tuple[dict[str, Any], ...], BeforeValidator(_listed)] = ()
+    search: Search | None = None
+    n_iter: Annotated[Whole, Field(ge=1)] | None = None
     python_path: Location | None = None
 
     metric: Words = ()
@@ -116,6 +133,12 @@ class Study(_Section):
     repeats: Annotated[Whole, Field(ge=1)] = 1
     rule: Annotated[Literal["best", "one-se"], BeforeValidator(_hyphenated)] = "best"
     simplest: dict[str, Literal["high", "low"]] | None = None
+    threshold: str | None = None
+    costs: dict[Any, dict[Any, float]] | None = None
+    calibration: Literal["sigmoid", "isotonic", "temperature"] | None = None
+    early_stopping: StrictBool | float | None = None
+    importance: StrictBool | int = False
+    permutations: Annotated[Whole, Field(ge=0, le=MOST_PERMUTATIONS)] = 0
     seed: Whole = 0
     pooling: Literal["rows", "folds"] = "rows"
     final: bool = True

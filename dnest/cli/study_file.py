@@ -121,7 +121,7 @@ def _overlaid(entries: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, An
         if key in Read.model_fields:
             if isinstance(section := entries.setdefault("read", {}), dict):
                 section[key] = value
-        elif key == "cluster" and isinstance(entries.get(key), dict):
+        elif key in ("cluster", "search") and isinstance(entries.get(key), dict):
             entries[key] = entries[key] if entries[key].get("kind") == value else value
         else:
             entries[key] = value

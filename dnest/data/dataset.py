@@ -33,10 +33,15 @@ class Dataset:
 
     def select(self, rows: Rows, columns: Rows | None = None) -> "Dataset":
         """Some rows, and for a kernel or distance matrix some columns too."""
-        at = self._locate(rows)
-        X = take(self.X, at) if columns is None else _block(self.X, at, self._locate(columns))
+        at = self.locate(rows)
+        X = take(self.X, at) if columns is None else _block(self.X, at, self.locate(columns))
         per_row = {name: take(values, at) for name, values in self.per_row.items()}
         return Dataset(X, take(self.y, at), per_row, rows)
+
+    def at(self, positions: Array) -> "Dataset":
+        """Rows by their positions in this data set, for use within one fit."""
+        per_row = {name: take(values, positions) for name, values in self.per_row.items()}
+        return Dataset(take(self.X, positions), take(self.y, positions), per_row)
 
     def with_features(self, X: Any) -> "Dataset":
         return Dataset(X, self.y, self.per_row, self.rows)
@@ -45,7 +50,7 @@ class Dataset:
         X, y, per_row = copy.deepcopy((self.X, self.y, self.per_row))
         return Dataset(X, y, per_row, self.rows)
 
-    def _locate(self, rows: Rows) -> Array:
+    def locate(self, rows: Rows) -> Array:
         if self.rows is None:
             return rows.positions
         # A bootstrap sample holds some rows twice; either copy will do.

@@ -1,7 +1,7 @@
 """The proof that nothing leaks: a walk along the graph's real edges, back to declared rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter, is_
 from typing import Any
 
@@ -16,7 +16,9 @@ from dnest.graph.fitting import fit, select_rows
 from dnest.graph.fused import Fused, fused_in
 from dnest.graph.keys import FINAL, Key, ReadGraph, describe, kind_of, place_of
 from dnest.graph.literals import undeclared_literal
+from dnest.graph.permuting import permute, permute_many, retarget
 from dnest.graph.scoring import score
+from dnest.graph.selection import propose
 from dnest.graph.values import Context
 from dnest.procedure.design import Branch, Design
 from dnest.procedure.recipe import Recipe
@@ -26,6 +28,9 @@ Reach = frozenset[Rows]
 # Nodes that learn from rows for one inner fold, and nodes that score on their second argument.
 _LEARNING = frozenset({"inner_train", "fit", "step", "step_sweep", "sweep"})
 _SCORING = frozenset({"score", "scores"})
+# The same for an outer fold.
+_CHOOSING = frozenset({"propose", "select", "calibrate", "threshold", "refit"})
+_ASSESSING = frozenset({"evaluate", "importance", "null"})
 _USUAL_ARGUMENTS = {fit: (TaskRef, Recipe, Context), score: (TaskRef, TaskRef, Context, int, int)}
 
 
@@ -40,7 +45,14 @@ class _Seen:
     rows: Rows | None = None  # of a row-selecting node
     literal: bool = False
     outputs: dict[Key, "_Seen"] | None = None  # of a fused task
+    # A proposal hands on settings alone. What it has read steers the fits that take it: inner
+    # validation rows may do that, as they do the selection, but outer held-out rows may not.
+    steers: bool = False
     steering: Reach = frozenset()
+
+    def beside(self, inner_fold: int | None) -> Reach:
+        """What must be kept apart from the held-out rows of an inner fold, or else an outer one."""
+        return self.reach | self.steering if inner_fold is None and self.steering else self.reach
 
 
 _NOTHING = _Seen(None, frozenset())
@@ -55,7 +67,7 @@ def audit(graph: ReadGraph, design: Design) -> pd.DataFrame:
     for k, split in enumerate(design.outer):
         if missing := [kind for kind in ("select", "refit") if (kind, k) not in walk.outer]:
             raise LeakageError(f"The graph has no node {missing[0]} {k}, so it cannot be audited.")
-        seen = {kind: walk.mask(walk.outer[kind, k].reach) for kind in ("select", "refit")}
+        seen = {kind: walk.mask(walk.outer[kind, k].beside(None)) for kind in ("select", "refit")}
         held_out = split.test.mask(design.separation.n_rows)
         leaked = int((held_out & (seen["select"] | seen["refit"])).sum())
         sizes = int(seen["select"].sum()), int(seen["refit"].sum())
@@ -160,13 +172,16 @@ class _Walk:
         if len(key) != 4 - key[0].startswith(FINAL) or len(sources) != len(node.dependencies):
             return None
         # The first source is judged by its reach alone, the scored rows by their whole history.
-        place, likeness = key[:-1], (function, first.reach, first.literal, sources[1:])
+        place, likeness = (
+            key[:-1],
+            (function, first.reach, first.steering, first.steers, first.literal, sources[1:]),
+        )
         last = self._alike.get(place)
         if last is None or last[0] != likeness:
             checked = self._node(key, node, {dep: known[dep] for dep in node.dependencies})
             self._alike[place] = likeness, checked
             return checked
-        return _Seen(key, last[1].reach, sources, first)
+        return _Seen(key, last[1].reach, sources, first, steering=last[1].steering)
 
     def _fused(self, key: Key, task: Any, fused: Fused) -> _Seen:
         references = [argument.key for argument in task.args if isinstance(argument, TaskRef)]
@@ -193,12 +208,16 @@ class _Walk:
             last = next(reversed(fused.nodes))
             return scope[last] if last == key else self._node(key, fused.nodes[last], scope)
         outputs = {name: scope[name] for name in fused.outputs}
-        whole = _join(key, tuple(outputs.values()))
-        return _Seen(key, whole.reach, whole.sources, outputs=outputs)
+        return replace(_join(key, tuple(outputs.values())), outputs=outputs)
 
     def _node(self, key: Key, node: Any, scope: dict[Key, _Seen]) -> _Seen:
         sources = tuple([scope[dep] for dep in node.dependencies])
-        declared = _declared(node)
+        declared, function = _declared(node), getattr(node, "func", None)
+        # Permuted targets count as data, which `retarget` reads for its own rows alone.
+        if function in (permute, permute_many) and all(source.literal for source in sources):
+            return _Seen(key, self.everything, literal=True)
+        if function is retarget and len(sources) == 2 and scope[node.args[1].key].literal:
+            sources = (scope[node.args[0].key],)
         if declared is not None and self._supplies(sources[0], declared):
             return self._checked(node, _Seen(key, declared, rows=node.args[1]), scope)
         for source in sources:
@@ -217,7 +236,7 @@ class _Walk:
         if declared is not None:
             sources = (*sources, _Seen(key, declared))
         seen = _join(key, sources)
-        seen.first = _argument(node, 0, scope)
+        seen.first, seen.steers = _argument(node, 0, scope), function is propose
         return self._checked(node, seen, scope)
 
     def _supplies(self, source: _Seen, declared: Reach) -> bool:
@@ -238,8 +257,8 @@ class _Walk:
             else:
                 self._check_scoring(seen, _argument(node, 1, scope), branch, j)
             self._forbid(seen, branch.test, key, branch)
-        elif kind in ("select", "refit", "evaluate") and (k := place_of(key)[0]) is not None:
-            if kind == "evaluate":
+        elif (kind in _CHOOSING or kind in _ASSESSING) and (k := place_of(key)[0]) is not None:
+            if kind in _ASSESSING:
                 self._check_scoring(seen, _argument(node, 1, scope), self._branch(k), None)
             else:
                 self._forbid(seen, self._branch(k).test, key, self._branch(k))
@@ -271,22 +290,24 @@ class _Walk:
     def _forbid(
         self, seen: _Seen, held_out: Rows | None, key: Key, branch: Branch, j: int | None = None
     ) -> None:
-        if held_out is None or (seen.reach, held_out) in self._cleared:
+        reach = seen.beside(j)
+        if held_out is None or (reach, held_out) in self._cleared:
             return
-        if breach := self.design.separation.breach(self.mask(seen.reach), held_out):
-            path = [*self._trail(seen, held_out)][::-1]
+        if breach := self.design.separation.breach(self.mask(reach), held_out):
+            path = [*self._trail(seen, held_out, j)][::-1]
             told = " → ".join(map(describe, path))
             where = branch.name if j is None else f"inner fold {j} of {branch.name}"
             path += [key] * (path[-1] != key)
             self._refuse(f"In {where}, {describe(key)} depends on {breach}: {told}.", path)
         else:
-            self._cleared.add((seen.reach, held_out))
+            self._cleared.add((reach, held_out))
 
-    def _trail(self, seen: _Seen, held_out: Rows) -> Iterator[Key]:
+    def _trail(self, seen: _Seen, held_out: Rows, j: int | None) -> Iterator[Key]:
         yield seen.key
         for source in seen.sources:
-            if self.design.separation.breach(self.mask(source.reach), held_out):
-                yield from self._trail(source, held_out)
+            counts = j is None or not source.steers
+            if counts and self.design.separation.breach(self.mask(source.beside(j)), held_out):
+                yield from self._trail(source, held_out, j)
                 return
 
     def mask(self, reach: Reach) -> Array:
@@ -308,9 +329,11 @@ def _declared(node: Any) -> Reach | None:
 
 
 def _join(key: Key, sources: tuple[_Seen, ...]) -> _Seen:
-    if len(sources) == 1:
-        return _Seen(key, sources[0].reach, sources)
-    return _Seen(key, frozenset().union(*[source.reach for source in sources]), sources)
+    if len(sources) == 1 and not sources[0].steers:
+        return _Seen(key, sources[0].reach, sources, steering=sources[0].steering)
+    reach = frozenset[Rows]().union(*[source.reach for source in sources if not source.steers])
+    steering = [source.beside(None) if source.steers else source.steering for source in sources]
+    return _Seen(key, reach, sources, steering=frozenset[Rows]().union(*steering))
 
 
 def _argument(node: Any, position: int, scope: dict[Key, _Seen]) -> _Seen | None:

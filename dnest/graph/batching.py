@@ -23,6 +23,13 @@ def cut(layout: Layout, units: Sequence[Unit], n_jobs: int, workers: int) -> lis
     return [[unit for block in blocks[i::n_tasks] for unit in block] for i in range(n_tasks)]
 
 
+def cut_slots(slots: range, n_jobs: int, workers: int) -> list[range]:
+    """The slots of each task, for one of the `n_jobs` inner folds that run a round together."""
+    wanted = max(round(_TASKS_PER_WORKER * workers / n_jobs), math.ceil(len(slots) / _MOST_UNITS))
+    n_tasks = min(len(slots), wanted)
+    return [slots[i::n_tasks] for i in range(n_tasks)]
+
+
 def _sharing_steps(layout: Layout, units: Sequence[Unit]) -> list[list[Unit]]:
     """Blocks of units with no fitted step in common, ordered so that steps are dropped early."""
     leader = {step.number: step.number for step in layout.steps}

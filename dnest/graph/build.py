@@ -11,10 +11,13 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Rows
-from dnest.graph.fitting import fit, select_rows
+from dnest.graph.adjustment import calibrate, tune_threshold
+from dnest.graph.fitting import fit, fit_slot, select_rows
+from dnest.graph.importance import importance
 from dnest.graph.keys import FINAL, Graph, Key
-from dnest.graph.outer import evaluate, pool, refit, select
+from dnest.graph.outer import evaluate, pool, refit
 from dnest.graph.scoring import score
+from dnest.graph.selection import propose, select
 from dnest.graph.values import Context, Menu
 from dnest.procedure.design import Branch
 from dnest.procedure.study import Study
@@ -28,10 +31,11 @@ class Outputs:
     selections: list[Key]
     evaluations: list[Key]
     final: list[Key]  # its selection and its refit, if there is a final model
+    importances: list[Key]
 
     @property
     def keys(self) -> list[Key]:
-        return [self.pool, *self.selections, *self.evaluations, *self.final]
+        return [self.pool, *self.selections, *self.evaluations, *self.importances, *self.final]
 
 
 @contextmanager
@@ -49,7 +53,7 @@ def collector_paused() -> Iterator[None]:
 @collector_paused()
 def build(study: Study, dataset: Dataset, context: Context, token: str) -> tuple[Graph, Outputs]:
     builder = _Builder(study, dataset, context, token)
-    selections, evaluations, final = [], [], []
+    selections, evaluations, importances, final = [], [], [], []
     for k, branch in enumerate(study.design.branches):
         selection, model = builder.tune(branch, "", (k,))
         assert branch.test is not None
@@ -58,17 +62,21 @@ def build(study: Study, dataset: Dataset, context: Context, token: str) -> tuple
             builder.add("evaluate", (k,), evaluate, model, test, context, branch.name)
         )
         selections.append(selection.key)
+        for block in range(len(study.shuffles.blocks) if study.shuffles else 0):
+            given = model, test, context, study.shuffles, block, branch.name
+            importances.append(builder.add("importance", (k, block), importance, *given).key)
     repeats = np.array([split.repeat for split in study.design.outer])
     pooled = builder.add("pool", (), pool, context, repeats, *evaluations)
     if study.design.final is not None:
         final = [ref.key for ref in builder.tune(study.design.final, FINAL, ())]
-    return builder.graph, Outputs(pooled.key, selections, [ref.key for ref in evaluations], final)
+    evaluated = [ref.key for ref in evaluations]
+    return builder.graph, Outputs(pooled.key, selections, evaluated, final, importances)
 
 
 class _Builder:
     def __init__(self, study: Study, dataset: Dataset, context: Context, token: str) -> None:
         self.study, self.context, self.token = study, context, token
-        self.menu = Menu(study.rule, study.candidates.params, study.candidates.recipes)
+        self.menu = Menu(study.rule, study.candidates)
         self.data = TaskRef((f"data-{token}",))
         self.graph: Graph = {self.data.key: DataNode(self.data.key, dataset)}
         self.names: dict[str, str] = {}
@@ -88,20 +96,54 @@ class _Builder:
 
     def tune(self, branch: Branch, prefix: str, k: tuple[int, ...]) -> tuple[TaskRef, TaskRef]:
         """The inner loop of one branch; returns its selection and its refit."""
-        context, scores = self.context, []
+        context, rounds = self.context, self.study.candidates.rounds
         train = self.rows(f"{prefix}train", k, self.data, branch.train, branch.train)
-        fit_kind, score_kind = f"{prefix}fit", f"{prefix}score"
+        choosing = context, self.menu, np.array([s.repeat for s in branch.inner]), branch.name
+        proposal: list[TaskRef] = []
+        latest = self.round(branch, prefix, k, train, 0, proposal)
+        scores = list(latest)
+        for r in range(1, len(rounds.sizes) if rounds else 1):
+            proposal = [
+                self.add(f"{prefix}propose", (*k, r), propose, *choosing, *proposal, *latest)
+            ]
+            latest = self.round(branch, prefix, k, train, r, proposal)
+            scores += latest
+        chosen = self.add(f"{prefix}select", k, select, *choosing, *proposal, *scores)
+        common, adjusted = (train, chosen, context, branch.name), list[TaskRef]()
+        if context.adjusting and context.adjusting.calibration:
+            adjusted = [self.add(f"{prefix}calibrate", k, calibrate, *common)]
+        if context.adjusting and context.adjusting.threshold:
+            before = adjusted[0] if adjusted else None
+            adjusted = [self.add(f"{prefix}threshold", k, tune_threshold, *common, before)]
+        return chosen, self.add(f"{prefix}refit", k, refit, *common, *adjusted)
+
+    def round(
+        self,
+        branch: Branch,
+        prefix: str,
+        k: tuple[int, ...],
+        train: TaskRef,
+        r: int,
+        proposal: list[TaskRef],
+    ) -> list[TaskRef]:
+        """One round's fits and scores; a grid has a single round. Each selects its own rows."""
+        study, context, scores = self.study, self.context, []
+        candidates, fit_kind, score_kind = study.candidates, f"{prefix}fit", f"{prefix}score"
+        slots = candidates.rounds.slots(r) if candidates.rounds else range(len(candidates))
         for j, split in enumerate(branch.inner):
-            kj = (*k, j)
-            inner = self.rows(f"{prefix}inner_train", kj, train, split.train, split.train)
-            held_out = self.rows(f"{prefix}inner_validation", kj, train, split.test, split.train)
-            for c, recipe in enumerate(self.menu.recipes):
-                fitted = self.add(fit_kind, (*kj, c), fit, inner, recipe, context)
+            kj, place = (*k, j), (*k, j, r) if r else (*k, j)
+            rows = study.rounds_train_on[split.train][r] if candidates.rounds else split.train
+            inner = self.rows(f"{prefix}inner_train", place, train, rows, rows)
+            held_out = self.rows(f"{prefix}inner_validation", place, train, split.test, rows)
+            for c in slots:
+                if r:
+                    given = inner, *proposal, self.menu, c, context, 0
+                    fitted = self.add(fit_kind, (*kj, c), fit_slot, *given)
+                else:
+                    fitted = self.add(
+                        fit_kind, (*kj, c), fit, inner, candidates.recipes[c], context
+                    )
                 scores.append(
                     self.add(score_kind, (*kj, c), score, fitted, held_out, context, j, c)
                 )
-        repeats = np.array([split.repeat for split in branch.inner])
-        chosen = self.add(
-            f"{prefix}select", k, select, context, self.menu, repeats, branch.name, *scores
-        )
-        return chosen, self.add(f"{prefix}refit", k, refit, train, chosen, context, branch.name)
+        return scores

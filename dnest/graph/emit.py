@@ -7,13 +7,13 @@ from typing import Any
 from dask.task_spec import Task, TaskRef
 
 from dnest.graph.branches import enter_branch, join_branches
-from dnest.graph.fitting import drop_names, fit, fit_step, transform
+from dnest.graph.fitting import drop_names, fit, fit_slot, fit_step, transform
 from dnest.graph.keys import Graph, Key, kind_of, place_of, renamed
-from dnest.graph.layout import Layout, Plain, Sweeping, Unit
+from dnest.graph.layout import Layout, Plain, Slot, Sweeping, Unit
 from dnest.graph.merge import Step
 from dnest.graph.parts import relate, summarize, sweep_parts
 from dnest.graph.scoring import score
-from dnest.graph.share import Job, Use
+from dnest.graph.share import Job, SlotJob, Use
 from dnest.graph.sweeping import pick_step, score_sweep, sweep, sweep_step
 from dnest.graph.values import Context
 from dnest.procedure.estimators import ignores_column_names
@@ -64,6 +64,14 @@ class Emitter:
             )
         return scores
 
+    def score_slot(self, slot: Slot, job: SlotJob) -> Key:
+        """Fit whatever the job's proposal will put into the slot; returns its scoring node."""
+        use, c, context = job.use, slot.candidate, self.context
+        rows, held = (self._input(slot, use.train, side) for side in (use.train, use.held_out))
+        given = rows, job.proposal, job.menu, c, context, int(slot.source is not None)
+        fitted = self._add("fit", use.train, c, fit_slot, *given)
+        return self._add("score", use.held_out, c, score, fitted, held, context, use.fold, c).key
+
     def score_parts(self, unit: Sweeping, uses: Sequence[Use]) -> list[Key]:
         """Fit the unit for each inner fold of one branch, from summaries of the other folds."""
         how, members, context, scores = unit.parts, unit.members, self.context, []
@@ -102,7 +110,7 @@ class Emitter:
             "scores", use.held_out, c, score_sweep, swept, rows, self.context, use.fold
         ).key
 
-    def _input(self, consumer: Step | Unit, train: Task, rows: Task) -> TaskRef:
+    def _input(self, consumer: Step | Unit | Slot, train: Task, rows: Task) -> TaskRef:
         """`rows` after the steps before `consumer`, which are fitted on `train`."""
         source = consumer.source
         drops_names = consumer in self.nameless and source not in self.nameless

@@ -1,7 +1,7 @@
 """A task made of many nodes. It keeps their edges, which the audit reads and execution follows."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,13 +64,16 @@ def fused_in(node: GraphNode) -> Fused | None:
 def with_ancestors(sinks: Iterable[Key], graph: Graph) -> Graph:
     """The sinks and what they need from `graph`, depth first, so that values are dropped early."""
     found: Graph = {}
-
-    def visit(key: Key) -> None:
-        for argument in graph[key].args:
+    # No recursion, since the rounds of a search make long chains.
+    path: list[tuple[Key, Iterator[Any]]] = [(None, map(TaskRef, sinks))]
+    while path:
+        key, arguments = path[-1]
+        for argument in arguments:
             if type(argument) is TaskRef and argument.key not in found and argument.key in graph:
-                visit(argument.key)
-        found[key] = graph[key]
-
-    for sink in sinks:
-        visit(sink)
+                path.append((argument.key, iter(graph[argument.key].args)))
+                break
+        else:
+            path.pop()
+            if path:
+                found[key] = graph[key]
     return found

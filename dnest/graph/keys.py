@@ -14,6 +14,10 @@ def kind_of(key: Key) -> str:
     return str(key[0] if isinstance(key, tuple) else key).rpartition("-")[0]
 
 
+def token_of(key: Key) -> str:
+    return str(key[0]).rpartition("-")[2]
+
+
 def renamed(key: Key, kind: str, *indices: int) -> Key:
     """A key of another kind in the same plan and branch as `key`."""
     name, _, token = key[0].rpartition("-")

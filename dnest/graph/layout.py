@@ -12,8 +12,9 @@ from scipy import sparse
 from dnest.graph.merge import Leaf, Merger, Step, frozen
 from dnest.graph.scoring import method_for
 from dnest.graph.sweeping import Members, Variants
+from dnest.procedure.candidates import Candidates
 from dnest.procedure.design import Design
-from dnest.procedure.metrics.base import Metric
+from dnest.procedure.estimators import steps as pipeline_steps
 from dnest.procedure.recipe import Recipe
 from dnest.procedure.study import Study
 from dnest.sweeps.interface import Family, InParts, Setting, StepSweep, Sweep
@@ -38,16 +39,30 @@ class Sweeping:
     parts: InParts | None = None
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Slot:
+    """A place for a candidate of a later round, which is not known before the run."""
+
+    source: Step | None
+    candidate: int
+
+
 Unit = Plain | Sweeping
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    recipes: Sequence[Recipe]
+    candidates: Candidates
     steps: Sequence[Step]
     units: Sequence[Unit]
     # For each step that a sweep serves: that sweep's settings, and its position among them.
     swept_steps: Mapping[Step, tuple[Variants, int]]
+    # The end of the steps that every candidate of a later round will have in common.
+    before_slots: Step | None = None
+
+    @property
+    def recipes(self) -> Sequence[Recipe]:
+        return self.candidates.recipes
 
 
 def lay_out(study: Study, X: Any) -> Layout:
@@ -55,17 +70,25 @@ def lay_out(study: Study, X: Any) -> Layout:
     recipes, metric = study.candidates.recipes, study.metrics[0]
     if not metric.methods:
         reason = f"the scorer {metric.name!r} needs the fitted model itself"
-        return Layout(recipes, [], [Plain(None, c, r, reason) for c, r in enumerate(recipes)], {})
+        plain = [Plain(None, c, recipe, reason) for c, recipe in enumerate(recipes)]
+        return Layout(study.candidates, [], plain, {})
     merger = Merger(study.candidates)
     leaves = {c: merger.leaf(recipe) for c, recipe in enumerate(recipes)}
     shape = _shape_of_parts(study, X)
     units = [
         unit
         for group in _groups(leaves, Sweep)
-        for unit in _units(group, metric, shape, sparse.issparse(X))
+        for unit in _units(group, study, shape, sparse.issparse(X))
     ]
     steps = _needed(units, list(merger.steps.values()))
-    return Layout(recipes, steps, units, dict(_swept_steps(steps)))
+    common = leaves[0].source if _only_the_last_step_varies(study.candidates, leaves[0]) else None
+    return Layout(study.candidates, steps, units, dict(_swept_steps(steps)), common)
+
+
+def _only_the_last_step_varies(candidates: Candidates, leaf: Leaf) -> bool:
+    *_, (prefix, last) = pipeline_steps(candidates.recipes[0].template.estimator)
+    rounds, opened = candidates.rounds, leaf.recipe.template.estimator is last
+    return bool(rounds and opened and all(name.startswith(prefix) for name in rounds.space.names))
 
 
 @dataclass(frozen=True)
@@ -121,7 +144,7 @@ def _fixed(leaf: Leaf, sweep: Family) -> dict[str, Any]:
 
 
 def _units(
-    group: _Group, metric: Metric, shape: tuple[int, int] | None, is_sparse: bool
+    group: _Group, study: Study, shape: tuple[int, int] | None, is_sparse: bool
 ) -> Iterator[Unit]:
     source, name = group.first.source, type(group.first.recipe.template.estimator).__name__
     if group.sweep is None:
@@ -129,18 +152,21 @@ def _units(
     else:
         shared, refusal = group.shared, None
         estimator = shared.build()
-        method = method_for(metric, estimator)
-        if dict(shared.template.wiring.keywords) not in ({}, {"sample_weight": "sample_weight"}):
+        method = method_for(study.metrics[0], estimator)
+        kept = method_for(study.adjusting, estimator) if study.adjusting else None
+        if shared.template.stopping:
+            refusal = "it stops early"
+        elif dict(shared.template.wiring.keywords) not in ({}, {"sample_weight": "sample_weight"}):
             refusal = "it takes per-row arguments other than weights"
         elif is_sparse and source is None and not group.sweep.takes_sparse:
             refusal = "X is sparse"
-        elif not hasattr(estimator, method):
-            refusal = f"it has no {method}"
+        elif lacking := [m for m in (method, kept) if m and not hasattr(estimator, m)]:
+            refusal = f"it has no {lacking[0]}"
         settings, reasons = group.vet(estimator, refusal)
         if settings:
             recipes = [group.leaves[c].recipe for c in settings]
             members = Members(
-                group.sweep, shared, method, [*settings.values()], [*settings], recipes
+                group.sweep, shared, method, [*settings.values()], [*settings], recipes, kept
             )
             yield _shortened(Sweeping(source, members), estimator, shape)
     yield from (
@@ -163,7 +189,8 @@ def _shortened(unit: Sweeping, estimator: Any, shape: tuple[int, int] | None) ->
 def _shape_of_parts(study: Study, X: Any) -> tuple[int, int] | None:
     """The shape of an inner training set, if X is dense and every such set is made of parts."""
     dense = isinstance(X, np.ndarray | pd.DataFrame) and X.ndim == 2
-    if dense and not study.pairwise and _inner_folds_tile(study.design):
+    whole = all(by_round[0] == rows for rows, by_round in study.rounds_train_on.items())
+    if dense and whole and not study.pairwise and _inner_folds_tile(study.design):
         return len(study.design.branches[0].inner[0].train), X.shape[1]
     return None
 

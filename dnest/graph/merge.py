@@ -104,7 +104,7 @@ class Merger:
                 if not is_skipped(step):
                     yield from self._split(whole, step, f"{prefix}{name}__")
             return
-        template = Template(estimator, whole.wiring.below(prefix)) if prefix else whole
+        template = whole.part(prefix, estimator) if prefix else whole
         branches = {}
         if (
             prefix
@@ -115,7 +115,12 @@ class Merger:
                 if is_estimator(branch):
                     inner = list(self._split(whole, branch, f"{prefix}{name}__"))
                     branches[name] = columns, _fingerprint(columns), inner
-        yield _Part(prefix, template, _fingerprint((estimator, template.wiring)), branches)
+        yield _Part(
+            prefix,
+            template,
+            _fingerprint((estimator, template.wiring, template.stopping)),
+            branches,
+        )
 
 
 def _branches(estimator: Any) -> list[tuple[str, Any, Any]]:

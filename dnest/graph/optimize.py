@@ -6,14 +6,16 @@ from collections.abc import Iterator, Sequence
 
 from dask.task_spec import Task, TaskRef
 
-from dnest.graph.batching import cut
+from dnest.graph.batching import cut, cut_slots
 from dnest.graph.build import Outputs, collector_paused
 from dnest.graph.emit import Emitter, nameless
 from dnest.graph.fused import Fused, with_ancestors
+from dnest.graph.importance import importance
 from dnest.graph.keys import Graph, Key, ReadGraph, kind_of, renamed
-from dnest.graph.layout import Layout, Sweeping, Unit
-from dnest.graph.outer import evaluate, pool, refit, select
-from dnest.graph.share import Edited, Job, Use, arguments, find_jobs, from_data
+from dnest.graph.layout import Layout, Slot, Sweeping, Unit
+from dnest.graph.outer import evaluate, pool, refit
+from dnest.graph.selection import propose, select
+from dnest.graph.share import Edited, Job, SlotJob, Use, arguments, find_jobs, from_data
 from dnest.graph.values import Context
 
 
@@ -36,14 +38,15 @@ class _Rewrite:
         # Batches depend on the number of workers, and a cluster trusts equal keys to be equal work.
         self.token = uuid.uuid4().hex[:12]
         self.producer: dict[Key, Key] = {}
-        self.scores: dict[Key, list[Key]] = defaultdict(list)
+        # The scoring nodes of each selection, by round.
+        self.scores: dict[Key, dict[int, list[Key]]] = defaultdict(lambda: defaultdict(list))
 
     def run(self, outputs: Outputs, workers: int) -> Graph:
         selections = {
             key: arguments(self.explicit, key, select)
             for key in outputs.selections + outputs.final[:1]
         }
-        jobs = find_jobs(self.explicit, self.layout)
+        jobs, later = find_jobs(self.explicit, self.layout)
         summed = [u for u in self.layout.units if isinstance(u, Sweeping) and u.parts]
         others = [u for u in self.layout.units if not (isinstance(u, Sweeping) and u.parts)]
         if summed:
@@ -52,12 +55,22 @@ class _Rewrite:
             batches = cut(self.layout, others, len(jobs), workers)
             for job in jobs:
                 self._batch(job, batches)
+        for slot_job in sorted(later, key=lambda job: job.round):
+            self._propose(slot_job)
+            self._batch_slots(slot_job, cut_slots(slot_job.slots, len(jobs), workers))
         for key, args in selections.items():
-            self._fuse(key, {key: Task(key, select, *args[:4], *map(TaskRef, self.scores[key]))})
+            scores = [score for in_round in self.scores[key].values() for score in in_round]
+            proposal = [ref for ref in args[4:] if ref.key in self.graph]
+            self._fuse(key, {key: Task(key, select, *args[:4], *proposal, *map(TaskRef, scores))})
         for key in outputs.evaluations:
             model, test, *_ = arguments(self.explicit, key, evaluate)
-            nodes = self._refit(model.key) | {test.key: from_data(self.explicit, test.key)}
-            self._fuse(key, nodes | {key: self.explicit[key]})
+            nodes = self._refit(model.key)
+            if outputs.importances:  # their tasks need the model too
+                self._fuse(model.key, nodes)
+                nodes = {}
+            self._fuse(key, nodes | self._on_test_rows(key, test))
+        for key in outputs.importances:
+            self._fuse(key, self._on_test_rows(key, arguments(self.explicit, key, importance)[1]))
         for key in outputs.final[1:]:
             self._fuse(key, self._refit(key))
         arguments(self.explicit, outputs.pool, pool)
@@ -70,9 +83,39 @@ class _Rewrite:
             self.graph[key] = self.explicit[key]
         return self.graph
 
+    def _on_test_rows(self, key: Key, test: TaskRef) -> Graph:
+        return {test.key: from_data(self.explicit, test.key), key: self.explicit[key]}
+
     def _refit(self, key: Key) -> Graph:
         train = arguments(self.explicit, key, refit)[0].key
-        return {train: from_data(self.explicit, train), key: self.explicit[key]}
+        adjusting = [renamed(key, kind) for kind in ("calibrate", "threshold")]
+        nodes = {k: self.explicit[k] for k in (*adjusting, key) if k in self.explicit}
+        return {train: from_data(self.explicit, train)} | nodes
+
+    def _propose(self, job: SlotJob) -> None:
+        """It must have read the proposal before it and its own branch's last round, and no more."""
+        key, selection = job.proposal.key, job.use.selection
+        if key in self.graph:
+            return
+        args = arguments(self.explicit, key, propose)
+        proposal = [ref for ref in args[4:] if ref.key in self.graph]
+        rounds = job.menu.candidates.rounds
+        assert rounds is not None
+        before = rounds.slots(job.round - 1)
+        own = [renamed(selection, "score", j, c) for j in range(len(args[2])) for c in before]
+        if [ref.key for ref in args[4 + len(proposal) :]] != own:
+            raise Edited
+        scores = map(TaskRef, self.scores[selection][job.round - 1])
+        self._fuse(key, {key: Task(key, propose, *args[:4], *proposal, *scores)})
+
+    def _batch_slots(self, job: SlotJob, batches: Sequence[range]) -> None:
+        # What a slot will hold is unknown, and with it whether column names matter.
+        made, source = Emitter(self.layout, self.context, set()), self.layout.before_slots
+        name, *place = renamed(job.use.selection, "batch", job.use.fold, job.round)
+        for i, slots in enumerate(batches):
+            outputs = [made.score_slot(Slot(source, c), job) for c in slots]
+            self.scores[job.use.selection][job.round] += outputs
+            self._fuse((name + self.token, *place, i), with_ancestors(outputs, made.nodes), outputs)
 
     def _batch_parts(self, jobs: Sequence[Job], units: Sequence[Sweeping]) -> None:
         """One task for each branch, since all its inner folds draw on the same summaries."""
@@ -82,7 +125,7 @@ class _Rewrite:
         for selection, uses in branches.items():
             made = Emitter(self.layout, self.context, self.nameless)
             outputs = [key for unit in units for key in made.score_parts(unit, uses)]
-            self.scores[selection] += outputs
+            self.scores[selection][0] += outputs
             name, *place = renamed(selection, "batch_of_parts")
             self._fuse((name + self.token, *place), with_ancestors(outputs, made.nodes), outputs)
 
@@ -93,7 +136,7 @@ class _Rewrite:
             sinks.append([])
             for unit in units:
                 for use, key in zip(job.uses, made.score_job(unit, job), strict=True):
-                    self.scores[use.selection].append(key)
+                    self.scores[use.selection][0].append(key)
                     sinks[-1].append(key)
         rows: Key = job.train.key
         name, *place = renamed(rows, "shared_batch" if len(job.uses) > 1 else "batch", rows[-1])

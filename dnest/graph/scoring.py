@@ -6,7 +6,8 @@ from typing import Any
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.graph.fitting import as_stage
-from dnest.graph.values import Context, Fit, Scores, Stage
+from dnest.graph.values import Context, Fit, Output, Scores, Stage
+from dnest.procedure.adjusting import Adjusting
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import Scorer
 from dnest.procedure.target import Truth, align
@@ -18,12 +19,14 @@ def score(fitted: Fit, held_out: Dataset | Stage, context: Context, fold: int, c
     truth = Truth.of(stage.data, context.classes)
     scores = Scores(fold, (c,), truth.weights.sum(), [None], [fitted.seconds])
     failure, warned = fitted.failure or stage.failure, fitted.warnings + stage.warnings
+    if fitted.model is None and not fitted.failure:
+        return scores  # a slot that the search left empty
     if not failure:
         start = perf_counter()
-        outcome = context.environment.call(
-            measure, context.metrics[0], fitted, stage.data, truth, {}
-        )
-        _, scores.sums[0] = outcome.value or (None, None)
+        outcome = context.environment.call(_score, fitted, stage.data, truth, context)
+        scores.sums[0], output = outcome.value or (None, None)
+        if output:
+            scores.rows, scores.outputs[c] = stage.data.rows, output
         failure, warned = outcome.failure, warned + outcome.warnings
         scores.seconds[0] += perf_counter() - start
     if failure:
@@ -31,6 +34,18 @@ def score(fitted: Fit, held_out: Dataset | Stage, context: Context, fold: int, c
     if warned:
         scores.warnings[c] = warned
     return scores
+
+
+def _score(
+    fitted: Fit, data: Dataset, truth: Truth, context: Context
+) -> tuple[Array, Output | None]:
+    responses: dict[str, Any] = {}
+    _, sums = measure(context.metrics[0], fitted, data, truth, responses)
+    if context.adjusting is None:
+        return sums, None
+    method = method_for(context.adjusting, fitted.model)
+    output = responses[method] if method in responses else respond(fitted, method, data, truth)
+    return sums, (method, output)
 
 
 def measure(
@@ -45,9 +60,9 @@ def measure(
     return method, metric.sums(truth, responses[method][None])[0]
 
 
-def method_for(metric: Metric, model: Any) -> str:
-    """The first of the metric's methods that the model has; failing that, one that will raise."""
-    return next((name for name in metric.methods if hasattr(model, name)), metric.methods[-1])
+def method_for(reader: Metric | Adjusting, model: Any) -> str:
+    """The first of its methods that the model has; failing that, one that will raise."""
+    return next((name for name in reader.methods if hasattr(model, name)), reader.methods[-1])
 
 
 def respond(fitted: Fit, method: str, data: Dataset, truth: Truth) -> Any:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from dask.task_spec import Task
+from dask.task_spec import Task, TaskRef
 
-from dnest.graph.fitting import fit, select_rows
+from dnest.graph.fitting import fit, fit_slot, select_rows
 from dnest.graph.keys import Key, ReadGraph, kind_of
 from dnest.graph.layout import Layout
-from dnest.graph.outer import select
 from dnest.graph.scoring import score
+from dnest.graph.selection import propose, select
+from dnest.graph.values import Menu
 
 
 class Edited(Exception):
@@ -34,30 +35,54 @@ class Job:
     uses: list[Use] = field(default_factory=list)
 
 
-def find_jobs(graph: ReadGraph, layout: Layout) -> list[Job]:
+@dataclass(frozen=True, eq=False)
+class SlotJob:
+    """One inner fold in a later round of a search."""
+
+    use: Use
+    round: int
+    proposal: TaskRef
+    menu: Menu
+    slots: range
+
+
+def find_jobs(graph: ReadGraph, layout: Layout) -> tuple[list[Job], list[SlotJob]]:
     jobs: dict[tuple[Any, ...], Job] = {}
+    later, rounds = [], layout.candidates.rounds
     for key, node in graph.items():
         if getattr(node, "func", None) is not select:
             continue
-        for (train, held_out, fold), candidates in _inner_folds(graph, node, layout).items():
-            if candidates != list(range(len(layout.recipes))):
+        for (train, held_out, fold, *given), slots in _inner_folds(graph, node, layout).items():
+            use = Use(key, fold, from_data(graph, train), from_data(graph, held_out))
+            r = rounds.round_of(slots[0]) if rounds else 0
+            wanted = rounds.slots(r) if rounds else range(len(layout.recipes))
+            if slots != list(wanted) or bool(given) != bool(r):
                 raise Edited
-            rows = from_data(graph, train)
-            job = jobs.setdefault(rows.args[1:], Job(rows))
-            job.uses.append(Use(key, fold, rows, from_data(graph, held_out)))
-    return list(jobs.values())
+            if given:
+                later.append(SlotJob(use, r, TaskRef(given[0]), given[1], wanted))
+            else:
+                jobs.setdefault(use.train.args[1:], Job(use.train)).uses.append(use)
+    return list(jobs.values()), later
 
 
-def _inner_folds(
-    graph: ReadGraph, selection: Any, layout: Layout
-) -> dict[tuple[Key, Key, int], list[int]]:
-    folds: dict[tuple[Key, Key, int], list[int]] = {}
+def _inner_folds(graph: ReadGraph, selection: Any, layout: Layout) -> dict[Any, list[int]]:
+    """The slots of each training set, validation set, fold and, in later rounds, proposal."""
+    folds: dict[Any, list[int]] = {}
+    recipes = layout.recipes
     for reference in selection.args[4:]:
-        fitted, held_out, _, fold, candidate = arguments(graph, reference.key, score, 5)
-        train, recipe, _ = arguments(graph, fitted.key, fit, 3)
-        if recipe is not layout.recipes[candidate]:
+        if getattr(graph[reference.key], "func", None) is propose:
+            continue
+        fitted, held_out, _, fold, slot = arguments(graph, reference.key, score, 5)
+        if slot < len(recipes):
+            train, recipe, _ = arguments(graph, fitted.key, fit, 3)
+            place: tuple[Any, ...] = train.key, held_out.key, fold
+            as_built = recipe is recipes[slot]
+        else:
+            train, proposal, menu, own, *_ = arguments(graph, fitted.key, fit_slot, 6)
+            place, as_built = (train.key, held_out.key, fold, proposal.key, menu), own == slot
+        if not as_built:
             raise Edited
-        folds.setdefault((train.key, held_out.key, fold), []).append(candidate)
+        folds.setdefault(place, []).append(slot)
     return folds
 
 

@@ -27,7 +27,8 @@ _UNCONVERGED = ConvergenceWarning, "The solver stopped at max_iter before it con
 class Members:
     """The candidates that one sweep serves. `shared` builds the estimator that they all vary.
 
-    `absorbed` is a step before the model whose work the sweep does too.
+    `absorbed` is a step before the model whose work the sweep does too. `kept` is the method whose
+    output a threshold or a calibration needs.
     """
 
     sweep: Sweep
@@ -36,6 +37,7 @@ class Members:
     settings: Sequence[Setting]
     candidates: Sequence[int]
     recipes: Sequence[Recipe]
+    kept: str | None = None
     absorbed: Recipe | None = None
 
     @property
@@ -83,6 +85,11 @@ def score_sweep(fits: SweptFits, held_out: Dataset | Stage, context: Context, fo
         for at, block in _blocks(swept, members.shared.guard(stage.data), members.method, truth):
             for i, sums in zip(at, context.metrics[0].sums(truth, block), strict=True):
                 scores.sums[i] = sums
+        if members.kept:
+            scores.rows = stage.data.rows
+            for at, block in _blocks(swept, members.shared.guard(stage.data), members.kept, truth):
+                for i, output in zip(at, block, strict=True):
+                    scores.outputs[members.candidates[i]] = members.kept, output
 
     if warned := (*fits.before.warnings, *stage.warnings):
         scores.warnings = dict.fromkeys(members.candidates, warned)
@@ -93,7 +100,8 @@ def score_sweep(fits: SweptFits, held_out: Dataset | Stage, context: Context, fo
             members.candidates[i]: (*warned, _UNCONVERGED) for i in fits.swept.unconverged
         }
     scores.seconds = [fits.before.seconds + (fits.seconds + perf_counter() - start) / n] * n
-    if plain := [i for i, sums in enumerate(scores.sums) if sums is None]:
+    lacks_output = (members.kept and c not in scores.outputs for c in members.candidates)
+    if plain := [i for i, lacks in enumerate(lacks_output) if lacks or scores.sums[i] is None]:
         reason = declined or "some settings are beyond what it can vouch for"
         scores.declined[f"{members.sweep}: {reason}"] = len(plain)
         _score_plainly(plain, fits, stage, context, scores)
@@ -127,6 +135,8 @@ def _score_plainly(
         scores.sums[i], scores.seconds[i] = plain.sums[0], plain.seconds[0]
         scores.failures |= plain.failures
         scores.warnings |= plain.warnings
+        scores.rows = scores.rows or plain.rows
+        scores.outputs |= plain.outputs
 
 
 @dataclass(frozen=True, eq=False, repr=False)

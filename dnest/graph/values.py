@@ -8,9 +8,12 @@ from typing import Any
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array, Rows
 from dnest.graph.environment import Caught, Environment, Failure
+from dnest.procedure.adjusting import Adjusting
+from dnest.procedure.candidates import Candidates
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.recipe import Recipe
 from dnest.procedure.rules import Rule
+from dnest.procedure.searches.space import Point
 from dnest.procedure.target import Truth
 
 
@@ -22,6 +25,7 @@ class Context:
     metrics: tuple[Metric, ...]
     pooling: Pooling
     classes: Array | None
+    adjusting: Adjusting | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,8 +33,20 @@ class Menu:
     """What a selection chooses from, and how."""
 
     rule: Rule
-    params: Sequence[Mapping[str, Any]]
-    recipes: Sequence[Recipe]
+    candidates: Candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """What a search has put into its slots up to this round, and the losses before this round."""
+
+    round: int
+    points: tuple[Point | None, ...]
+    losses: Array
+
+
+# The method of a classifier that a threshold or a calibration is learned on, and what it gave.
+Output = tuple[str, Array]
 
 
 @dataclass(eq=False, slots=True)
@@ -67,6 +83,9 @@ class Scores:
     warnings: dict[int, tuple[Caught, ...]] = field(default_factory=dict)
     # How many candidates a sweep left to plain fits, by its reason.
     declined: dict[str, int] = field(default_factory=dict)
+    # Only where the study adjusts its winners: the validation rows, and each candidate's output.
+    rows: Any = None
+    outputs: dict[int, Output] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +100,15 @@ class Selection:
     failures: Mapping[tuple[int, int], Failure]
     warnings: Mapping[tuple[int, int], tuple[Caught, ...]]
     declined: Counter[str]
+    points: tuple[Point | None, ...] = ()  # of a search in rounds
+    held_out: Sequence[tuple[Rows, Output]] = ()  # the winner's, for each inner fold
+
+
+@dataclass(frozen=True, eq=False)
+class Adjustment:
+    method: str
+    calibrator: Any = None
+    threshold: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +122,8 @@ class Evaluation:
     sums: Sequence[Array]
     warnings: tuple[Caught, ...]
     features: Any = None  # what `read_features` found in the refitted model
+    threshold: float | None = None
+    rounds: int | None = None  # after early stopping
 
 
 @dataclass(frozen=True, eq=False)

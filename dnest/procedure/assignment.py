@@ -36,6 +36,15 @@ def deal_rows(n_rows: int, n_folds: int, strata: Array | None, rng: np.random.Ge
     return folds
 
 
+def spread_out(strata: Array, rng: np.random.Generator) -> Array:
+    """A random order that starts with one of each stratum, and keeps their shares from there on."""
+    shuffled = rng.permutation(len(strata))
+    by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    sizes = np.bincount(strata)
+    ranks = np.arange(len(strata)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return by_stratum[np.argsort(ranks / np.repeat(sizes, sizes), kind="stable")]
+
+
 def deal_groups(
     groups: Array, n_folds: int, strata: Array | None, rng: np.random.Generator
 ) -> Array:

@@ -29,6 +29,15 @@ _READ_ONLY = _NUMERIC | frozenset(
     HistGradientBoostingClassifier HistGradientBoostingRegressor
     """.split()  # noqa: SIM905
 )
+_UNSUPERVISED = frozenset(
+    """
+    StandardScaler MinMaxScaler MaxAbsScaler RobustScaler Normalizer PolynomialFeatures Binarizer
+    QuantileTransformer PowerTransformer SplineTransformer KBinsDiscretizer FunctionTransformer
+    VarianceThreshold PCA TruncatedSVD KernelPCA FastICA NMF FactorAnalysis Nystroem RBFSampler
+    SimpleImputer KNNImputer IterativeImputer OneHotEncoder OrdinalEncoder TableEncoder
+    CountVectorizer TfidfVectorizer Pipeline ColumnTransformer FeatureUnion
+    """.split()  # noqa: SIM905
+)
 
 
 def class_name(thing: Any) -> str:
@@ -122,6 +131,10 @@ def runs_foreign_function(estimator: Any) -> bool:
 
 def ignores_column_names(estimator: Any) -> bool:
     return _known_name(estimator) in _NUMERIC
+
+
+def ignores_y(transformer: Any) -> bool:
+    return all(_known_name(part) in _UNSUPERVISED for _, part in parts(transformer))
 
 
 def is_all_sklearn(estimator: Any) -> bool:

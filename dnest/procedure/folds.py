@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import TimeSeriesSplit
 
 from dnest.data.checks import CheckedData
 from dnest.data.rows import Array
@@ -27,11 +28,11 @@ class Folds:
     data: CheckedData
 
     def __post_init__(self) -> None:
-        _check_count("repeats", self.repeats, 1)
+        check_count("repeats", self.repeats, 1)
         if not (is_splitter(self.outer) or isinstance(self.outer, list | tuple)):
-            _check_count("outer", self.outer, 2, ", a splitter or a list of (train, test) pairs")
+            check_count("outer", self.outer, 2, ", a splitter or a list of (train, test) pairs")
         if not (is_splitter(self.inner) or self.aligned):
-            _check_count("inner", self.inner, 2, ', a splitter or "aligned"')
+            check_count("inner", self.inner, 2, ', a splitter or "aligned"')
         if self.data.fold_ids is not None and not isinstance(self.outer, Integral):
             raise InputError(
                 f"Both fold_ids and outer={self.outer!r:.60} define the outer folds. Give one."
@@ -57,6 +58,15 @@ class Folds:
         outer = self._count("outer") if fold_ids is None else self._predefined()
         aligned = outer // getattr(self.outer, "n_repeats", 1) - 1
         return outer * self.repeats, aligned if self.aligned else self._count("inner")
+
+    def inner_training_size(self) -> int:
+        """Roughly the rows of a small inner training set, from the numbers of folds alone."""
+        outer, inner = self.count()
+        outer = max(2, outer // self.repeats // getattr(self.outer, "n_repeats", 1))
+        inner = max(2, inner // getattr(self.inner, "n_repeats", 1))
+        if self.data.time_ranks is not None or isinstance(self.outer, TimeSeriesSplit):
+            return max(1, self.data.n_rows // (outer + 1) // (inner + 1))
+        return max(1, self.data.n_rows * (outer - 1) * (inner - 1) // (outer * inner))
 
     def _count(self, loop: str) -> int:
         folds, data = getattr(self, loop), self.data
@@ -85,7 +95,7 @@ class Folds:
             )
 
 
-def _check_count(name: str, value: Any, least: int, others: str = "") -> None:
+def check_count(name: str, value: Any, least: int, others: str = "") -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(
             f"{name} must be a whole number of at least {least}{others}; received {value!r:.60}."

@@ -1,22 +1,31 @@
 """A procedure, and the study that it becomes once it is checked against data."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
+
 from dnest.data.checks import CheckedData
-from dnest.data.rows import Array
+from dnest.data.dataset import Dataset
+from dnest.data.rows import Array, Rows
 from dnest.errors import InputError
 from dnest.procedure import estimators, feasibility
-from dnest.procedure.candidates import Candidates, check_grid, count_candidates, list_candidates
+from dnest.procedure.adjusting import Adjusting, check_adjusting, check_feasible
+from dnest.procedure.candidates import Candidates
 from dnest.procedure.design import Design
 from dnest.procedure.drawing import draw
 from dnest.procedure.folds import DEFAULT_FOLDS, Folds
-from dnest.procedure.metrics import catalogue
+from dnest.procedure.importance import Shuffles, check_importance
 from dnest.procedure.metrics.base import Metric, Pooling
-from dnest.procedure.metrics.scorers import own_score
 from dnest.procedure.rules import Best, OneSE, Rule
-from dnest.procedure.target import Truth, as_target, find_classes, is_numeric
+from dnest.procedure.scoring import check_methods, resolve_scoring
+from dnest.procedure.searches.kinds import as_search
+from dnest.procedure.seeds import derive_seed
+from dnest.procedure.stopping import TIME, Stopping
+from dnest.procedure.target import Truth
+from dnest.procedure.templates import Workshop
 
 MAX_FITS = 5_000_000
 # Each split is stored as a bit a row, so leave-one-out on large data is costly with few fits.
@@ -36,6 +45,10 @@ class Procedure:
     pooling: Pooling = "rows"
     final: bool = True
     seed: int = 0
+    threshold: Any = None
+    calibration: str | None = None
+    early_stopping: bool | float | None = None
+    importance: bool | int = False
     weigh_fits: bool = True
     frozen_is_independent: bool = False
     max_fits: float = MAX_FITS
@@ -53,42 +66,108 @@ class Study:
     classes: Array | None
     pairwise: bool
     seed: int
+    adjusting: Adjusting | None
+    shuffles: Shuffles | None
+    search: dict[str, str] | None  # its kind and description
+    # For each inner training set of a search in rounds, the rows that each round trains on.
+    rounds_train_on: dict[Rows, list[Rows]]
 
     @property
     def n_fits(self) -> int:
-        """Inner fits and refits, the final model's included."""
-        return sum(len(b.inner) * len(self.candidates) + 1 for b in self.design.all_branches)
+        """Inner fits and refits, the final model's included; a block of importances counts too."""
+        fits = sum(len(b.inner) * self.candidates.n_slots + 1 for b in self.design.all_branches)
+        return fits + (len(self.shuffles.blocks) * len(self.design.outer) if self.shuffles else 0)
 
 
 def prepare(procedure: Procedure, data: CheckedData) -> Study:
     """Check the procedure against the data, cheapest checks first, and fix every choice."""
     _check_options(procedure)
-    grids = check_grid(procedure.param_grid)
-    folds = Folds(
-        procedure.outer, procedure.inner, procedure.repeats, procedure.final, procedure.seed, data
-    )
-    _check_size(procedure, count_candidates(grids), *folds.count(), data.n_rows)
-    candidates = list_candidates(
-        procedure.estimator,
-        grids,
-        seed=procedure.seed,
-        per_row=[n for n in data.dataset.per_row if procedure.weigh_fits or n != "sample_weight"],
-        trust_frozen=procedure.frozen_is_independent,
-    )
+    search, folds = as_search(procedure.param_grid), _folds(procedure, data)
+    n_outer, n_inner = folds.count()
+    _check_size(procedure, search.count(), n_outer, n_inner, data.n_rows)
+    candidates = search.candidates(_workshop(procedure, data), folds.inner_training_size())
+    _check_stopping(procedure, candidates)
     if isinstance(procedure.rule, OneSE):
         procedure.rule.check(candidates.params)
     models = [template.estimator for template in candidates.templates]
     pairwise = _check_pairwise(models, data)
-    truth, metrics = _metrics(procedure.scoring, models, data)
-    _check_methods(metrics, candidates)
-
+    truth, metrics = resolve_scoring(procedure.scoring, models, data)
+    adjusting = check_adjusting(procedure.calibration, procedure.threshold, truth, metrics[0])
+    # Calibration gives the refits probabilities, but not the inner fits.
+    check_methods(metrics[:1] if procedure.calibration else metrics, candidates)
+    tuned_for = adjusting.threshold if adjusting else None
+    if tuned_for and tuned_for.name not in (metric.name for metric in metrics):
+        metrics = (*metrics, tuned_for)
     design = draw(folds, classifies=truth.classes is not None)
-    feasibility.check_held_out_sets(
-        design, truth, metrics, procedure.pooling, isinstance(procedure.rule, OneSE)
+    study = Study(
+        candidates,
+        design,
+        metrics,
+        procedure.rule,
+        procedure.pooling,
+        truth.classes,
+        pairwise,
+        procedure.seed,
+        adjusting,
+        check_importance(procedure, data.dataset.X, design, pairwise),
+        search.about(candidates),
+        {},
     )
+    return _on_design(study, design, truth)
+
+
+def redrawn(study: Study, procedure: Procedure, data: CheckedData) -> Study:
+    """The same study, with folds drawn for other labels."""
+    design = draw(_folds(procedure, data), classifies=study.classes is not None)
+    return _on_design(study, design, Truth.of(data.dataset, study.classes))
+
+
+def _on_design(study: Study, design: Design, truth: Truth) -> Study:
+    needs_se, rounds = isinstance(study.rule, OneSE), study.candidates.rounds
+    feasibility.check_held_out_sets(design, truth, study.metrics, study.pooling, needs_se)
+    if study.adjusting:
+        check_feasible(study.adjusting, study.candidates, design, truth)
     feasibility.check_training_sets(design, truth)
-    rule, pooling, seed = procedure.rule, procedure.pooling, procedure.seed
-    return Study(candidates, design, metrics, rule, pooling, truth.classes, pairwise, seed)
+    training_sets = (split.train for branch in design.all_branches for split in branch.inner)
+    by_round = {rows: rounds.training_rows(rows, truth) for rows in training_sets if rounds}
+    return replace(study, design=design, rounds_train_on=by_round)
+
+
+def dataset_for(study: Study, data: CheckedData) -> Dataset:
+    """The data that nodes select from. Early stopping needs the times in it."""
+    stops = any(template.stopping for template in study.candidates.templates)
+    if not (stops and study.design.time_ordered):
+        return data.dataset
+    times = np.arange(data.n_rows) if data.time_ranks is None else data.time_ranks
+    return replace(data.dataset, per_row={**data.dataset.per_row, TIME: times})
+
+
+def _folds(procedure: Procedure, data: CheckedData) -> Folds:
+    return Folds(
+        procedure.outer, procedure.inner, procedure.repeats, procedure.final, procedure.seed, data
+    )
+
+
+def _workshop(procedure: Procedure, data: CheckedData) -> Workshop:
+    timed = data.time_ranks is not None or isinstance(procedure.outer, TimeSeriesSplit)
+    stopping = Stopping.of(
+        procedure.early_stopping,
+        structured=timed or data.group_codes is not None,
+        seed=derive_seed(procedure.seed, "early stopping"),
+    )
+    per_row = [n for n in data.dataset.per_row if procedure.weigh_fits or n != "sample_weight"]
+    return Workshop(
+        procedure.estimator, procedure.seed, per_row, procedure.frozen_is_independent, stopping
+    )
+
+
+def _check_stopping(procedure: Procedure, candidates: Candidates) -> None:
+    if procedure.early_stopping and not any(t.stopping for t in candidates.templates):
+        *_, (_, last) = estimators.steps(candidates.templates[0].estimator)
+        raise InputError(
+            "early_stopping is for the gradient boosting of scikit-learn, XGBoost or LightGBM as "
+            f"the last step, which here is {type(last).__name__}. Leave it out."
+        )
 
 
 def _check_options(procedure: Procedure) -> None:
@@ -139,54 +218,3 @@ def _check_pairwise(models: list[Any], data: CheckedData) -> bool:
             f"its shape is {shape}."
         )
     return True in pairwise
-
-
-def _metrics(
-    scoring: Any, models: list[Any], data: CheckedData
-) -> tuple[Truth, tuple[Metric, ...]]:
-    kinds = {estimators.kind(model) for model in models}
-    if kinds >= {"classifier", "regressor"}:
-        raise InputError("param_grid mixes classifiers and regressors. Tune one kind at a time.")
-    y = as_target(data.dataset.y)
-    if y is None and kinds & {"classifier", "regressor"}:
-        raise InputError("y is None, but a classifier or regressor needs a target. Give y.")
-    entries = catalogue.listed(_default_scoring(kinds, models, y) if scoring is None else scoring)
-    for_classes = [name for name, entry in entries if catalogue.is_for_classes(entry)]
-    if for_classes and kinds == {"regressor"}:
-        raise InputError(
-            f"scoring {for_classes[0]!r} is for classifiers, but the estimator is a regressor. "
-            "Use a classifier, or a metric such as 'mse'."
-        )
-    classifies = "classifier" in kinds or bool(for_classes)
-    truth = Truth.of(data.dataset, find_classes(y) if classifies else None)
-    replay = truth.classes is not None or (kinds == {"regressor"} and is_numeric(y))
-    return truth, tuple(catalogue.resolve(*entry, truth, replay=replay) for entry in entries)
-
-
-def _default_scoring(kinds: set[str | None], models: list[Any], y: Array | None) -> Any:
-    if "classifier" in kinds:
-        return "accuracy"
-    predicts = y is not None and not y.dtype.names and all(hasattr(m, "predict") for m in models)
-    if predicts and kinds <= {"regressor", None}:
-        return "mse" if "regressor" in kinds or is_numeric(y) else "accuracy"
-    if not all(hasattr(model, "score") for model in models):
-        raise InputError(
-            "scoring is needed: neither 'mse' nor 'accuracy' suits this estimator and y, and the "
-            "estimator has no score method."
-        )
-    return {"score": own_score}
-
-
-def _check_methods(metrics: tuple[Metric, ...], candidates: Candidates) -> None:
-    """Refuse a metric that no candidate could supply; single ones that cannot simply fail."""
-    last = list(estimators.steps(candidates.templates[0].estimator))[-1][1]
-    if getattr(last, "final_estimator", last) is None:
-        return  # a stack shows its methods only once it has fitted its default final estimator
-    for metric in metrics:
-        models = (recipe.build() for recipe in candidates.recipes)
-        if metric.methods and not any(hasattr(m, name) for m in models for name in metric.methods):
-            raise InputError(
-                f"scoring {metric.name!r} needs {' or '.join(metric.methods)}, which "
-                f"{type(last).__name__} does not offer with these settings. Choose another "
-                "metric, or an estimator that has it."
-            )

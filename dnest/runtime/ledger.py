@@ -12,14 +12,17 @@ from dnest.graph.keys import FINAL, Graph, Key, kind_of, place_of
 from dnest.graph.layout import Layout, Sweeping
 from dnest.graph.values import Scores
 
-# A kind ("score", "select" or "outer"), an outer split (None for the final model), and a value.
+# A kind (see `_record_kind`), an outer split (None for the final model), and a value.
 Record = tuple[str, int | None, Any]
 
 _RECORDED = {"score": "score", "scores": "score", "select": "select", "evaluate": "outer"}
+_NUMBERED = ("propose", "importance", "null")  # an outer split has several of each
 
 
 def _record_kind(key: Key) -> str | None:
     kind = kind_of(key)
+    if (plain := kind.removeprefix(FINAL)) in _NUMBERED:
+        return f"{plain} {key[-1]}"
     return "outer" if kind == f"{FINAL}refit" else _RECORDED.get(kind.removeprefix(FINAL))
 
 
@@ -37,6 +40,7 @@ class Ledger:
         self._arrived: dict[Key, Any] = {}
         self._lock = threading.Lock()
         self.on_fits: Callable[[int], None] = lambda n: None
+        self.fits_in_a_null = 1  # a node that stands for a whole outer fold of one permutation
         for kind, k, value in stored:
             if kind == "score":
                 self._scores |= {
@@ -74,8 +78,10 @@ class Ledger:
         return total
 
     def _fits(self, key: Key) -> int:
-        kind = _record_kind(key)
-        return len(self._candidates(key)) if kind == "score" else int(kind == "outer")
+        kind = (_record_kind(key) or "").partition(" ")[0]
+        if kind == "score":
+            return len(self._candidates(key))
+        return self.fits_in_a_null if kind == "null" else int(kind in ("outer", "importance"))
 
     def _candidates(self, key: Key) -> Sequence[int]:
         return self._members[key[-1]] if kind_of(key).endswith("scores") else (key[-1],)
@@ -112,10 +118,13 @@ class Ledger:
         k, indices = place_of(key)
         if kind == "score":
             value = self._stored_scores(k, indices[0], self._candidates(key))
+        elif kind not in ("select", "outer"):
+            value = self._outer.get((kind, k))
         elif (chosen := self._outer.get(("select", k))) is None:
             value = None  # a refit counts only together with the choice that it followed
         elif kind == "select":
-            value = replace(chosen, recipe=self._layout.recipes[chosen.winner])
+            _, recipe = self._layout.candidates.in_slot(chosen.winner, chosen.points)
+            value = replace(chosen, recipe=recipe)
         else:
             value = self._outer.get((kind, k))
         if value is not None:
@@ -136,4 +145,6 @@ class Ledger:
             scores.seconds.append(block.seconds[i])
             scores.failures |= {c: block.failures[c]} if c in block.failures else {}
             scores.warnings |= {c: block.warnings[c]} if c in block.warnings else {}
+            scores.rows = scores.rows or block.rows
+            scores.outputs |= {c: block.outputs[c]} if c in block.outputs else {}
         return scores

@@ -12,6 +12,11 @@ class Progress:
         self._quiet, self._said = show is False, ""
         self._bar = _bar(total, total - left) if (_is_watched() if show is None else show) else None
 
+    def begin_part(self, fits: int, left: int) -> None:
+        """For work that is run in parts, of which only this one is known to be stored or not."""
+        self.finished(fits - left)
+        self.wanted, self.done = left, 0
+
     def finished(self, fits: int) -> None:
         self.done += fits
         if self._bar is not None and fits:

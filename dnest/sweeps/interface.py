@@ -55,6 +55,10 @@ class Family(ABC):
 class Sweep(Family):
     """A sweep of a model: an estimator on its own, or the last step of a pipeline."""
 
+    #: True if each column of a 2-D y is fitted as it would be alone. A permutation test then
+    #: fits many permutations in one call.
+    fits_targets_apart = False
+
     @abstractmethod
     def fit(
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None

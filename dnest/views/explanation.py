@@ -16,12 +16,13 @@ def explain(explicit: ReadGraph, optimized: ReadGraph, layout: Layout) -> str:
     )
     after = after or before  # a graph that was edited by hand runs as it stands
     lines = [
-        f"{before['fit']:,} inner fits: {len(layout.recipes):,} candidates on "
+        f"{before['fit']:,} inner fits: {layout.candidates.n_tried:,} candidates on "
         f"{before['inner_train']:,} training sets.",
         *_section("Shared across outer folds", _shared(before, after)),
         *_section("Merged, on each training set", _merged(layout)),
         *_section("Swept, on each training set", _swept(layout)),
         *_section("Not swept", _plain(layout)),
+        *_section("Later rounds of the search", _later(layout)),
         "",
         f"Real work: {after['fit']:,} plain fits, {after['sweep']:,} sweeps, "
         f"{after['step']:,} pipeline steps and {after['refit']:,} refits, in "
@@ -85,6 +86,12 @@ def _swept(layout: Layout) -> Iterator[str]:
             sizes.setdefault(what, []).append(len(members.candidates))
     for what, served in sizes.items():
         yield f"{what}: {_count(len(served), 'sweep')} in place of {sum(served):,} fits"
+
+
+def _later(layout: Layout) -> Iterator[str]:
+    if (rounds := layout.candidates.rounds) and len(rounds.sizes) > 1:
+        shared = ", which share the steps before the model" * bool(layout.before_slots)
+        yield f"{_count(sum(rounds.sizes[1:]), 'slot')} for plain fits{shared}"
 
 
 def _plain(layout: Layout) -> Iterator[str]:

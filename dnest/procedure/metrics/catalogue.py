@@ -11,6 +11,7 @@ from sklearn.metrics import get_scorer_names
 from dnest.errors import InputError, some, suggest
 from dnest.procedure.metrics import counts, per_row
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.metrics.per_row import Loss, PerRow
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.metrics.ranking import Auc, AveragePrecision, Pearson
@@ -97,6 +98,8 @@ def listed(scoring: Any) -> list[tuple[str, Any]]:
 def _name(entry: Any) -> str:
     if isinstance(entry, str):
         return entry
+    if isinstance(entry, Costs):
+        return "cost"
     if isinstance(entry, Loss):
         return entry.name or getattr(entry.function, "__name__", "loss").replace("<lambda>", "loss")
     return function_name(entry) or getattr(entry, "__name__", "score").replace("<lambda>", "score")
@@ -104,13 +107,15 @@ def _name(entry: Any) -> str:
 
 def is_for_classes(entry: Any) -> bool:
     if not isinstance(entry, str):
-        return False
+        return isinstance(entry, Costs)
     return entry.partition(":")[0] in (*_OF_LABELS, *_OF_CLASSES, *_WITH_POSITIVE_CLASS)
 
 
 def resolve(name: str, entry: Any, truth: Truth, *, replay: bool) -> Metric:
     if isinstance(entry, str):
         return replace(_named(entry, truth, replay), name=name)
+    if isinstance(entry, Costs):
+        return entry.metric(name, truth)
     if isinstance(entry, Loss):
         if not callable(entry.function) or entry.response not in ("predict", *_RANKS):
             raise InputError(

@@ -6,6 +6,7 @@ from typing import Any
 
 from dnest.data.dataset import Dataset
 from dnest.graph.layout import Layout, Sweeping
+from dnest.procedure.stopping import TIME
 from dnest.procedure.study import Study
 from dnest.runtime.store.code import Digester
 from dnest.runtime.versions import CORE, versions_of
@@ -16,6 +17,7 @@ Identity = dict[str, dict[str, str]]
 def identify(study: Study, dataset: Dataset, layout: Layout, config: Mapping[str, Any]) -> Identity:
     digester, design, candidates = Digester(), study.design, study.candidates
     per_row = dict(dataset.per_row)
+    times = per_row.pop(TIME, None)
     sweeps: list[Any] = [unit.members.sweep for unit in layout.units if isinstance(unit, Sweeping)]
     sweeps += [variants.sweep for variants, _ in layout.swept_steps.values()]
     parts = {
@@ -35,7 +37,12 @@ def identify(study: Study, dataset: Dataset, layout: Layout, config: Mapping[str
         "final": design.final
         and [(s.train.fingerprint, s.test.fingerprint) for s in design.final.inner],
         "param_grid": candidates.params,
+        "the search": candidates.rounds and candidates.rounds.identity(),
         "the estimator": [(t.estimator, t.wiring) for t in candidates.templates],
+        "early_stopping": ([t.stopping for t in candidates.templates], times),
+        "threshold": study.adjusting and study.adjusting.threshold,
+        "calibration": study.adjusting and study.adjusting.calibration,
+        "importance": study.shuffles,
         "scoring": study.metrics,
         "rule": study.rule,
         "pooling": study.pooling,

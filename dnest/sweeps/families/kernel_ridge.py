@@ -18,6 +18,7 @@ class KernelRidgeSweep(Sweep):
     estimators = ("sklearn.KernelRidge",)
     varies = ("alpha", "kernel", "gamma", "degree", "coef0")
     takes_sparse = False
+    fits_targets_apart = True
     knows = {
         "alpha": is_positive,
         "kernel": one_of("linear", "rbf", "poly", "polynomial", "precomputed"),

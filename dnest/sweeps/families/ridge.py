@@ -23,6 +23,7 @@ _MOST_OFFSET = 100
 class RidgeSweep(LeastSquaresSweep):
     estimators = ("sklearn.Ridge",)
     varies = ("alpha",)
+    fits_targets_apart = True
     knows = {
         "alpha": is_positive,
         "fit_intercept": is_flag,
@@ -59,6 +60,7 @@ class RidgeSweep(LeastSquaresSweep):
 
 class RidgeClassifierSweep(RidgeSweep):
     estimators = ("sklearn.RidgeClassifier",)
+    fits_targets_apart = False
 
     def targets(self, estimator: Any, y: Any, weights: Array | None) -> tuple[Array, Any, Any]:
         classes, codes = as_classes(y)

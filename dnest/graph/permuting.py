@@ -1,0 +1,85 @@
+"""The nodes of a permutation test."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dnest.data.dataset import Dataset
+from dnest.data.rows import Array
+from dnest.errors import FitError
+from dnest.graph.fitting import as_stage
+from dnest.graph.required import must_succeed
+from dnest.graph.scoring import measure
+from dnest.graph.sweeping import SweptFits, attempt, score_sweep, sweep
+from dnest.graph.values import Context, Fit, Scores, Stage
+from dnest.procedure.permutations import Permuter
+from dnest.procedure.target import Truth, as_target
+from dnest.sweeps.interface import Declined, Swept
+
+
+def permute(data: Dataset, permuter: Permuter, p: int) -> Dataset:
+    """The targets of every row under permutation p. Only `retarget` may read them."""
+    return permuter.targets(data, p)
+
+
+def permute_many(data: Dataset, permuter: Permuter, first: int, stop: int) -> Dataset:
+    """As `permute`, with a column of y for each permutation."""
+    orders = np.column_stack([permuter.order(data, p) for p in range(first, stop)])
+    return Dataset(None, np.ravel(as_target(data.y))[orders])  # type: ignore[arg-type]
+
+
+def retarget(rows: Dataset | Stage, permuted: Dataset) -> Dataset | Stage:
+    """The same rows, with the targets that they have in a permutation. X is not copied."""
+    data = as_stage(rows).data
+    assert data.rows is not None
+    moved = permuted.at(data.rows.positions)
+    data = Dataset(data.X, moved.y, {**data.per_row, **moved.per_row}, data.rows)
+    return replace(rows, data=data) if isinstance(rows, Stage) else data
+
+
+def score_targets(
+    fits: SweptFits, held_out: Dataset | Stage, context: Context, fold: int
+) -> list[Scores]:
+    """A sweep that has fitted a column of y for each permutation, scored for each of them."""
+    stage, members = as_stage(held_out), fits.members
+    truth, columns = Truth.of(stage.data, None), range(stage.data.y.shape[1])
+
+    def sums_of(swept: Swept) -> list[Array]:
+        predicted = list(swept.predict(members.shared.guard(stage.data).X, members.method))
+        if any(one is None for one in predicted):
+            raise Declined
+        stacked = np.moveaxis(np.array(predicted), 2, 0)
+        metric = context.metrics[0]
+        return [metric.sums(replace(truth, y=stage.data.y[:, i]), stacked[i]) for i in columns]
+
+    usable = isinstance(fits.swept, Swept) and not stage.failure
+    if usable and not isinstance(each := attempt(context, sums_of, fits.swept), Declined):
+        weight, seconds = truth.weights.sum(), [0.0] * len(members.candidates)
+        return [Scores(fold, members.candidates, weight, list(sums), seconds) for sums in each]
+    train = fits.train()
+    return [
+        score_sweep(sweep(_column(train, i), members, context), _column(stage, i), context, fold)
+        for i in columns
+    ]
+
+
+def _column(stage: Stage, i: int) -> Stage:
+    return replace(stage, data=replace(stage.data, y=stage.data.y[:, i].copy()))
+
+
+def pick(each: list[Any], i: int) -> Any:
+    return each[i]
+
+
+def tally(fitted: Fit, test: Dataset, context: Context, where: str, p: int) -> Array:
+    """All that is kept of an outer fold under a permutation: the first metric's sums."""
+    metric, where = context.metrics[0], f"{where} under permutation {p}"
+    given = metric, fitted, test, Truth.of(test, context.classes)
+    _, sums = must_succeed(f"Evaluating {where}", context, measure, *given, {}).value
+    if np.isnan(sums).any():
+        raise FitError(
+            f"{metric.name} is undefined in {where}. Use stratified or fewer folds, or a metric "
+            "that pools rows."
+        )
+    return sums

@@ -1,0 +1,114 @@
+"""A classifier that carries a learned calibration, a learned threshold, or both."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.metaestimators import available_if
+
+from dnest.data.rows import Array
+from dnest.procedure.target import Truth
+
+
+class AdjustedClassifier(ClassifierMixin, BaseEstimator):
+    """What a refit and the final model are when `threshold` or `calibration` is given.
+
+    Parameters
+    ----------
+    estimator : classifier
+        The user's own, fitted. `fit` fits it again and keeps the adjustments as they are.
+    method : {"predict_proba", "decision_function"}
+        Its output that the adjustments were learned on.
+    calibrator : FrozenEstimator, optional
+        Turns that output into probabilities.
+    threshold : float, optional
+        From this probability of ``classes_[1]`` on, that class is predicted. Without
+        probabilities it applies to the decision function.
+    """
+
+    def __init__(
+        self, estimator: Any, method: str, calibrator: Any = None, threshold: float | None = None
+    ) -> None:
+        self.estimator = estimator
+        self.method = method
+        self.calibrator = calibrator
+        self.threshold = threshold
+
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        self.estimator.fit(X, y, **params)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self.estimator, "classes_")
+
+    @property
+    def classes_(self) -> Array:
+        return np.asarray(self.estimator.classes_)
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.estimator.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        return np.asarray(self.estimator.feature_names_in_)
+
+    def _has_probabilities(self) -> bool:
+        return self.calibrator is not None or self.method == "predict_proba"
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        output = getattr(self.estimator, self.method)(X)
+        return output if self.calibrator is None else self.calibrator.predict_proba(output)
+
+    @available_if(lambda self: not self._has_probabilities())
+    def decision_function(self, X: Any) -> Array:
+        return self.estimator.decision_function(X)
+
+    def predict(self, X: Any) -> Array:
+        if self.threshold is None:
+            return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        chances = self._has_probabilities()
+        scores = self.predict_proba(X)[:, 1] if chances else self.decision_function(X)
+        return self.classes_[(scores.astype(float) >= self.threshold).astype(int)]
+
+
+def fit_calibrator(how: str, method: str, outputs: Array, truth: Truth) -> FrozenEstimator:
+    """scikit-learn's own calibration, on outputs that a model has already given."""
+    rows = np.arange(len(outputs))
+    echo = FrozenEstimator(_Echo(method, truth.labels))
+    calibrator = CalibratedClassifierCV(echo, method=how, cv=[(rows, rows)], ensemble=True)
+    weights = truth.weights if truth.weighted else None
+    calibrator.fit(outputs, truth.values, sample_weight=weights)
+    return FrozenEstimator(calibrator.set_params(cv=None))  # the final model holds no rows
+
+
+class _Echo(ClassifierMixin, BaseEstimator):
+    """A classifier whose input is its output."""
+
+    def __init__(self, method: str, classes: Array) -> None:
+        self.method = method
+        self.classes = classes
+
+    @property
+    def classes_(self) -> Array:
+        return self.classes
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self
+
+    def predict(self, X: Array) -> Array:
+        return self.classes[X.argmax(axis=1) if X.ndim > 1 else (X > 0).astype(int)]
+
+    @available_if(lambda self: self.method == "decision_function")
+    def decision_function(self, X: Array) -> Array:
+        return X
+
+    @available_if(lambda self: self.method == "predict_proba")
+    def predict_proba(self, X: Array) -> Array:
+        return X

@@ -1,0 +1,132 @@
+"""Early stopping on a part of each fit's own training rows that respects groups and time."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from dnest.data.dataset import Dataset, n_rows
+from dnest.data.rows import Array
+from dnest.errors import InputError
+from dnest.procedure.assignment import spread_out
+from dnest.procedure.boosters import STOPPING_PARAMS, booster_for
+from dnest.procedure.estimators import kind, steps
+
+# The name under which the ranks of the rows' times travel in `Dataset.per_row`.
+TIME = "dnest time"
+_FRACTION = 0.1
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """Unless `always`, only models whose own settings ask for it stop early."""
+
+    always: bool
+    fraction: float | None
+    # Whether there are groups or times, which a model's own random split would ignore.
+    structured: bool
+    seed: int
+    prefix: str = ""  # of the boosting step
+
+    @classmethod
+    def of(cls, option: Any, *, structured: bool, seed: int) -> "Stopping | None":
+        if option is None or isinstance(option, bool | np.bool_):
+            return cls(bool(option), None, structured, seed) if option is None or option else None
+        if not (isinstance(option, Real) and 0 < float(option) <= 0.5):
+            raise InputError(
+                "early_stopping must be True, False, None, or the share of rows to validate on, "
+                f"above 0 and at most 0.5; received {option!r:.60}."
+            )
+        return cls(True, float(option), structured, seed)
+
+    def for_estimator(self, estimator: Any, tuned: Collection[str]) -> "Stopping | None":
+        *before, (prefix, last) = steps(estimator)
+        if (booster := booster_for(last)) is None:
+            return None
+        may_ask = booster.asks(last) or any(prefix + name in tuned for name in STOPPING_PARAMS)
+        if not (self.always or (may_ask and (self.structured or not booster.splits_itself))):
+            return None
+        for _, step in before:
+            if hasattr(step, "fit_resample"):
+                raise InputError(
+                    f"early_stopping cannot follow {type(step).__name__}: resampled rows would be "
+                    "on both sides of its split. Remove the sampler, or pass early_stopping=False."
+                )
+        return replace(self, prefix=prefix)
+
+    @contextmanager
+    def applied(self, estimator: Any, data: Dataset) -> Iterator[Any]:
+        """What to call `fit` on, so that `estimator` is fitted with its last step stopped early."""
+        name = self.prefix.removesuffix("__")
+        model = estimator.get_params()[name] if name else estimator
+        booster = booster_for(model)
+        if not (booster and (self.always or booster.asks(model))):
+            yield estimator
+            return
+        stopped = _Stopped(model, self._validation_rows(model, data))
+        if not name:
+            yield stopped
+            return
+        yield estimator.set_params(**{name: stopped})
+        estimator.set_params(**{name: model})
+
+    def _validation_rows(self, model: Any, data: Dataset) -> tuple[Array, Array]:
+        n, groups, times = n_rows(data.X), data.per_row.get("groups"), data.per_row.get(TIME)
+        own = getattr(model, "validation_fraction", None) or _FRACTION
+        size = self.fraction or own  # a share, or a number of rows
+        wanted = max(1, round(size * n if size < 1 else size))
+        units = np.arange(n) if groups is None else pd.factorize(groups)[0]
+        if times is None:
+            y = np.asarray(data.y)
+            classifies = kind(model) == "classifier" and y.size == n
+            strata = pd.factorize(y.ravel())[0] if classifies else np.zeros(n, int)
+            held = _random_units(units, strata, wanted, np.random.default_rng(self.seed))
+        else:
+            held = (times >= np.sort(times)[-min(wanted, n)]) & (times > times.min())
+        learns = ~np.isin(units, units[held])
+        if not (held.any() and learns.any()):
+            raise ValueError(
+                "Early stopping cannot set a validation part aside: this training set has too few "
+                "groups or distinct times."
+            )
+        return np.flatnonzero(learns), np.flatnonzero(held)
+
+
+def rounds_of(fitted: Any, stopping: Stopping | None) -> int | None:
+    """Where the boosting step stopped, if it is one that may stop early."""
+    *_, (_, last) = steps(fitted)
+    booster = booster_for(last) if stopping else None
+    return booster.rounds(last) if booster else None
+
+
+def _random_units(units: Array, strata: Array, wanted: int, rng: np.random.Generator) -> Array:
+    """A mask of whole units, about `wanted` rows of them. Every class keeps a unit to train on."""
+    rarity = np.argsort(np.argsort(np.bincount(strata)))
+    rarest = np.full(units.max() + 1, rarity.max())
+    np.minimum.at(rarest, units, rarity[strata])
+    spare = spread_out(rarest, rng)[len(np.unique(rarest)) :][::-1]
+    enough = np.searchsorted(np.cumsum(np.bincount(units)[spare]), wanted) + 1
+    return np.isin(units, spare[:enough])
+
+
+class _Stopped(BaseEstimator):
+    """Takes the model's place while its pipeline is fitted."""
+
+    def __init__(self, model: Any, parts: tuple[Array, Array]) -> None:
+        self.model = model
+        self.parts = parts
+
+    def fit(self, X: Any, y: Any, **per_row: Any) -> "_Stopped":
+        booster, rows = booster_for(self.model), Dataset(X, y, per_row)
+        assert booster is not None
+        booster.fit(self.model, *(rows.at(part) for part in self.parts))
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        return get_routing_for_object(self.model)

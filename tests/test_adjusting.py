@@ -1,0 +1,139 @@
+"""Thresholds and calibration, against scikit-learn and against brute force."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from fakes import RecordingClassifier
+from outcomes import small
+from sklearn import metrics
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
+
+import dnest
+
+X, Y = make_classification(150, 5, weights=[0.75], flip_y=0.15, random_state=1)
+WEIGHTS = np.random.default_rng(0).integers(1, 4, 150).astype(float)
+FOLDS = StratifiedKFold(3)
+
+
+@pytest.mark.parametrize("how", ["sigmoid", "isotonic", "temperature"])
+@pytest.mark.parametrize(
+    ("model", "grid", "n_classes"),
+    [
+        (SVC(), {"C": [0.5, 5]}, 2),
+        (GaussianNB(), [{}], 3),
+        (RidgeClassifier(), {"alpha": [1, 9]}, 3),
+    ],
+)
+def test_calibration_equals_scikit_learn(how, model, grid, n_classes):
+    X, y = make_classification(120, 6, n_informative=4, n_classes=n_classes, random_state=0)
+    y = np.array(["c", "a", "b"])[y]
+    cv = small(model, grid, outer=FOLDS, inner=FOLDS, calibration=how)
+    result = cv.run(X, y, sample_weight=WEIGHTS[:120])
+
+    def theirs(params, rows):
+        own = CalibratedClassifierCV(clone(model).set_params(**params), method=how, cv=FOLDS)
+        return own.set_params(ensemble=False).fit(X[rows], y[rows], sample_weight=WEIGHTS[rows])
+
+    train, test = next(FOLDS.split(X, y))
+    expected = theirs(result.folds.params[0], train)
+    ours = result.predictions.loc[test]
+    assert ours.filter(like="proba_").to_numpy() == pytest.approx(
+        expected.predict_proba(X[test]), abs=2e-3
+    )
+    final = pickle.loads(pickle.dumps(result.final_model))
+    expected = theirs(result.final_params, np.arange(120))
+    assert final.predict_proba(X) == pytest.approx(expected.predict_proba(X), abs=2e-3)
+
+
+def cost(y, said, sample_weight):
+    return -np.average(5 * (y > said) + (y < said), weights=sample_weight)
+
+
+F2 = metrics.make_scorer(metrics.fbeta_score, beta=2)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "score"),
+    [
+        ("f1", metrics.f1_score),
+        ("balanced_accuracy", metrics.balanced_accuracy_score),
+        ([[0, 1], [5, 0]], cost),
+        (dnest.Costs({1: {0: 5}, 0: {1: 1}}), cost),
+        (dnest.Costs(pd.DataFrame({1: {1: 0, 0: 1}, 0: {1: 5, 0: 0}})), cost),
+        (F2, lambda *given, **weights: metrics.fbeta_score(*given, beta=2, **weights)),
+    ],
+)
+def test_the_threshold_is_the_best_on_the_inner_held_out_predictions(threshold, score):
+    cv = small(GaussianNB(), outer=FOLDS, inner=FOLDS, threshold=threshold, final=False)
+    result = cv.run(X, Y, sample_weight=WEIGHTS)
+    train, test = next(FOLDS.split(X, Y))
+    y, weights = Y[train], WEIGHTS[train]
+    chances = cross_val_predict(
+        GaussianNB(),
+        X[train],
+        y,
+        cv=FOLDS,
+        method="predict_proba",
+        params={"sample_weight": weights},
+    )[:, 1]
+    chosen = result.folds.threshold[0]
+    reached, *possible = (
+        score(y, (chances >= t) * 1, sample_weight=weights) for t in [chosen, *chances]
+    )
+    assert reached == pytest.approx(max(possible))
+    held_out = result.predictions.loc[test]
+    assert (held_out.y_pred == (held_out.proba_1 >= chosen)).all()
+    assert len(result.metrics) == 2  # the threshold's metric is reported too
+
+
+def test_the_final_model_carries_the_threshold_on_calibrated_probabilities():
+    labels = np.array(["well", "ill"])[Y]
+    costs = dnest.Costs({"ill": {"well": 9}, "well": {"ill": 1}})
+    cv = small(SVC(), {"C": [1, 3]}, scoring="roc_auc", threshold=costs, calibration="sigmoid")
+    result = cv.run(X, labels)
+    model = result.final_model
+    assert model.threshold == result.about["final_threshold"] > 0.6  # of "well", the second class
+    assert ((model.predict(X) == "well") == (model.predict_proba(X)[:, 1] >= model.threshold)).all()
+    plain = small(SVC(), {"C": [1, 3]}, scoring=["roc_auc", costs]).run(X, labels)
+    assert result.metrics.estimate["cost"] < plain.metrics.estimate["cost"]
+
+
+def test_adjusting_fits_the_model_no_more_often(calls):
+    def fits(**options):
+        calls.clear()
+        small(RecordingClassifier(), {"level": [0, 1]}, **options).run(X, Y, scheduler="sync")
+        return len(calls)
+
+    assert fits(threshold="f1", calibration="sigmoid") == fits() == 4 * (2 * 2 + 1)
+
+
+def test_sweeps_still_serve_an_adjusted_study():
+    plan = small(LogisticRegression(), {"C": [0.1, 1, 10]}, threshold="f1").plan(X, Y)
+    assert "1 sweep in place of 3" in plan.explain()
+    assert plan.run().declined == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "y", "message"),
+    [
+        ({"threshold": "roc_auc"}, Y, "no function of the predicted classes"),
+        ({"threshold": 0.3}, Y, "FixedThresholdClassifier"),
+        ({"threshold": "accuracy"}, np.arange(150) % 3, "two classes"),
+        ({"threshold": [[0, 1, 2], [1, 0, 2]]}, Y, "a finite number for each"),
+        ({"threshold": {"yes": {0: 1}}}, Y, "'yes', but the classes"),
+        ({"calibration": "platt"}, Y, "'sigmoid'"),
+        ({"calibration": "sigmoid"}, np.arange(150) < 2, "every class"),
+        ({"calibration": "sigmoid", "estimator": Ridge()}, Y, "for a classifier"),
+    ],
+)
+def test_a_bad_adjustment_is_refused(options, y, message):
+    with pytest.raises(dnest.InputError, match=message):
+        small(**{"estimator": GaussianNB()} | options).plan(X, y)
