@@ -114,7 +114,7 @@ def test_values_mean_what_people_mean(command):
         "  model: [sklearn.svm.SVR, passthrough]\n"
     )
     assert (study.target, study.drop) == ("no", ("007", "2020"))
-    grid = grid_from(study.grid[0], {"model": None})
+    grid = grid_from(study.grid[0], {"model": None}, draws=False)
     assert repr(grid.pop("model")) == repr([SVR(), "passthrough"])
     assert grid.pop("b") == pytest.approx([0.01, 0.1, 1])
     assert repr(list(grid.values())) == repr(

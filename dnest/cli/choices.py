@@ -23,7 +23,7 @@ def draws_candidates(study: Study) -> bool:
 
 
 def search_of(study: Study, grid: Any) -> Any:
-    options = study.search.model_dump() if study.search else {"kind": "grid"}
+    options: dict[str, Any] = study.search.model_dump() if study.search else {"kind": "grid"}
     kind = options.pop("kind")
     if kind == "grid":
         if options or study.n_iter:
