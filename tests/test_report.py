@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 from browser import chromium, visit  # noqa: F401
 from cli_cases import QUICK, command_in, saved, visits
-from references import regression, run
+from references import classification, regression, run
 from report_cases import ODD, binary, numeric, odd, told, with_choices, with_questions
 from sklearn.cluster import KMeans
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import ShuffleSplit
 
 import dnest
@@ -223,6 +223,11 @@ def test_run_writes_the_report_and_report_writes_it_again(command):
     assert "holds no saved run" in command("report", "nowhere").refusal
 
 
+def test_run_passes_on_its_permutations(command):
+    assert "from 3 permutations" in command(*RUN, "--permutations", 3).out
+    assert "repeated on 3 permutations" in words(Path("out/report.html"))
+
+
 def test_a_page_of_the_user_is_not_overwritten(command):
     Path("out").mkdir()
     Path("out/report.html").write_text("mine")
@@ -240,3 +245,16 @@ def test_a_report_that_cannot_be_written_does_not_lose_the_run(command, monkeypa
     outcome = command(*RUN, "--json")
     assert outcome.json["estimate"] == dnest.load("out").estimate
     assert "No space left" in outcome.err and "again with: dnest report" in outcome.err
+
+
+def test_a_search_with_every_further_choice_reaches_the_page(tmp_path):
+    X, y = classification(150)
+    search = dnest.HalvingSearch({"C": np.logspace(-3, 1, 4)}, factor=2, min_resources=20)
+    options = {"threshold": "f1", "calibration": "sigmoid", "importance": 1}
+    cv = dnest.NestedCV(LogisticRegression(), search, outer=2, inner=2, **options)
+    cv.run(X, y, n_permutations=2, scheduler="sync").save(tmp_path / "run")
+    result = dnest.load(tmp_path / "run")
+    page = result.report(tmp_path / "r.html")
+    assert drawn(page) == set(plots.KINDS) - {"predicted", "residuals"}
+    for phrase in ("threshold", "calibration"):
+        assert result.about[phrase] in words(page)

@@ -1,6 +1,7 @@
 """`dnest run`: from a table to an estimate."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,11 @@ def _write_report(result: dnest.Result, prepared: Prepared, out: Path) -> None:
 
 def _run(prepared: Prepared) -> dnest.Result:
     study, plan = prepared.study, prepared.plan
+    run = partial(plan.run, store=study.out, n_permutations=study.permutations)
     if study.cluster is None:
-        return plan.run(scheduler=study.scheduler, n_jobs=study.jobs, store=study.out)
+        return run(scheduler=study.scheduler, n_jobs=study.jobs)
     options = study.cluster.model_dump()
     if study.jobs is not None:
         options["jobs"] = study.jobs
     with dnest.cluster(**options) as client:
-        return plan.run(scheduler=client, store=study.out)
+        return run(scheduler=client)
