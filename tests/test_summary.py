@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from references import classification, regression, run
+from report_cases import numeric, told, with_questions
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, RepeatedKFold
 from sklearn.naive_bayes import GaussianNB
@@ -37,6 +38,22 @@ def test_the_summary_says_what_was_found_and_of_what(result):
     for fold in result.folds.itertuples():
         assert f"{fold.score:.4g} alpha={fold.params['alpha']}" in text
     assert max(map(len, str(result).splitlines())) <= 88
+
+
+def test_the_summary_gives_the_baseline_and_says_when_it_is_not_beaten(result):
+    row = result.baseline.loc["mse"]
+    assert f"baseline {row.estimate:.4g}; difference {row.difference:.4g} ({row.low:.4g}" in prose(
+        result
+    )
+    assert "than the baseline" not in prose(run(Ridge(), GRID, X, X[:, 0]))
+    assert "not clearly better than the baseline" in prose(run(Ridge(), GRID, X, Y[::-1]))
+
+
+def test_the_summary_names_the_features_that_matter():
+    stability = {"index": 0.75, "low": 0.5, "high": 1}
+    text = prose(told(with_questions(numeric()), stability=stability))
+    assert "worsens held-out mse most for dose (4) and age (1)." in text
+    assert "Stability of the feature selection: 0.75 (0.50 to 1.00)" in text
 
 
 def test_the_tuned_score_appears_only_as_optimistic(result):

@@ -167,7 +167,7 @@ class Result:
             counts = self.warnings.category.value_counts()
             listed = ", ".join(f"{n:,} {category}" for category, n in counts.items())
             notes.append(f"Fits gave warnings ({listed}); see result.warnings.")
-        return summarize(self.about, self.metrics, self.folds, notes)
+        return summarize(self, notes)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

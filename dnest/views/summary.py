@@ -8,17 +8,16 @@ from typing import Any
 import pandas as pd
 
 from dnest.views import findings
-from dnest.views.finished import has_thresholds
+from dnest.views.finished import Finished, has_thresholds
 from dnest.views.words import number, settings
 
 _MOST_FOLDS = 25
 _WIDTH = 88
 
 
-def summarize(
-    about: Mapping[str, Any], metrics: pd.DataFrame, folds: pd.DataFrame, notes: list[str]
-) -> str:
-    """`about` is `Result.about`; `notes` are further paragraphs."""
+def summarize(result: Finished, notes: list[str]) -> str:
+    """`notes` are further paragraphs."""
+    about, metrics, folds = result.about, result.metrics, result.folds
     name = metrics.index[0]
     lines = [f"Nested cross-validation of {about['estimator']}", ""]
     for metric, row in metrics.iterrows():
@@ -29,8 +28,13 @@ def summarize(
             spread = "" if math.isnan(row.fold_sd) else f", sd {number(row.fold_sd)}"
             detail += f"; fold mean {number(row.fold_mean)}{spread}"
         lines.append(detail)
+        if baseline := findings.against_baseline(result, metric):
+            lines += _wrap(baseline, "  ")
         if metric in about["credits_fold_differences"]:
             lines += _wrap(findings.pooled_caution(metric, row), "  ")
+    if (verdict := findings.verdict(result, name)) in ("worse", "unclear"):
+        how = "worse than" if verdict == "worse" else "not clearly better than"
+        lines += ["", *_wrap(f"By {name}, this is {how} the baseline.")]
     if tested := findings.on_permutations(about):
         lines += ["", *_wrap(tested)]
     lines += ["", *_wrap(_assessed(about, folds, name)), "", *_winners(folds)]
@@ -41,7 +45,9 @@ def summarize(
             "construction; report the estimate above.",
             "  ",
         )
-    for note in notes:
+    for note in filter(
+        None, [findings.on_importance(result), findings.on_stability(result), *notes]
+    ):
         lines += ["", *_wrap(note)]
     return "\n".join(lines)
 
