@@ -258,3 +258,12 @@ def test_a_search_with_every_further_choice_reaches_the_page(tmp_path):
     assert drawn(page) == set(plots.KINDS) - {"predicted", "residuals"}
     for phrase in ("threshold", "calibration"):
         assert result.about[phrase] in words(page)
+
+
+def test_the_answer_is_printed_before_the_report_is_written(command, monkeypatch):
+    def interrupt(*args, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(dnest.Result, "report", interrupt)
+    outcome = command(*RUN)
+    assert (outcome.status, "approximate 95% interval" in outcome.out) == (130, True)

@@ -22,7 +22,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Imported only now, so that --help does not wait for scikit-learn.
             command = importlib.import_module(f"dnest.cli.commands.{options.pop('command')}")
             answer = command.execute(options)
-        console.answer(answer)
+        # A command may leave work for after its answer, which nobody should have to wait for.
+        text, afterwards = answer if isinstance(answer, tuple) else (answer, lambda: None)
+        try:
+            console.answer(text)
+        except BrokenPipeError:
+            afterwards()
+            raise
+        afterwards()
     except KeyboardInterrupt:
         console.say("\ndnest: interrupted.")
         return INTERRUPTED

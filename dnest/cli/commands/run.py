@@ -1,19 +1,20 @@
 """`dnest run`: from a table to an estimate."""
 
 import shlex
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dnest
 from dnest.cli.answers import result_as_json, result_as_text
-from dnest.cli.console import say
+from dnest.cli.console import everything_to_stderr, say
 from dnest.cli.folder import holds_work, report_path, save_report, save_study
 from dnest.cli.preparation import Prepared, prepare, read_data
 from dnest.cli.study_file import study_from
 
 
-def execute(options: dict[str, Any]) -> str:
+def execute(options: dict[str, Any]) -> str | tuple[str, Callable[[], None]]:
     as_json = options.pop("json", False)
     study = study_from(options.pop("source"), options)
     prepared, out = prepare(study, read_data(study)), study.out
@@ -29,16 +30,17 @@ def execute(options: dict[str, Any]) -> str:
     if out:
         saved = save_study(prepared, out)
         say(f"Saved the run and {saved.name}; see them with: dnest show {shlex.quote(str(out))}")
-        _write_report(result, prepared, out)
     else:
         say("Nothing was written; --out DIR saves the run and its final model.")
-    return result_as_json(result, prepared.facts) if as_json else f"\n{result_as_text(result)}"
+    answer = result_as_json(result, prepared.facts) if as_json else f"\n{result_as_text(result)}"
+    return (answer, lambda: _write_report(result, prepared, out)) if out else answer
 
 
 def _write_report(result: dnest.Result, prepared: Prepared, out: Path) -> None:
     """The run is saved by now, and no fault here may hide that or the answer."""
     try:
-        say(f"Wrote {save_report(result, prepared.facts, report_path(out))}")
+        with everything_to_stderr():
+            say(f"Wrote {save_report(result, prepared.facts, report_path(out))}")
     except Exception as error:
         say(
             f"Warning: the run is saved, but its report was not written: {error}\n"
