@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 from itertools import count
 
-from dnest.views.graph.kinds import LEAK, ROLES, WIRE, role_of, wire_colour
+from dnest.views.graph.kinds import LEAK, ROLES, SELECTING, WIRE, role_of, wire_colour
 from dnest.views.graph.scene import Band, Box, Scene
 
 
@@ -20,6 +20,8 @@ def as_dot(scene: Scene, caption: list[str]) -> str:
         colour = LEAK if wire.leaking else wire_colour(wire.source.stage.kind)
         style = f'color="{colour}"' + ", penwidth=3" * wire.leaking
         style += ", constraint=false" * wire.leads_back
+        # Or Graphviz moves the held-out rows to the right, and their edge crosses the lane's name.
+        style += ", weight=10" * (wire.target.stage.kind in SELECTING)
         lines.append(f"{names[wire.source]} -> {names[wire.target]} [{style}];")
     return "digraph dnest {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
