@@ -9,7 +9,7 @@ import pytest
 from browser import chromium, visit  # noqa: F401
 from dask.task_spec import Task, TaskRef
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import LeaveOneOut
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -231,6 +231,33 @@ def test_a_run_shows_scores_times_winners_and_failures(show, tmp_path):
     page.click("#optimized")
     assert number(result.folds.score[1]) in page.text_content(box("evaluate 1"))
     assert "★" in page.text_content(box("sweep 1,0,1"))
+
+
+def test_a_search_in_rounds_with_all_that_follows_it(show):
+    search = dnest.HalvingSearch({"C": [1e-4, -1, 1, 100]}, factor=2, min_resources=25)
+    options = {"calibration": "sigmoid", "threshold": "f1", "importance": True, "final": False}
+    cv = dnest.NestedCV(LogisticRegression(), search, outer=2, inner=2, scoring="brier", **options)
+    many = np.random.default_rng(0).normal(size=(200, 3))
+    plan = cv.plan(many, many.sum(axis=1) > 0)
+    with pytest.warns(dnest.DnestWarning, match="failed"):
+        result = plan.run(scheduler="sync")
+    page = show(plan, result=result, optimized=True)
+    unfold_all(page)
+    assert wires(page) == edges(plan.optimized_graph())
+    page.click("#explicit")
+    unfold_all(page)
+    assert wires(page) == edges(plan.graph)
+    last = result.inner.query("fold == 1 and inner_fold == 0").iloc[-1]
+    page.click(box(f"fit 1,0,{last.slot:.0f}"))
+    panel = page.inner_text("#panel")
+    assert f"C={result.candidates.params[last.candidate]['C']}\n" in panel
+    assert "steered by earlier inner scores" in panel
+    assert "0 of the 50 inner validation rows" in panel
+    score = page.locator(f"{box(f'score 1,0,{last.slot:.0f}')} text").last.text_content()
+    assert float(score) == pytest.approx(last.score, rel=1e-3)
+    page.click(box("fit 1,0,1"))
+    assert "1 fit failed" in page.inner_text("#panel")
+    assert "steered" not in page.inner_text("#panel")
 
 
 def test_search_zoom_and_pan_by_keyboard_and_mouse(show):

@@ -34,8 +34,8 @@ def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
         "the number of outer folds": (len(result.folds), len(design.outer)),
         "the number of inner folds": (about["n_inner"], len(design.branches[0].inner)),
         "the inner folds": (about["inner"], design.inner_description),
-        "the search": (about.get("search"), getattr(study, "search", None)),
-        "the number of candidates": (_n_tried(result), len(study.candidates)),
+        "the search": (about.get("search"), study.search),
+        "the number of candidates": (about["n_candidates"], study.candidates.n_tried),
         "the estimator": (about["estimator"], " or ".join(dict.fromkeys(chains))),
         "the metric": (result.metrics.index[0], study.metrics[0].name),
         "the rule": (about["rule"], getattr(study.rule, "description", about["rule"])),
@@ -43,6 +43,9 @@ def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
         "the seed": (about["seed"], study.seed),
         "having a final model": (about["final_params"] is not None, design.final is not None),
     }
+    for name in ("calibration", "threshold"):
+        ours = getattr(study.adjusting, name, None)
+        facts[f"having a {name}"] = bool(about.get(name)), ours is not None
     for name, (theirs, ours) in facts.items():
         if theirs != ours:
             yield f"{name} ({theirs} in the run, {ours} here)"
@@ -57,12 +60,6 @@ def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
     y = np.asarray(getattr(dataset, "y", None))
     if y.ndim == 1 and "y_true" in predictions and not _same_values(y[rows], predictions.y_true):
         yield "the values of y"
-
-
-def _n_tried(result: Any) -> int:
-    """In the first round, whose candidates a plan knows."""
-    inner = result.inner
-    return inner.slot[inner["round"] == 0].nunique() if "slot" in inner else len(result.candidates)
 
 
 def _same_settings(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> bool:

@@ -12,7 +12,8 @@ def as_dot(scene: Scene, caption: list[str]) -> str:
     names = {box: f"n{i}" for i, box in enumerate(scene.boxes)}
     caption = [line for text in caption for line in textwrap.wrap(text, 160)]
     lines = [
-        f"graph [rankdir=LR, fontname=Helvetica, labelloc=t, label={_quoted(caption)}];",
+        f"graph [label={_quoted(caption)}, labelloc=t, fontname=Helvetica];",
+        "graph [rankdir=LR, newrank=true];",
         'node [shape=box, style="rounded,filled", fontname=Helvetica];',
         *_contents(scene.root, names, count()),
     ]

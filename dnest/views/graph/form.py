@@ -13,7 +13,7 @@ from dnest.views.graph.exposure import Exposure
 from dnest.views.graph.nodes import NONE, Nodes
 from dnest.views.graph.outcomes import Outcomes, Run
 from dnest.views.graph.stages import find_stages
-from dnest.views.graph.texts import PROPOSED, Contents, Texts, counted, n_slots
+from dnest.views.graph.texts import PROPOSED, Contents, Texts, counted
 
 
 class Form:
@@ -132,6 +132,6 @@ def heading(study: Study) -> str:
         "row": design.separation.n_rows,
         "outer fold": len(design.outer),
         "inner fold": len(design.branches[0].inner),
-        "candidate" if n_slots(study) == len(study.candidates) else "trial": n_slots(study),
+        "trial" if study.candidates.rounds else "candidate": study.candidates.n_slots,
     }
     return ", ".join(counted(n, noun) for noun, n in sizes.items())

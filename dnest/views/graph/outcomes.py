@@ -9,7 +9,7 @@ from dnest.data.rows import Array
 from dnest.graph.sweeping import Members
 from dnest.procedure.study import Study
 from dnest.views.graph.nodes import NONE, Nodes
-from dnest.views.graph.texts import Texts, n_slots, shortened
+from dnest.views.graph.texts import Texts, shortened
 
 _LONGEST_ERROR = 500
 
@@ -26,7 +26,7 @@ class Run:
         in_rounds = "slot" in inner
         lanes, slots = self._lanes(inner), inner["slot" if in_rounds else "candidate"].to_numpy(int)
         n_inner = max(len(branch.inner) for branch in design.all_branches)
-        self.shape = len(design.outer) + 1, n_inner, n_slots(study)
+        self.shape = len(design.outer) + 1, n_inner, study.candidates.n_slots
         self.scores, self.seconds = np.full((2, *self.shape), np.nan)
         at = lanes, inner.inner_fold.to_numpy(int), slots
         self.scores[at], self.seconds[at] = inner.score, inner.seconds

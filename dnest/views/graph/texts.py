@@ -68,11 +68,6 @@ def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
-def n_slots(study: Study) -> int:
-    """How many fits each inner fold has."""
-    return getattr(study.candidates, "n_slots", len(study.candidates))
-
-
 def describe_data(dataset: Any, study: Study, most: int = _MOST_NAMES) -> list[str]:
     def listed(title: str, names: Any) -> str:
         rest = f" and {len(names) - most:,} more" if len(names) > most else ""
