@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bed_reader import to_bed
 from cli_cases import QUICK, command_in, saved, visits
 
 import dnest
 from dnest.cli import main
+from dnest.data.files import read_table
 
 
 def training():
@@ -109,3 +111,26 @@ def test_a_run_saved_from_python_is_shown_but_not_applied(command, run):
     dnest.load(run).save("bare")
     assert command("show", "bare", "--json").json["estimate"] == dnest.load(run).estimate
     assert "saved from Python" in command("predict", "bare", saved(training())).refusal
+
+
+def test_plink_markers_count_the_alleles_of_training(tmp_path, capfd, monkeypatch):
+    command, rng = command_in(tmp_path, capfd, monkeypatch), np.random.default_rng(0)
+    counts = rng.integers(3, size=(40, 3)).astype(float)
+    counts[:, 2] *= np.arange(40) >= 10
+    trait = (counts @ [1, 2, 3] + rng.normal(size=40)).round(2).astype(str)
+
+    def write(name, counts, first, second):
+        alleles = {"allele_1": list(first), "allele_2": list(second)}
+        to_bed(name, counts, properties={"pheno": trait[: len(counts)], **alleles})
+        return name
+
+    old = write("old.bed", counts, "ACG", "GTT")
+    target = read_table(old).frame.columns[2]
+    assert command("run", old, "--target", target, *QUICK, "--out", "run").status == 0
+    expected = command("predict", "run", write("same.bed", counts[:10], "ACG", "GTT")).out
+    turned = np.column_stack([counts[:10, 0], 2 - counts[:10, 1], counts[:10, 2]])
+    outcome = command("predict", "run", write("turned.bed", turned, "AT0", "GCT"))
+    assert outcome.out == expected
+    assert "1 marker counted the other allele" in outcome.err
+    strand = write("strand.bed", counts, "TCG", "CTT")
+    assert "alleles A G in training, but has T C" in command("predict", "run", strand).refusal

@@ -121,3 +121,8 @@ def test_a_worker_without_dnest_is_named(tmp_path):
         finally:
             worker.kill()
             worker.wait()
+
+
+def test_a_misspelt_option_of_the_local_cluster_is_named():
+    with pytest.raises(dnest.InputError, match="'memory_limit'"), dnest.cluster(memory_limt="1GB"):
+        pass

@@ -30,6 +30,7 @@ def save_study(prepared: Prepared, folder: Path) -> Path:
         "python_path": entries.get("python_path"),
         "labels": {name: sorted(X[name].dropna().unique().tolist()) for name in text_columns(X)},
         "dates": of_kind(X, "mM"),
+        "alleles": {name: pair for name, pair in prepared.alleles.items() if name in X.columns},
     }
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -81,6 +82,7 @@ def read_record(folder: Path) -> dict[str, Any] | None:
         return None
     try:
         record = json.loads(path.read_bytes())
-        return {key: record[key] for key in ("facts", "read", "python_path", "labels", "dates")}
+        keys = "facts", "read", "python_path", "labels", "dates", "alleles"
+        return {key: record[key] for key in keys}
     except (ValueError, KeyError, TypeError) as error:
         raise StoreError(f"{path} is damaged. Running the study again writes it anew.") from error

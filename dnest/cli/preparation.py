@@ -27,6 +27,7 @@ class Prepared:
     columns: Columns
     plan: dnest.Plan
     facts: dict[str, Any]  # what --json tells of the table, and of what was decided
+    alleles: dict[str, str]  # of PLINK markers
 
 
 def read_data(study: Study) -> Table:
@@ -71,7 +72,8 @@ def prepare(study: Study, table: Table) -> Prepared:
     }
     plan = _planned(procedure_of(study, columns.X, y, task, metrics), columns, y)
     decided = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
-    return Prepared(study.model_copy(update=decided), columns, plan, facts)
+    alleles = dict(zip(table.genotypes, table.alleles, strict=True))
+    return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles)
 
 
 def told(notes: list[str], warnings: list[str]) -> str:

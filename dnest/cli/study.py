@@ -36,6 +36,12 @@ def _not_a_truth_value(value: Any) -> Any:
     return value
 
 
+def _not_a_number(value: str) -> str:
+    if value.replace(".", "", 1).isdecimal():
+        raise ValueError("names the metric to tune it for, such as f1")
+    return value
+
+
 def _folds(value: Any) -> Any:
     """A mapping is a splitter, which is checked when it is built."""
     if isinstance(value, str) and value.isdecimal():
@@ -133,7 +139,7 @@ class Study(_Section):
     repeats: Annotated[Whole, Field(ge=1)] = 1
     rule: Annotated[Literal["best", "one-se"], BeforeValidator(_hyphenated)] = "best"
     simplest: dict[str, Literal["high", "low"]] | None = None
-    threshold: str | None = None
+    threshold: Annotated[str, AfterValidator(_not_a_number)] | None = None
     costs: dict[Any, dict[Any, float]] | None = None
     calibration: Literal["sigmoid", "isotonic", "temperature"] | None = None
     early_stopping: StrictBool | float | None = None

@@ -85,10 +85,12 @@ def chain_forward(
     """
     moments, counts = np.unique(times, return_counts=True)
     if len(moments) < n_folds + first:
+        most = len(moments) - 1
+        fewer = f"outer and inner folds that add up to {most}" if first > 1 else f"{most} folds"
         raise InputError(
             f"{what} asks for {n_folds} time-ordered folds, which needs {n_folds + first} distinct "
             f"times{' with the inner folds' * (first > 1)}, but there are {len(moments)}. "
-            "Use fewer folds, or a finer time."
+            f"Use {f'at most {fewer}, or ' * (most >= (4 if first > 1 else 2))}a finer time."
         )
     before = np.cumsum(counts) - counts
     starts = [0]

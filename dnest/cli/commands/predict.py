@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 import dnest
+from dnest.cli.alleles import counting_as_in_training
 from dnest.cli.answers import as_csv, check_is_new, write_new
 from dnest.cli.console import count, say
 from dnest.cli.folder import read_record
@@ -25,7 +26,7 @@ def execute(options: dict[str, Any]) -> str:
     roles = record["facts"]["roles"]
     table = _read(data, record, options)
     header = Header(table.frame.columns.tolist(), data.name)
-    X = as_in_training(table.frame, header, record)
+    X = counting_as_in_training(as_in_training(table.frame, header, record), table, header, record)
     ids = header.several(options.get("id", ()), "--id")
     ids = ids or list(filter(None, map(header.find, roles.get("id", ())))) or list(table.row_names)
     names = table.frame[ids] if ids else pd.DataFrame({"row": X.index + 1})

@@ -19,7 +19,7 @@ NO_CALL = -127
 
 def read_plink(path: Path, reading: Reading) -> Table:
     with about(path):
-        samples, markers, counts, recorded = _load(path)
+        samples, markers, alleles, counts, recorded = _load(path)
     notes = [f"The {len(markers):,} markers are counts of allele 1, the .bim file's fifth column."]
     if reading.phenotypes is None:
         traits = fam_phenotype(recorded, notes)
@@ -29,10 +29,10 @@ def read_plink(path: Path, reading: Reading) -> Table:
     names = unique_names([*front.columns, *markers], notes)
     frame = pd.concat([front, pd.DataFrame(counts, copy=False)], axis=1)
     frame.columns = pd.Index(names)
-    return Table(frame, notes, tuple(samples.columns), tuple(names[front.shape[1] :]))
+    return Table(frame, notes, tuple(samples.columns), tuple(names[front.shape[1] :]), alleles)
 
 
-def _load(path: Path) -> tuple[pd.DataFrame, list[str], np.ndarray, np.ndarray]:
+def _load(path: Path) -> tuple[pd.DataFrame, list[str], tuple[str, ...], np.ndarray, np.ndarray]:
     from bed_reader import open_bed
 
     bed, bim, fam = (path.with_suffix(suffix) for suffix in PARTS)
@@ -46,6 +46,8 @@ def _load(path: Path) -> tuple[pd.DataFrame, list[str], np.ndarray, np.ndarray]:
             samples = pd.DataFrame({"FID": genotypes.fid, "IID": genotypes.iid})
             counts = genotypes.read(dtype="int8")
             markers, recorded = _marker_names(genotypes), genotypes.pheno
+            pairs = zip(genotypes.allele_1.tolist(), genotypes.allele_2.tolist(), strict=True)
+            alleles = tuple(f"{counted} {other}".upper() for counted, other in pairs)
     except InputError:
         raise
     except (ValueError, IndexError, AssertionError) as error:
@@ -55,7 +57,7 @@ def _load(path: Path) -> tuple[pd.DataFrame, list[str], np.ndarray, np.ndarray]:
     if counts.min(initial=0) == NO_CALL:
         counts = counts.astype(np.float32)
         counts[counts == NO_CALL] = np.nan
-    return samples, markers, counts, recorded
+    return samples, markers, alleles, counts, recorded
 
 
 def _marker_names(genotypes: Any) -> list[str]:

@@ -55,10 +55,12 @@ class Reading:
 class Table:
     """A file's table, and what was decided in reading it.
 
-    `row_names` are the columns that name rows or samples; `genotypes` are PLINK's markers.
+    `row_names` are the columns that name rows or samples; `genotypes` are PLINK's markers,
+    and `alleles` has for each the allele that is counted and the other, as in "A G".
     """
 
     frame: pd.DataFrame
     notes: list[str]
     row_names: tuple[str, ...] = ()
     genotypes: tuple[str, ...] = ()
+    alleles: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Starting a protected cluster, and ending all of it whatever happens."""
 
 import importlib
+import inspect
 import os
 import signal
 import tempfile
@@ -52,8 +53,14 @@ def _need(module: str) -> Any:
 
 
 def _local(stack: ExitStack, workers: int, options: dict[str, Any]) -> Any:
-    from distributed import LocalCluster
+    from distributed import LocalCluster, Nanny, Worker
 
+    # Otherwise each worker would print a traceback as it fails to start.
+    known = {
+        name for c in (LocalCluster, Nanny, Worker) for name in inspect.signature(c).parameters
+    }
+    for name in options.keys() - known:
+        raise InputError(f"A local cluster has no option {name!r}. {suggest(name, known)}")
     environment = dict(os.environ)
     stack.callback(_restore, environment)  # a LocalCluster leaves its thread limits behind
     stack.enter_context(dask.config.set({"distributed.worker.http.routes": []}))
