@@ -338,3 +338,11 @@ def test_a_leak_made_by_a_rewrite_stops_the_run(monkeypatch, client):
     for run in (plan.audit, plan.run, plan.compute, lambda: client.compute(plan).result(60)):
         with pytest.raises(LeakageError, match="sweep 0"):
             run()
+
+
+@pytest.mark.parametrize("key", [7, "fit-mine", ("score-mine", 0), ("fit-mine", 99, 0, 0)])
+def test_a_node_whose_key_cannot_be_read_is_not_passed(key):
+    editor = Editor(make_plan(), False)
+    editor.graph[key] = Task(key, first, TaskRef(editor.key("test", 0)))
+    with pytest.raises(LeakageError, match="cannot be audited"):
+        editor.audit()

@@ -86,3 +86,13 @@ def test_early_stopping_of_the_preset(command):
 )
 def test_refusals(command, flags, message):
     assert message in command("run", "visits.csv", "--target", "outcome", *QUICK, *flags).refusal
+
+
+def test_the_report_takes_a_comparison_and_subgroups_and_names_presets_in_words(command):
+    saved(TABLE.assign(site=np.resize(["north", "south"], 120)))
+    for model in ("ridge", "lasso"):
+        flags = "--model", model, "--drop", "site", "--out", f"{model}-run"
+        assert command("run", "visits.csv", "--target", "outcome", *QUICK, *flags).status == 0
+    assert command("report", "ridge-run", "--compare", "lasso-run", "--by", "site").status == 0
+    page = Path("ridge-run/report.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("lasso-run", "north", "ridge logistic regression"))

@@ -14,8 +14,8 @@ from sklearn.model_selection import LeaveOneOut
 from sklearn.neighbors import KNeighborsRegressor
 
 import dnest
-from dnest.api.identity import digest_of_features
 from dnest.stats.differences import holm
+from dnest.stats.digests import digest_of_features
 
 N = 90
 RNG = np.random.default_rng(1)

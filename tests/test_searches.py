@@ -180,3 +180,9 @@ def test_bayes_without_optuna_names_the_extra(regression, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(dnest.InputError, match=r"dnest\[bayes\]"):
         small(Ridge(), dnest.BayesSearch({"alpha": uniform()})).plan(*regression)
+
+
+def test_the_methods_paragraph_names_the_distributions(regression):
+    search = dnest.RandomSearch({"alpha": loguniform(0.01, 100), "fit_intercept": [True]}, 3)
+    methods = small(Ridge(), search).run(*regression).methods()
+    assert "drawn from loguniform(0.01, 100) for alpha." in methods

@@ -9,16 +9,16 @@ import pandas as pd
 
 from dnest.api.feature_table import summarize_features
 from dnest.api.fold_layout import lay_out_folds
-from dnest.api.identity import digest_of_features, digests_of_rows
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.graph.values import Evaluation, Pooled
-from dnest.procedure.estimators import kind, steps
+from dnest.procedure.estimators import kind
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.study import Study
 from dnest.procedure.target import Truth, is_numeric
 from dnest.stats.baseline import against_baseline
 from dnest.stats.constants import Constants
+from dnest.stats.digests import digest_of_features, digests_of_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +70,7 @@ class Evidence:
             "influence": _influence(study, pooled),
         }
         return tables, {
-            "steps": _steps(study),
             "pooling": study.pooling,
-            "ties": _ties(study),
             "task": task,
             "classes": None if study.classes is None else study.classes.tolist(),
             "baseline": no_skill,
@@ -107,23 +105,3 @@ def _influence(study: Study, pooled: Sequence[Pooled]) -> pd.DataFrame:
             if one.influence is not None
         }
     )
-
-
-def _steps(study: Study) -> list[list[str]]:
-    templates = study.candidates.templates
-    pipelines = (tuple(_describe(step) for _, step in steps(t.estimator)) for t in templates)
-    return [list(pipeline) for pipeline in dict.fromkeys(pipelines)]
-
-
-def _describe(step: Any) -> str:
-    """The class, and the classes inside it. The values of parameters are the grid's to tell."""
-    inside = (value for value in step.get_params().values() if hasattr(value, "fit"))
-    names = dict.fromkeys(type(part).__name__ for part in inside)
-    names.pop("Pipeline", None)
-    return type(step).__name__ + (f"({', '.join(names)})" if names else "")
-
-
-def _ties(study: Study) -> str | None:
-    if not hasattr(study.rule, "description"):
-        return None
-    return "the first of the tied candidates in the order of the grid wins"

@@ -18,8 +18,17 @@ def lay_out_folds(design: Design, class_codes: Array | None) -> tuple[pd.DataFra
     n_bins = min(n, MOST_BINS)
     edges = np.arange(n_bins + 1) * n // n_bins
     order: Array | slice = slice(None)
-    if key is not None:  # small integers are sorted in linear time
-        order = np.argsort(key.astype(np.min_scalar_type(int(key.max()))), kind="stable")
+    if key is not None:
+        order = _sorted(key)
+    if design.partitions and by != "time" and len(design.outer) < n:
+        # Shuffled folds would look like noise. Sorted by fold, each is one block, or one a class.
+        folds = np.zeros(n, int)
+        for split in design.outer[: len(design.outer) // design.repeats]:
+            folds[split.test.positions] = split.fold
+        if by == "class" and key is not None:
+            order, by = _sorted(key * len(design.outer) + folds), "class and outer fold"
+        else:
+            order, by = _sorted(folds), "outer fold"
 
     def shares_of(rows: Rows) -> Array:
         return np.add.reduceat(rows.mask(n)[order], edges[:-1], dtype=np.int32) / np.diff(edges)
@@ -38,3 +47,8 @@ def lay_out_folds(design: Design, class_codes: Array | None) -> tuple[pd.DataFra
         "test": np.concatenate([shares_of(split.test) for split in (*outer, *inner)]),
     }
     return pd.DataFrame(columns), f"by {by}"
+
+
+def _sorted(key: Array) -> Array:
+    """Small integers are sorted in linear time."""
+    return np.argsort(key.astype(np.min_scalar_type(int(key.max()))), kind="stable")

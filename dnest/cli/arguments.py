@@ -80,6 +80,13 @@ def build_parser() -> argparse.ArgumentParser:
     report = command("report", "write a saved run's report as one page")
     report.add_argument("folder", metavar="DIR", help="the --out of a run")
     report.section("output", ("-o --output", "FILE", "the page (default: DIR/report.html)"))
+    report.section(
+        "further sections",
+        ("--compare", "DIR+", "other runs on the same rows and folds"),
+        ("--other-features", "", "allow those to have used different columns"),
+        ("--by", "COL+", "score each subgroup of these columns apart"),
+        ("--data", "FILE", "the table that holds them (default: the run's)"),
+    )
 
     predict = command("predict", "apply a saved run's final model to new rows")
     predict.add_argument("folder", metavar="DIR", help="the --out of a run that you trust")

@@ -29,6 +29,8 @@ _FLAGS = {
     r"^permutation_test\b": "--permutations",
     r"^param_distributions\b": "grid",
     r"give dnest\.Costs": "cost, with `costs` in a study file",
+    r"pass same_features=False": "give --other-features",
+    r"as metric=": "as --metric",
     r"^n_jobs\b": "--jobs",
     r"^param_grid\b": "grid",
     r"^(outer|inner|repeats|groups|time|stratify|seed|scheduler)\b(?! fold)": r"--\1",

@@ -40,11 +40,11 @@ def save_study(prepared: Prepared, folder: Path) -> Path:
     return path
 
 
-def save_report(result: Result, facts: Mapping[str, Any], path: Path) -> Path:
+def save_report(result: Result, facts: Mapping[str, Any], path: Path, **sections: Any) -> Path:
     """`facts` are those of the record; a run that was saved from Python has none."""
     title = f"Nested cross-validation: predicting {facts['target']}" if facts else None
     notes, cautions = facts.get("notes", ()), facts.get("warnings", ())
-    return result.report(path, title=title, notes=notes, cautions=cautions)
+    return result.report(path, title=title, notes=notes, cautions=cautions, **sections)
 
 
 def report_path(folder: Path) -> Path:

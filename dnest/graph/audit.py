@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from operator import attrgetter, is_
 from typing import Any
 
@@ -65,8 +66,6 @@ def audit(graph: ReadGraph, design: Design) -> pd.DataFrame:
     walk.visit_all()
     counts = []
     for k, split in enumerate(design.outer):
-        if missing := [kind for kind in ("select", "refit") if (kind, k) not in walk.outer]:
-            raise LeakageError(f"The graph has no node {missing[0]} {k}, so it cannot be audited.")
         seen = {kind: walk.mask(walk.outer[kind, k].beside(None)) for kind in ("select", "refit")}
         held_out = split.test.mask(design.separation.n_rows)
         leaked = int((held_out & (seen["select"] | seen["refit"])).sum())
@@ -131,9 +130,20 @@ class _Walk:
             raise LeakageError(
                 f"{describe(key)} lies on or after a cycle of nodes.", [key]
             ) from None
+        except LeakageError:
+            raise
+        except (TypeError, ValueError, LookupError) as error:
+            raise LeakageError(
+                f"{describe(key)} cannot be audited: its key, or that of a node before it, does "
+                "not name the folds as dnest's keys do.",
+                [key],
+            ) from error
         finally:
             if self.thorough:
                 self.inside |= self._seen
+        for k, kind in product(range(len(self.design.outer)), ("select", "refit")):
+            if (kind, k) not in self.outer:
+                self._refuse(f"The graph has no node {kind} {k}, so it cannot be audited.", [])
 
     def _refuse(self, message: str, path: list[Key]) -> None:
         if not self.thorough:

@@ -165,6 +165,6 @@ class _Rewrite:
 
     def _fuse(self, key: Key, nodes: Graph, outputs: Sequence[Key] = ()) -> None:
         needed = {dep for node in nodes.values() for dep in node.dependencies}.difference(nodes)
-        inputs = sorted({self.producer.get(dep, dep) for dep in needed})
+        inputs = sorted({self.producer.get(dep, dep) for dep in needed}, key=str)
         self.graph[key] = Fused(nodes, inputs, outputs, self.context.environment).task(key)
         self.producer |= dict.fromkeys(outputs, key)

@@ -68,7 +68,7 @@ class Study:
     seed: int
     adjusting: Adjusting | None
     shuffles: Shuffles | None
-    search: dict[str, str] | None  # its kind and description
+    search: dict[str, Any] | None  # its kind and description
     # For each inner training set of a search in rounds, the rows that each round trains on.
     rounds_train_on: dict[Rows, list[Rows]]
 

@@ -1,6 +1,7 @@
 """The procedure in one paragraph, for the methods section of a paper."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from dnest.views import findings
@@ -62,6 +63,8 @@ def _design(result: Finished) -> Iterator[str]:
         f"sets of {findings.training_size(result.folds)} rows."
     )
     yield f"The model was {findings.pipelines(about, ', then ')}."
+    if re.search(r"Relative(ElasticNet|Logistic|Poisson)", about["estimator"]):
+        yield "Its penalty is given as a share of the largest useful one for each training set."
     if " → " in about["estimator"]:
         yield "Each of these steps was fitted anew on every training set, in both loops."
 
@@ -82,6 +85,8 @@ def _candidates(result: Finished) -> Iterator[str]:
         yield f"The grid had {n:,} candidates: {values}."
     else:
         yield f"Candidates came from {result.about['search']['description']}, and covered {values}."
+        if drawn := result.about["search"].get("drawn"):
+            yield f"Values were drawn from {listed(drawn, 20)}."
 
 
 def _ranges(family: Family, on_grid: bool) -> str:

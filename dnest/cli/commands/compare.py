@@ -15,11 +15,7 @@ _ADVICE = (
 
 def execute(options: dict[str, Any]) -> str:
     same = not options.get("other_features")
-    try:
-        table = dnest.compare(*options["folders"], metric=options.get("metric"), same_features=same)
-    except dnest.InputError as error:
-        message = str(error).replace("pass same_features=False", "give --other-features")
-        raise dnest.InputError(message.replace("as metric=", "as --metric")) from error
+    table = dnest.compare(*options["folders"], metric=options.get("metric"), same_features=same)
     if options.get("json"):
         return as_json({"comparisons": table.to_dict("records")})
     holm = "\nThe p-values are Holm-adjusted over all pairs." * (len(table) > 1)

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import dnest
-from dnest.api.identity import digest_of_features
 from dnest.cli.console import say
 from dnest.cli.preparation import prepare, read_data
 from dnest.cli.study_file import study_from
-from dnest.views.graph import check_path, dataset_in
+from dnest.views.graph import check_path
 
 _ADVICE = "Give the arguments that made it, or draw without --out."
 
@@ -23,7 +22,7 @@ def execute(options: dict[str, Any]) -> str:
     study = study_from(options.pop("source"), options)
     plan, result = prepare(study, read_data(study)).plan, None
     if study.out and (study.out / "run.json").exists():
-        result = _run_of(plan, study.out)
+        result = dnest.load(study.out)
     elif study.out:
         say(f"{study.out} holds no finished run, so the drawing has no times or scores.")
     try:
@@ -33,13 +32,3 @@ def execute(options: dict[str, Any]) -> str:
         message = re.sub(r"^result\b(.*) Pass a run.*", r"The run in --out\1 " + _ADVICE, message)
         raise dnest.InputError(message) from None
     return f"Drew the graph in {path}" + (f", with the run in {study.out}." if result else ".")
-
-
-def _run_of(plan: dnest.Plan, folder: Path) -> dnest.Result:
-    result = dnest.load(folder)
-    stored = (result.about.get("digests") or {}).get("X")
-    if stored and stored != digest_of_features(dataset_in(plan.graph).X):
-        raise dnest.InputError(
-            f"The run in --out is of another plan: it differs in the features. {_ADVICE}"
-        )
-    return result

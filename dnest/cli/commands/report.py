@@ -6,6 +6,7 @@ from typing import Any
 import dnest
 from dnest.cli.console import say
 from dnest.cli.folder import may_take_report, read_record, report_path, save_report
+from dnest.cli.subgroups import read_subgroups
 
 
 def execute(options: dict[str, Any]) -> str:
@@ -17,5 +18,11 @@ def execute(options: dict[str, Any]) -> str:
             f"{path} exists and is not a report of dnest's, so it is not overwritten. Give "
             "another name with -o."
         )
-    say(f"Wrote {save_report(result, record['facts'] if record else {}, path)}")
+    sections = {}
+    if others := options.get("compare"):
+        same = not options.get("other_features")
+        sections["comparison"] = dnest.compare(options["folder"], *others, same_features=same)
+    if "by" in options:
+        sections["subgroups"] = result.rescore(by=read_subgroups(folder, result, options))
+    say(f"Wrote {save_report(result, record['facts'] if record else {}, path, **sections)}")
     return ""

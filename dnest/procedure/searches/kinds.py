@@ -21,6 +21,7 @@ from dnest.procedure.searches.space import (
     Space,
     check_grids,
     count_points,
+    describe_draws,
     every_point,
     is_distribution,
 )
@@ -41,7 +42,7 @@ class Search(ABC):
     def candidates(self, workshop: Workshop, n_rows: int) -> Candidates:
         """`n_rows` is the size of the smallest inner training set."""
 
-    def about(self, candidates: Candidates) -> dict[str, str] | None:
+    def about(self, candidates: Candidates) -> dict[str, Any] | None:
         return None
 
 
@@ -124,8 +125,9 @@ class RandomSearch(_Drawn):
     def candidates(self, workshop: Workshop, n_rows: int) -> Candidates:
         return Candidates.of(Space(self.grids, workshop), self.points(workshop.seed))
 
-    def about(self, candidates: Candidates) -> dict[str, str]:
-        return {"kind": "random", "description": f"a random search of {len(candidates):,} draws"}
+    def about(self, candidates: Candidates) -> dict[str, Any]:
+        text = f"a random search of {len(candidates):,} draws"
+        return {"kind": "random", "description": text, "drawn": describe_draws(self.grids)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,12 +216,12 @@ class HalvingSearch(Search):
             )
         return int(most)
 
-    def about(self, candidates: Candidates) -> dict[str, str]:
+    def about(self, candidates: Candidates) -> dict[str, Any]:
         assert candidates.rounds is not None
         sizes = ", ".join(f"{size:,}" for size in candidates.rounds.sizes)
         over = "training rows" if self.resource == ROWS else self.resource
         text = f"successive halving over {over} by a factor of {self.factor:g} ({sizes} candidates)"
-        return {"kind": "halving", "description": text}
+        return {"kind": "halving", "description": text, "drawn": describe_draws(self._field.grids)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -300,13 +302,13 @@ class BayesSearch(_Drawn):
             f"state; received {make!r:.60}. Give the class, or a functools.partial of it."
         )
 
-    def about(self, candidates: Candidates) -> dict[str, str]:
+    def about(self, candidates: Candidates) -> dict[str, Any]:
         made = getattr(self.sampler, "func", self.sampler) or "TPESampler"
         text = (
             f"Bayesian optimization with Optuna's {getattr(made, '__name__', made)} "
             f"({candidates.n_slots:,} candidates, the first {len(candidates):,} random)"
         )
-        return {"kind": "bayes", "description": text}
+        return {"kind": "bayes", "description": text, "drawn": describe_draws(self.grids)}
 
 
 def as_search(given: Any) -> Search:

@@ -59,6 +59,16 @@ def count_points(grids: list[Grid]) -> float:
     )
 
 
+def describe_draws(grids: list[Grid]) -> list[str]:
+    """Each of scipy's distributions as it was written, with its parameter."""
+    drawn = []
+    for name, values in itertools.chain.from_iterable(grid.items() for grid in grids):
+        if family := getattr(getattr(values, "dist", None), "name", None):
+            given = [*map(str, values.args), *(f"{k}={v}" for k, v in values.kwds.items())]
+            drawn.append(f"{family}({', '.join(given)}) for {name}")
+    return list(dict.fromkeys(drawn))
+
+
 def every_point(grids: list[Grid]) -> list[Point]:
     """In scikit-learn's order."""
     return [

@@ -8,6 +8,7 @@ import numpy as np
 from dnest.errors import InputError
 from dnest.procedure.estimators import steps
 from dnest.procedure.study import Study
+from dnest.stats.digests import digest_of_features
 
 
 def check_result(result: Any, study: Study, dataset: Any) -> None:
@@ -60,6 +61,8 @@ def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
     y = np.asarray(getattr(dataset, "y", None))
     if y.ndim == 1 and "y_true" in predictions and not _same_values(y[rows], predictions.y_true):
         yield "the values of y"
+    if dataset is not None and about["digests"]["X"] != digest_of_features(dataset.X):
+        yield "the features"
 
 
 def _same_settings(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> bool:

@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from dnest.errors import LeakageError
 from dnest.graph.audit import Inspection
 from dnest.graph.keys import ReadGraph
 from dnest.procedure.design import Design
@@ -26,10 +25,9 @@ class Form:
         contents = Contents(nodes, study, texts)
         self.about = contents.about
         self.stages, self.stage_of = find_stages(nodes, contents.titles)
-        inspection = _inspected(graph, design)
+        inspection = Inspection(graph, design)
         self.exposure = Exposure(nodes, inspection, design)
-        faults = inspection.leaks or self._missing()
-        paths = {str(fault): dict.fromkeys(fault.path) for fault in faults}
+        paths = {str(fault): dict.fromkeys(fault.path) for fault in inspection.leaks}
         self.leaks = [
             (message, [nodes.number[key] for key in path if key in nodes.number])
             for message, path in paths.items()
@@ -42,15 +40,6 @@ class Form:
         if self.outcomes:
             now_known = (self.about == texts.add(PROPOSED)) & (self.outcomes.filled > 0)
             self.about[now_known] = self.outcomes.filled[now_known]
-
-    def _missing(self) -> list[LeakageError]:
-        return [
-            LeakageError(f"The graph has no node {kind} {k}, so it cannot be audited.")
-            for kind in ("select", "refit")
-            for k in np.setdiff1d(
-                np.arange(self.nodes.n_outer), self.nodes.lane[self.nodes.of_kind(kind)]
-            )
-        ]
 
     @property
     def causes(self) -> list[tuple[str, list[int]]]:
@@ -108,16 +97,6 @@ class Form:
         also = " or row of its group" * (separation.groups is not None)
         also += " or later row" * (separation.times is not None)
         return f"The audit passed: no held-out row{also} reaches a fit or choice scored on it."
-
-
-def _inspected(graph: ReadGraph, design: Design) -> Inspection:
-    try:
-        return Inspection(graph, design)
-    except (TypeError, ValueError, LookupError) as error:
-        # A key added by hand may name a fit of no fold. Nothing is then known of any node.
-        nothing = Inspection({}, design)
-        nothing.leaks.append(LeakageError(f"It cannot read a node of this graph: {error!r}."))
-        return nothing
 
 
 def lane_names(design: Design) -> list[str]:

@@ -52,8 +52,7 @@ def layout(result: Finished) -> Plot:
     caption = "Each strip is one split. The inner splits divide only the training rows of their "
     caption += "outer split; those of the first are shown."
     if n_bins < n_rows:
-        caption += " Rows are binned, and a colour's height is its share of the bin, so"
-        caption += " shuffled folds of many rows look like even bands."
+        caption += " Rows are binned, and a colour's height is its share of the bin."
     if drawn < len(result.folds) + inner.ngroups:
         caption += " Not every split is drawn."
     return Plot(figure, "Fold layout", caption)
