@@ -1,0 +1,98 @@
+"""The command line's file readers, for use from Python."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from dnest.data import files
+from dnest.errors import InputError
+
+_FLAG = re.compile("--({})".format("|".join(f.name.replace("_", "-") for f in fields(files.Reading))))
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_line: int | None = None,
+    sheet: str | None = None,
+    dates: Literal["dmy", "mdy", "ymd"] | None = None,
+    missing: str | float | Iterable[str | float] | None = None,
+    text: str | Iterable[str] | None = None,
+    phenotypes: str | os.PathLike[str] | None = None,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Read delimited text, Parquet, Feather, a workbook or a PLINK set, as `dnest run` does.
+
+    The options settle what a file leaves open; one that is broken, or can be read in two ways,
+    raises `InputError` with the line and the value. No column is left out or given a role.
+
+    Parameters
+    ----------
+    path : path
+        The end of its name gives the format.
+    delimiter : str, optional
+        One character, "tab" or "space".
+    decimal : {".", ","}, optional
+    encoding : str, optional
+    header_line : int, optional
+        The line with the names, counted from 1; 0 if there is none.
+    sheet : str, optional
+    dates : {"dmy", "mdy", "ymd"}, optional
+    missing : value or list, optional
+        Further markers of missing values, such as -999.
+    text : str or list of str, optional
+        Columns that stay labels, whatever they look like.
+    phenotypes : path, optional
+        The table to join to a PLINK set.
+    quiet : bool
+        Keep what was decided in reading off standard error.
+
+    Returns
+    -------
+    DataFrame
+        Its index holds the file's row names, or PLINK's FID and IID. Markers come last.
+    """
+    try:
+        reading = files.Reading(
+            delimiter=delimiter,
+            decimal=decimal,
+            encoding=encoding,
+            header_line=header_line,
+            sheet=sheet,
+            dates=dates,
+            missing=_words(missing),
+            text=_words(text),
+            phenotypes=None if phenotypes is None else _path("phenotypes", phenotypes),
+        )
+        table = files.read_table(_path("path", path), reading)
+    except InputError as error:
+        raise InputError(_with_keywords(str(error))) from None
+    if table.notes and not quiet:
+        print(_with_keywords("\n".join(table.notes)), file=sys.stderr)
+    return table.frame.set_index(list(table.row_names)) if table.row_names else table.frame
+
+
+def _path(name: str, given: Any) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"{name} must be a file's path; received a {type(given).__name__}.")
+    return Path(given).expanduser()
+
+
+def _words(given: Any) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    return tuple(map(str, given if pd.api.types.is_list_like(given) else [given]))
+
+
+def _with_keywords(message: str) -> str:
+    """The readers name their options as flags."""
+    return _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", message)
