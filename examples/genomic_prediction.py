@@ -2,7 +2,7 @@
 
     python examples/genomic_prediction.py
     python examples/genomic_prediction.py mice.csv --trait bmi --first-marker rs1 --family family
-    python examples/genomic_prediction.py set.bed --phenotypes traits.txt --trait height --first-marker rs1
+    python examples/genomic_prediction.py set.bed --phenotypes traits.txt --first-marker rs1
 
 Ridge (which is GBLUP), the lasso and an RBF kernel compete inside each outer fold, so the estimate
 pays for the choice between them. Without a file, families are simulated.
@@ -33,7 +33,9 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("file", nargs="?", help="a table with a row for each individual, or PLINK .bed")
 parser.add_argument("--phenotypes", help="the table of traits that goes with a PLINK set")
 parser.add_argument("--trait", default="trait")
-parser.add_argument("--first-marker", default="snp0", help="markers run from this column to the last")
+parser.add_argument(
+    "--first-marker", default="snp0", help="markers run from this column to the last"
+)
 parser.add_argument("--family", help="rows that share a value here stay in one fold")
 args = parser.parse_args()
 

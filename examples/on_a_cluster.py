@@ -13,8 +13,8 @@ import dnest
 
 if __name__ == "__main__":
     kind, store = sys.argv[1:]
-    grid = {"n_estimators": [25, 50, 100], "max_depth": [1, 2, 3]}
-    cv = dnest.NestedCV(GradientBoostingRegressor(), grid, scoring=["rmse", "r2"])
+    grid = {"n_estimators": [20, 40], "max_depth": [1, 2]}
+    cv = dnest.NestedCV(GradientBoostingRegressor(), grid, inner=3, scoring=["rmse", "r2"])
     plan = cv.plan(*load_diabetes(return_X_y=True))  # bad input is refused before any job is sent
     with dnest.cluster(kind, jobs=2):
         print(plan.run(store=store))

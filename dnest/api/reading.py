@@ -13,7 +13,9 @@ import pandas as pd
 from dnest.data import files
 from dnest.errors import InputError
 
-_FLAG = re.compile("--({})".format("|".join(f.name.replace("_", "-") for f in fields(files.Reading))))
+_FLAG = re.compile(
+    "--({})".format("|".join(f.name.replace("_", "-") for f in fields(files.Reading)))
+)
 
 
 def read_table(
