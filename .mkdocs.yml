@@ -1,18 +1,14 @@
-# The manual as a site that needs no network: mkdocs build -f .mkdocs.yml
+# The manual as a site that needs no network: zensical build --strict -f .mkdocs.yml
 site_name: dnest
 site_description: Nested cross-validation as an explicit, audited Dask graph
 site_dir: .site
 use_directory_urls: false  # so that the pages also open as files
-strict: true
 
 validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
+  invalid_links: true
+  invalid_link_anchors: true
 
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
 

@@ -21,12 +21,8 @@ PAGES = {
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 }
 # The manual's own table says which blocks cannot be run, and why.
-EXCUSES = re.findall(
-    r"`(.+?)`",
-    " ".join(
-        re.findall(r"^\| (`.+?) \|", PAGES[ROOT / "docs/contributing.md"].split("| Words")[1], re.M)
-    ),
-)
+RULE = PAGES[ROOT / "docs" / "contributing.md"].split("| Words")[1].splitlines()
+EXCUSES = [words for row in RULE for words in re.findall(r"`(.+?)`", row.split(" | ")[0])]
 BLOCKS = [
     pytest.param(language, code, id=f"{page.name}-{language}-{n}")
     for page, text in PAGES.items()
@@ -97,6 +93,11 @@ def test_a_block_of_the_manual(language, code, readers_folder, monkeypatch):
 def test_the_reference_has_every_public_name():
     listed = re.findall(r"^::: dnest\.(\w+)$", PAGES[ROOT / "docs/reference.md"], re.M)
     assert sorted(listed) == sorted(dnest.__all__)
+
+
+def test_the_sites_menu_has_every_page():
+    listed = re.findall(r"[\w-]+\.md$", (ROOT / ".mkdocs.yml").read_text(), re.M)
+    assert sorted(listed) == sorted(page.name for page in (ROOT / "docs").glob("*.md"))
 
 
 def test_the_readme_links_to_every_page_and_to_nothing_else():
