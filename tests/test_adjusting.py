@@ -14,6 +14,7 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import dnest
@@ -137,3 +138,37 @@ def test_sweeps_still_serve_an_adjusted_study():
 def test_a_bad_adjustment_is_refused(options, y, message):
     with pytest.raises(dnest.InputError, match=message):
         small(**{"estimator": GaussianNB()} | options).plan(X, y)
+
+
+def test_candidates_are_compared_at_their_own_thresholds(optimize):
+    X, y = make_classification(400, 8, weights=[0.93], flip_y=0, class_sep=0.7, random_state=0)
+    model, grid = LogisticRegression(solver="saga", l1_ratio=1, tol=0.01), {"C": [1e-4, 0.2]}
+    at_half = small(model, grid, scoring="accuracy").run(X, y)
+    assert at_half.candidates.wins[0] > 0  # the model without features
+    result = small(model, grid, threshold="balanced_accuracy").run(X, y, optimize=optimize)
+    assert result.metrics.index.tolist() == ["balanced_accuracy", "accuracy"]
+    assert result.candidates.wins.tolist() == [0, 3]
+    assert (result.folds.inner_score > 0.7).all()
+
+
+def test_two_costs_are_told_apart_in_a_run_and_between_runs(tmp_path):
+    even, lopsided = dnest.Costs([[0, 1], [1, 0]]), dnest.Costs([[0, 1], [9, 0]])
+    both = small(GaussianNB(), scoring=even, threshold=lopsided).run(X, Y)
+    assert both.metrics.index.tolist() == ["cost", "cost_of_threshold"]
+    f1 = metrics.make_scorer(metrics.fbeta_score, beta=1)
+    for pair in ((even, lopsided), (f1, F2)):
+        with pytest.raises(dnest.InputError, match="different metrics"):
+            dnest.compare([small(GaussianNB(), scoring=one).run(X, Y) for one in pair])
+    both.save(tmp_path)
+    everyone = dnest.load(tmp_path).rescore(by=np.zeros(150))
+    assert everyone.estimate.tolist() == pytest.approx(both.metrics.estimate.tolist())
+
+
+def test_the_adjusted_model_shows_what_the_users_own_has():
+    hinge = metrics.make_scorer(metrics.hinge_loss, response_method="decision_function")
+    scoring = {"f1": "f1", "hinge": hinge, "size": lambda model, X, y: model[-1].coef_.size}
+    cv = small(make_pipeline(LogisticRegression()), scoring=scoring, threshold=True)
+    result = cv.run(X, Y)
+    assert result.metrics.estimate["size"] == result.final_model.n_features_in_ == 5
+    kernel = small(SVC(kernel="precomputed"), threshold="f1").run(X @ X.T, Y).final_model
+    assert cross_val_predict(kernel, X @ X.T, Y).shape == Y.shape

@@ -104,6 +104,10 @@ def test_each_library_stops(name):
     assert result.folds.rounds.between(1, 40).all()
     assert type(result.final_model[-1]) is type(model)
     assert result.warnings.empty
+    assert (
+        result.final_model[-1].get_params().items()
+        >= {name: value for name, value in model.get_params().items() if "stop" in name}.items()
+    )
     assert_same(result, plan.run(scheduler="sync", optimize=False))
 
 
@@ -129,3 +133,18 @@ def test_a_rare_class_stays_in_the_training_part():
 def test_bad_early_stopping_is_refused(model, option, message):
     with pytest.raises(dnest.InputError, match=message):
         small(model, early_stopping=option).plan(X, Y > 0)
+
+
+@pytest.mark.parametrize("given", [{}, {"groups": GROUPS}, {"sample_weight": (ROW % 4 == 0) * 1.0}])
+def test_both_parts_hold_some_of_the_rare_events(parts, given):
+    claims = (ROW % 12 == 0) * 1.0
+    cv = small(boosted(loss="poisson"), early_stopping=0.03, scoring="poisson_deviance")
+    assert cv.run(X, claims, scheduler="sync", stratify=claims, **given).failures.empty
+    assert all(claims[train].any() and claims[held].any() for train, held, *_ in parts)
+
+
+def test_a_huge_group_is_not_set_aside(parts):
+    groups = np.where(ROW < 100, 99, GROUPS)
+    for seed in range(4):
+        small(boosted(), early_stopping=0.3, seed=seed).run(X, Y, groups=groups, scheduler="sync")
+    assert all(len(held) < 100 for _, held, *_ in parts)

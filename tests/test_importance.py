@@ -55,3 +55,11 @@ def test_a_category_is_shuffled_as_one_feature_however_the_model_is_asked():
 def test_bad_importance_is_refused(X, options, message):
     with pytest.raises(dnest.InputError, match=message):
         small(Ridge(), **{"importance": True} | options).plan(X, Y)
+
+
+def test_a_column_that_is_constant_in_a_fold_is_not_called_unimportant(tmp_path):
+    site = np.arange(300) % 3
+    cv = small(Ridge(), importance=1)
+    result = cv.run(np.column_stack([site, X[:, 0]]), Y + 9 * site, fold_ids=site)
+    assert result.importance.importance.isna().tolist() == [True, False] * 3
+    assert result.report(tmp_path / "report.html").exists()

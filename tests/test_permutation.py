@@ -78,8 +78,8 @@ def test_a_null_score_is_that_of_an_ordinary_run(name):
     cv, X, y, given = CASES[name]
     test = dnest.permutation_test(cv, X, y, n_permutations=3, scheduler="sync", **given)
     setup = cv.plan(X, y, **given)._setup
-    permuter = Permuter.of(setup.study, setup.data)
-    order = permuter.order(setup.data.dataset, 2)
+    permuter = Permuter.of(cv, setup.study, setup.data)
+    order = permuter.order(2)
     moves = ["stratify", "sample_weight"][: 1 if name == "kernel, aligned" else 2]
     moved = {key: values[order] if key in moves else values for key, values in given.items()}
     plain = cv.run(X, np.asarray(y)[order], optimize=False, scheduler="sync", **moved)
@@ -138,6 +138,7 @@ def test_one_answer_anywhere_and_a_store_resumes_and_grows(calls, client, tmp_pa
     calls.clear()
     assert nulls(6, store=tmp_path, scheduler="sync") == whole
     assert len(calls) == 2 * 3 * (2 * 2 + 1)
+    cv.run(X, Y, store=tmp_path)  # which must not erase the test
     assert dnest.load(tmp_path).null_scores.score.tolist() == whole
 
 
@@ -162,3 +163,48 @@ def test_a_bad_test_is_refused_before_any_fit(given, message, calls):
     with pytest.raises(dnest.InputError, match=message):
         dnest.permutation_test(small(RecordingRegressor()), X, Y, **given)
     assert not calls
+
+
+def permuted(y, cv=None, **given):
+    cv = cv or small(Ridge())
+    setup = cv.plan(np.zeros((len(y), 1)), y, **given)._setup
+    permuter = Permuter.of(cv, setup.study, setup.data)
+    return [permuter.targets(setup.data.dataset, p) for p in range(20)]
+
+
+def test_large_and_small_groups_do_not_swap_so_the_classes_keep_their_shares():
+    sizes = np.repeat([2, 6], 20)
+    groups = np.repeat(np.arange(40), sizes)
+    y = np.repeat([0] * 15 + [1] * 5 + [0] * 5 + [1] * 15, sizes)
+    drawn = permuted(y, groups=groups)
+    assert {one.y.sum() for one in drawn} == {y.sum()}
+    assert len({one.y.tobytes() for one in drawn}) == 20
+    with pytest.raises(dnest.InputError, match="size or the weight"):
+        permuted(np.repeat(sizes == 6, sizes) * 1.0, groups=groups)
+
+
+def test_weights_of_whole_groups_move_with_their_label():
+    y = GROUPS % 2 * 1.0
+    for one in permuted(y, groups=GROUPS, sample_weight=1 + 9 * y):
+        assert (one.weights == 1 + 9 * one.y).all()
+
+
+@pytest.mark.parametrize("way", ["fold_ids", "list", "stratify"])
+def test_folds_that_were_balanced_on_y_stay_balanced(way):
+    ids = np.argsort(np.argsort(Y)) % 3
+    pairs = [(np.flatnonzero(ids != k), np.flatnonzero(ids == k)) for k in range(3)]
+    cv = small(Ridge(), outer=pairs if way == "list" else 3)
+    given = {"fold_ids": {"fold_ids": ids}, "stratify": {"stratify": (Y > 0) * 2 + GROUPS % 2}}
+    fold = cv.run(X, Y, **given.get(way, {})).predictions.fold
+    for one in permuted(Y, cv, **given.get(way, {})):
+        assert set(one.y[fold == 0]) == set(Y[fold == 0])
+        assert (one.y != Y).mean() > 0.5
+
+
+def test_one_odd_group_does_not_freeze_the_others():
+    siblings = np.maximum(np.arange(48), 1)
+    for one in permuted(Y, groups=siblings):
+        assert set(one.y[:2]) == set(Y[:2])
+        assert (one.y != Y).mean() > 0.5
+    folds_of_one = permuted(Y, small(Ridge(), outer=5), fold_ids=np.arange(48))
+    assert (folds_of_one[0].y != Y).mean() > 0.5

@@ -163,6 +163,8 @@ def test_a_store_tells_distributions_apart(tmp_path):
         (lambda: dnest.HalvingSearch({"alpha": [1, 2]}, resource="max_itr"), "'max_iter'"),
         (lambda: dnest.HalvingSearch({"alpha": [1, 2]}, resource="max_iter"), "max_resources"),
         (lambda: dnest.HalvingSearch({"alpha": [1, 2]}, max_resources=9), "leave max_resources"),
+        (lambda: dnest.BayesSearch({"alpha": loguniform(0, 1)}), "no finite quantiles"),
+        (lambda: dnest.BayesSearch({"alpha": loguniform}), "no finite quantiles"),
         (lambda: dnest.BayesSearch({"alpha": uniform()}, 5000), "over the limit"),
         (lambda: dnest.BayesSearch({"alpha": uniform()}, sampler="TPE"), "TPESampler"),
         (

@@ -33,9 +33,8 @@ class Assembler:
 
     @classmethod
     def of(cls, setup: Setup) -> "Assembler":
-        procedure, dataset = setup.procedure, setup.data.dataset
-        evidence = Evidence.of(setup.study, dataset, procedure.scoring, procedure.threshold)
-        return cls(setup.study, setup.data.ids, procedure.weigh_fits, evidence)
+        evidence = Evidence.of(setup.study, setup.data.dataset)
+        return cls(setup.study, setup.data.ids, setup.procedure.weigh_fits, evidence)
 
     def __call__(self, values: Sequence[Any]) -> Result:
         """`values` are those of `Outputs.keys`."""

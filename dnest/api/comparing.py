@@ -119,10 +119,7 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
             'all with pooling="rows", or all with pooling="folds".'
         )
     owners = [one for one in stored.values() if one.is_own(entry)]
-    meanings = {
-        (one.result.about["scoring"][entry], one.result.metrics["direction"][entry])
-        for one in owners
-    }
+    meanings = {repr(one.result.about["scoring"][entry]) for one in owners}
     if len(meanings) > 1:
         raise InputError(
             f"The runs give the name {entry!r} to different metrics. Pass the one to compare by "

@@ -13,9 +13,10 @@ from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.graph.values import Evaluation, Pooled
 from dnest.procedure.estimators import kind
-from dnest.procedure.metrics import catalogue
+from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.study import Study
 from dnest.procedure.target import Truth, is_numeric
+from dnest.runtime.store.code import Digester
 from dnest.stats.baseline import against_baseline
 from dnest.stats.constants import Constants
 from dnest.stats.digests import digest_of_features, digests_of_rows
@@ -30,22 +31,17 @@ class Evidence:
     feature_names: pd.Index | None
     target_names: Sequence[Any] | None
     digest_of_X: str | None
-    # For each metric, the name that `scoring` knows it by; None for one of the user's own.
-    scoring: dict[str, str | None]
+    scoring: dict[str, Any]  # see `_definition`
 
     @classmethod
-    def of(cls, study: Study, data: Dataset, scoring: Any, threshold: Any) -> "Evidence":
-        names = [metric.name for metric in study.metrics]
-        default = None if names[0] == "score" else names[0]
-        entries = [(names[0], default)] if scoring is None else catalogue.listed(scoring)
-        entries += [(name, threshold) for name in names[len(entries) :]]
+    def of(cls, study: Study, data: Dataset) -> "Evidence":
         return cls(
             Truth.of(data, study.classes),
             data.per_row.get("groups"),
             data.X.columns if isinstance(data.X, pd.DataFrame) else None,
             getattr(data.y, "columns", None),
             digest_of_features(data.X),
-            {name: entry if isinstance(entry, str) else None for name, entry in entries},
+            {name: _definition(entry, study) for name, entry in study.scoring.items()},
         )
 
     def gather(
@@ -91,6 +87,13 @@ class Evidence:
             kinds <= {"regressor", None} and study.metrics[0].methods == ("predict",)
         )
         return "regression" if predicts and is_numeric(self.truth.y) else "other"
+
+
+def _definition(entry: Any, study: Study) -> Any:
+    """A metric's name, a matrix of costs, or for the user's own code a digest to tell it by."""
+    if isinstance(entry, Costs) and study.classes is not None:
+        return entry.by_class(study.classes.tolist()).tolist()
+    return entry if isinstance(entry, str) else {"digest": Digester().digest(entry)[:16]}
 
 
 def _influence(study: Study, pooled: Sequence[Pooled]) -> pd.DataFrame:

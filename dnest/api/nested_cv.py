@@ -33,7 +33,7 @@ class NestedCV(Procedure):
     repeats : int
         Of the outer folds, each time shuffled anew.
     scoring : name, scorer, Loss, or a list or dict of those
-        The first selects. The default is "mse" or "accuracy".
+        The first selects. The default is "mse", "accuracy", or what `threshold` is tuned for.
     rule : Best, OneSE or callable
         A callable takes `InnerScores` and returns a position in it.
     pooling : {"rows", "folds"}

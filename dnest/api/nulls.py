@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from dask.task_spec import DataNode
 
-from dnest.api.result import Result
+from dnest.api.result import Result, load
 from dnest.api.setup import Setup
 from dnest.data.rows import Array
-from dnest.errors import InputError
+from dnest.errors import InputError, StoreError
 from dnest.graph.audit import audit
 from dnest.graph.build import build, collector_paused
 from dnest.graph.fused import fused_in
@@ -39,6 +39,18 @@ _TASKS_PER_WORKER = 8
 _CELLS = 2**24  # of coefficients or predictions that a sweep may hold, unless X itself has more
 
 
+def with_saved_test(result: Result, store: Path) -> Result:
+    """A store holds one study, so a test that was saved in it is still true of the result."""
+    if not (store / "permutations").is_dir():
+        return result
+    try:
+        saved = load(store)
+    except StoreError:
+        return result
+    test = {"permutation_test": saved.about["permutation_test"]}
+    return replace(result, null_scores=saved.null_scores, about=result.about | test)
+
+
 class Nulls:
     def __init__(self, setup: Setup, count: int, optimized: bool) -> None:
         check_count("n_permutations", count, 1)
@@ -47,7 +59,7 @@ class Nulls:
                 f"n_permutations is {count:,}, over the limit of {MOST_PERMUTATIONS:,}."
             )
         self.setup, self.count, self.optimized = setup, int(count), optimized
-        self.permuter = Permuter.of(setup.study, setup.data)
+        self.permuter = Permuter.of(setup.procedure, setup.study, setup.data)
         self.procedure = replace(setup.procedure, final=False)
         design = replace(setup.study.design, final=None)
         self.study = replace(setup.study, design=design, shuffles=None)

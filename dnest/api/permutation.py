@@ -47,7 +47,7 @@ def permutation_test(
     """Run the whole nested procedure on y, and again on each of many permutations of y.
 
     With `groups`, y is permuted between whole groups if it is constant within each, and otherwise
-    within them. Time-ordered rows are refused.
+    within them. Outer folds that you give keep their own targets. Time-ordered rows are refused.
 
     Parameters
     ----------

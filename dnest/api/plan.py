@@ -14,7 +14,7 @@ from dask.base import DaskMethodsMixin
 from dask.highlevelgraph import HighLevelGraph
 
 from dnest.api.assemble import Assembler
-from dnest.api.nulls import Nulls
+from dnest.api.nulls import Nulls, with_saved_test
 from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.errors import InputError
@@ -159,6 +159,7 @@ class Plan(DaskMethodsMixin):
                 run = Run(graph, keys, setup.work, ledger, bar, bool(kept and kept.after_death))
                 result = self._assemble(place.run(run, worker_timeout))
             if folder:
+                result = with_saved_test(result, folder)
                 result.save(folder, overwrite=True)
             if nulls:
                 result = nulls.added_to(result, place, folder, progress, worker_timeout)

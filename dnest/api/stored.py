@@ -13,6 +13,7 @@ from dnest.graph.values import Pooled
 from dnest.procedure.design import Design, Separation, Split
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric, Pooling
+from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.target import Truth
 from dnest.stats.scores import HeldOut, score
 
@@ -140,10 +141,12 @@ class Stored:
             )
         return metric
 
-    def meaning(self, name: str) -> str | Metric:
+    def meaning(self, name: str) -> str | Costs | Metric:
         """One of the run's own metrics, in a form that can score other predictions."""
-        found: str | Metric | None = self.result.about["scoring"][name]
-        if (found := found or self.result._live_metrics.get(name)) is None:
+        definition = self.result.about["scoring"][name]
+        if isinstance(definition, str | list):
+            return definition if isinstance(definition, str) else Costs(definition)
+        if (found := self.result._live_metrics.get(name)) is None:
             raise InputError(
                 f"The metric {name!r} is your own, and a saved result holds no code. Pass the "
                 "Loss or scorer itself, or name other metrics."

@@ -13,6 +13,7 @@ import pandas as pd
 import dnest
 from dnest.cli.blocks import text_columns
 from dnest.cli.console import in_flags
+from dnest.views.finished import mean_importance
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
@@ -28,6 +29,11 @@ def result_as_json(result: dnest.Result, facts: Mapping[str, Any]) -> str:
             "metrics": result.metrics.to_dict("index"),
             "folds": result.folds.to_dict("records"),
             "final_params": result.final_params,
+            "final_threshold": result.about["final_threshold"],
+            "baseline": result.baseline.to_dict("index"),
+            "permutation_test": result.about["permutation_test"],
+            "importance": mean_importance(result).to_dict(),
+            "stability": result.stability,
             "n_failed_fits": len(result.failures),
         }
     )

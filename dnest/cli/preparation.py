@@ -1,5 +1,6 @@
 """A study, held against its data: all that is decided before the first fit."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -70,7 +71,12 @@ def prepare(study: Study, table: Table) -> Prepared:
         "notes": notes,
         "warnings": warnings,
     }
-    plan = _planned(procedure_of(study, columns.X, y, task, metrics), columns, y)
+    try:
+        plan = _planned(procedure_of(study, columns.X, y, task, metrics), columns, y)
+    except dnest.InputError as error:
+        if study.metric or not study.threshold:
+            raise
+        raise dnest.InputError(re.sub("^scoring", "threshold", str(error))) from None
     decided = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
     alleles = dict(zip(table.genotypes, table.alleles, strict=True))
     return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles)

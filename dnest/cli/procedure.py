@@ -27,18 +27,19 @@ def procedure_of(
             grid_from(one, estimator.named_steps, draws_candidates(study)) for one in study.grid
         ]
     limit: dict[str, Any] = {} if study.max_fits is None else {"max_fits": study.max_fits}
+    named = {name: metric_of(name, study, y) for name in filter(None, [*metrics, study.threshold])}
     return dnest.NestedCV(
         estimator,
         search_of(study, grid),
         outer=splitter_from(study.outer, "outer"),
         inner=splitter_from(study.inner, "inner"),
         repeats=study.repeats,
-        scoring=[metric_of(name, study, y) for name in metrics],
+        scoring=[named[name] for name in metrics],
         rule=_rule(study),
         pooling=study.pooling,
         final=study.final,
         seed=study.seed,
-        threshold=study.threshold and metric_of(study.threshold, study, y),
+        threshold=study.threshold and named[study.threshold],
         calibration=study.calibration,
         early_stopping=study.early_stopping,
         importance=study.importance,
@@ -72,8 +73,9 @@ def default_metrics(study: Study, task: Task, y: pd.Series) -> list[str]:
         enough = isinstance(study.outer, int) and y.value_counts().min() >= study.outer
         with_auc = y.nunique() == 2 and stratified and enough and not study.pipeline
         usual = ["accuracy", "balanced_accuracy", *["roc_auc"] * bool(with_auc)]
-        # Candidates are compared before they are adjusted, which their ranking is immune to.
-        first = ["roc_auc"] * bool(with_auc and (study.threshold or study.calibration))
+        # Candidates are compared before they are calibrated, which leaves their AUC as it is.
+        first = ["roc_auc"] * bool(with_auc and study.calibration)
+        first = [study.threshold] if study.threshold else first
         more = ["brier"] * bool(study.calibration) + [COST] * bool(study.costs)
         return list(dict.fromkeys([*first, *usual, *more]))
     # Only the presets for counts are sure to predict above zero, as the deviance needs.

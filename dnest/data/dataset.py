@@ -33,8 +33,8 @@ class Dataset:
 
     def select(self, rows: Rows, columns: Rows | None = None) -> "Dataset":
         """Some rows, and for a kernel or distance matrix some columns too."""
-        at = self.locate(rows)
-        X = take(self.X, at) if columns is None else _block(self.X, at, self.locate(columns))
+        at = self._locate(rows)
+        X = take(self.X, at) if columns is None else _block(self.X, at, self._locate(columns))
         per_row = {name: take(values, at) for name, values in self.per_row.items()}
         return Dataset(X, take(self.y, at), per_row, rows)
 
@@ -50,7 +50,7 @@ class Dataset:
         X, y, per_row = copy.deepcopy((self.X, self.y, self.per_row))
         return Dataset(X, y, per_row, self.rows)
 
-    def locate(self, rows: Rows) -> Array:
+    def _locate(self, rows: Rows) -> Array:
         if self.rows is None:
             return rows.positions
         # A bootstrap sample holds some rows twice; either copy will do.

@@ -1,40 +1,78 @@
 """Nodes that learn a calibration and a threshold from the winner's inner held-out predictions."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from dnest.data.dataset import Dataset
-from dnest.data.rows import Array, Rows
+from dnest.data.rows import Array
 from dnest.graph.required import must_succeed
-from dnest.graph.values import Adjustment, Context, Selection
+from dnest.graph.values import Adjustment, Context, Output, Scores, Selection
 from dnest.models.adjusted import fit_calibrator
+from dnest.procedure.adjusting import Labels, joined
 from dnest.procedure.target import Truth
 from dnest.procedure.thresholds import best_threshold
 
+HeldOut = Sequence[tuple[Labels, Output]]  # one candidate's, for each inner fold
 
-def calibrate(train: Dataset, selection: Selection, context: Context, where: str) -> Adjustment:
+
+def calibrate(selection: Selection, context: Context, where: str) -> Adjustment:
     assert context.adjusting is not None
-    method, outputs, truth = _held_out(train, selection, context)
+    method, outputs, truth = _pooled(selection.held_out, context)
     learn = fit_calibrator, context.adjusting.calibration, method, outputs, truth
     return Adjustment(method, must_succeed(f"Calibrating in {where}", context, *learn).value)
 
 
 def tune_threshold(
-    train: Dataset, selection: Selection, context: Context, where: str, before: Adjustment | None
+    selection: Selection, context: Context, where: str, before: Adjustment | None
 ) -> Adjustment:
-    assert context.adjusting is not None
-    method, outputs, truth = _held_out(train, selection, context)
+    method, outputs, truth = _pooled(selection.held_out, context)
     if before is not None:
         outputs = before.calibrator.predict_proba(outputs)
-    scores, usual = (outputs[:, 1], 0.5) if outputs.ndim == 2 else (outputs, 0.0)
-    search = best_threshold, context.adjusting.threshold, truth, scores, usual
-    threshold = must_succeed(f"Tuning the threshold in {where}", context, *search).value
-    return replace(before or Adjustment(method), threshold=threshold)
+    tuned = must_succeed(
+        f"Tuning the threshold in {where}", context, _best, outputs, truth, context
+    )
+    return replace(before or Adjustment(method), threshold=tuned.value)
 
 
-def _held_out(train: Dataset, selection: Selection, context: Context) -> tuple[str, Array, Truth]:
-    rows = Rows(np.concatenate([rows.positions for rows, _ in selection.held_out]))
-    methods, outputs = zip(*(output for _, output in selection.held_out), strict=True)
-    truth = Truth.of(train, context.classes).take(train.locate(rows))
+def sums_at_own_thresholds(
+    blocks: Sequence[Scores], n_folds: int, context: Context
+) -> Iterator[tuple[int, Array | float]]:
+    """Each candidate's sums in every inner fold, at the threshold that it would get if it won."""
+    by_candidate: dict[int, list[tuple[Labels, Output]]] = defaultdict(list)
+    for block in sorted(blocks, key=lambda block: block.fold):
+        for c, output in block.outputs.items():
+            by_candidate[c].append((block.labels, output))
+    for c, held_out in by_candidate.items():
+        if len(held_out) == n_folds:
+            sums = context.environment.call(_sums_at_best, held_out, context).value
+            yield c, np.nan if sums is None else sums
+
+
+def _sums_at_best(held_out: HeldOut, context: Context) -> Array:
+    _, outputs, pooled = _pooled(held_out, context)
+    threshold, sums = _best(outputs, pooled, context), []
+    for labels, (_, output) in held_out:
+        said = pooled.labels[(_scores(output) >= threshold).astype(int)]
+        sums.append(context.metrics[0].sums(joined([labels], pooled.labels), said[None])[0])
+    return np.array(sums)
+
+
+def _best(outputs: Array, truth: Truth, context: Context) -> float:
+    assert context.adjusting and context.adjusting.threshold
+    if not np.isfinite(outputs).all():
+        raise ValueError("The model's probabilities or decisions are not all finite.")
+    usual = 0.5 if outputs.ndim == 2 else 0.0
+    return best_threshold(context.adjusting.threshold, truth, _scores(outputs), usual)
+
+
+def _scores(outputs: Array) -> Array:
+    return (outputs[:, 1] if outputs.ndim == 2 else outputs).astype(float)
+
+
+def _pooled(held_out: HeldOut, context: Context) -> tuple[str, Array, Truth]:
+    assert context.classes is not None
+    methods, outputs = zip(*(output for _, output in held_out), strict=True)
+    truth = joined([labels for labels, _ in held_out], context.classes)
     return methods[0], np.concatenate(outputs), truth

@@ -109,13 +109,13 @@ class _Builder:
             latest = self.round(branch, prefix, k, train, r, proposal)
             scores += latest
         chosen = self.add(f"{prefix}select", k, select, *choosing, *proposal, *scores)
-        common, adjusted = (train, chosen, context, branch.name), list[TaskRef]()
+        common, adjusted = (chosen, context, branch.name), list[TaskRef]()
         if context.adjusting and context.adjusting.calibration:
             adjusted = [self.add(f"{prefix}calibrate", k, calibrate, *common)]
         if context.adjusting and context.adjusting.threshold:
             before = adjusted[0] if adjusted else None
             adjusted = [self.add(f"{prefix}threshold", k, tune_threshold, *common, before)]
-        return chosen, self.add(f"{prefix}refit", k, refit, *common, *adjusted)
+        return chosen, self.add(f"{prefix}refit", k, refit, train, *common, *adjusted)
 
     def round(
         self,

@@ -49,11 +49,21 @@ def _worsening(
     in_place = np.tile(np.arange(len(X)), copies)
     intact, values = values_with(columns[0], in_place).mean(), []
     for column in columns:
+        if _is_constant(X.iloc[:, column] if isinstance(X, pd.DataFrame) else X[:, column]):
+            values.append(np.full(len(orders), np.nan))  # it may matter, but no shuffle shows that
+            continue
         calls = [np.concatenate(orders)] if copies > 1 else orders
         values.append(np.concatenate([values_with(column, order) for order in calls]))
         _put(stack.X, column, X, in_place)
     change = np.array(values) - intact
     return -change if metric.greater_is_better else change
+
+
+def _is_constant(column: Any) -> bool:
+    try:
+        return len(pd.unique(column)) == 1
+    except TypeError:  # cells that cannot be hashed
+        return False
 
 
 def _put(into: Any, column: int, X: Any, order: Array) -> None:

@@ -25,7 +25,7 @@ def permute(data: Dataset, permuter: Permuter, p: int) -> Dataset:
 
 def permute_many(data: Dataset, permuter: Permuter, first: int, stop: int) -> Dataset:
     """As `permute`, with a column of y for each permutation."""
-    orders = np.column_stack([permuter.order(data, p) for p in range(first, stop)])
+    orders = np.column_stack([permuter.order(p) for p in range(first, stop)])
     return Dataset(None, np.ravel(as_target(data.y))[orders])  # type: ignore[arg-type]
 
 

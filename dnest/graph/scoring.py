@@ -7,7 +7,7 @@ from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.graph.fitting import as_stage
 from dnest.graph.values import Context, Fit, Output, Scores, Stage
-from dnest.procedure.adjusting import Adjusting
+from dnest.procedure.adjusting import Adjusting, Labels
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import Scorer
 from dnest.procedure.target import Truth, align
@@ -26,7 +26,7 @@ def score(fitted: Fit, held_out: Dataset | Stage, context: Context, fold: int, c
         outcome = context.environment.call(_score, fitted, stage.data, truth, context)
         scores.sums[0], output = outcome.value or (None, None)
         if output:
-            scores.rows, scores.outputs[c] = stage.data.rows, output
+            scores.labels, scores.outputs[c] = Labels.of(truth), output
         failure, warned = outcome.failure, warned + outcome.warnings
         scores.seconds[0] += perf_counter() - start
     if failure:

@@ -9,6 +9,7 @@ import numpy as np
 
 from dnest.data.rows import Array
 from dnest.errors import FitError
+from dnest.graph.adjustment import sums_at_own_thresholds
 from dnest.graph.environment import Caught, Failure
 from dnest.graph.required import must_succeed
 from dnest.graph.values import Context, Menu, Proposal, Scores, Selection
@@ -54,7 +55,7 @@ def select(
         context.metrics[0].greater_is_better,
     )
     winner = int(eligible[_choice(menu, inner, context, where)])
-    kept = {b.fold: (b.rows, b.outputs[winner]) for b in table.blocks if winner in b.outputs}
+    kept = {b.fold: (b.labels, b.outputs[winner]) for b in table.blocks if winner in b.outputs}
     return Selection(
         winner,
         candidates.in_slot(winner, points)[1],
@@ -104,6 +105,9 @@ class _Table:
             self.weights[j] = block.weight if context.pooling == "rows" else 1
             self.failures |= {(j, c): failure for c, failure in block.failures.items()}
             self.warnings |= {(j, c): caught for c, caught in block.warnings.items()}
+        if context.adjusting and context.adjusting.threshold and metric.methods == ("predict",):
+            for c, tuned in sums_at_own_thresholds(self.blocks, len(repeats), context):
+                sums[:, c - slots.start] = tuned
         self.failures = dict(sorted(self.failures.items(), key=lambda item: item[0][::-1]))
         unusable = ~np.isfinite(sums).all(axis=2)
         for j, i in np.argwhere(unusable).tolist():

@@ -15,6 +15,7 @@ from dnest.data.rows import Array
 from dnest.graph.fitting import as_stage, fit, fit_step, transform
 from dnest.graph.scoring import score
 from dnest.graph.values import Context, Fit, Scores, Stage
+from dnest.procedure.adjusting import Labels
 from dnest.procedure.recipe import Recipe
 from dnest.procedure.target import Truth, align
 from dnest.sweeps.interface import Declined, Setting, StepSweep, Sweep, Swept
@@ -86,7 +87,7 @@ def score_sweep(fits: SweptFits, held_out: Dataset | Stage, context: Context, fo
             for i, sums in zip(at, context.metrics[0].sums(truth, block), strict=True):
                 scores.sums[i] = sums
         if members.kept:
-            scores.rows = stage.data.rows
+            scores.labels = Labels.of(truth)
             for at, block in _blocks(swept, members.shared.guard(stage.data), members.kept, truth):
                 for i, output in zip(at, block, strict=True):
                     scores.outputs[members.candidates[i]] = members.kept, output
@@ -135,7 +136,7 @@ def _score_plainly(
         scores.sums[i], scores.seconds[i] = plain.sums[0], plain.seconds[0]
         scores.failures |= plain.failures
         scores.warnings |= plain.warnings
-        scores.rows = scores.rows or plain.rows
+        scores.labels = scores.labels or plain.labels
         scores.outputs |= plain.outputs
 
 

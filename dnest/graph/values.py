@@ -8,7 +8,7 @@ from typing import Any
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array, Rows
 from dnest.graph.environment import Caught, Environment, Failure
-from dnest.procedure.adjusting import Adjusting
+from dnest.procedure.adjusting import Adjusting, Labels
 from dnest.procedure.candidates import Candidates
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.recipe import Recipe
@@ -83,8 +83,9 @@ class Scores:
     warnings: dict[int, tuple[Caught, ...]] = field(default_factory=dict)
     # How many candidates a sweep left to plain fits, by its reason.
     declined: dict[str, int] = field(default_factory=dict)
-    # Only where the study adjusts its winners: the validation rows, and each candidate's output.
-    rows: Any = None
+    # Only where the study adjusts its winners: the validation rows' labels, and each candidate's
+    # output for them.
+    labels: Any = None
     outputs: dict[int, Output] = field(default_factory=dict)
 
 
@@ -101,7 +102,7 @@ class Selection:
     warnings: Mapping[tuple[int, int], tuple[Caught, ...]]
     declined: Counter[str]
     points: tuple[Point | None, ...] = ()  # of a search in rounds
-    held_out: Sequence[tuple[Rows, Output]] = ()  # the winner's, for each inner fold
+    held_out: Sequence[tuple[Labels, Output]] = ()  # the winner's, for each inner fold
 
 
 @dataclass(frozen=True, eq=False)

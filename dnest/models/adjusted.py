@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from dnest.data.rows import Array
@@ -43,17 +44,20 @@ class AdjustedClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self.estimator, "classes_")
 
-    @property
-    def classes_(self) -> Array:
-        return np.asarray(self.estimator.classes_)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
 
-    @property
-    def n_features_in_(self) -> int:
-        return int(self.estimator.n_features_in_)
+    def __getattr__(self, name: str) -> Any:
+        """What it has learned, such as ``classes_`` and ``coef_``, and a pipeline's steps."""
+        if name in ("steps", "named_steps") or (name.endswith("_") and not name.startswith("_")):
+            return getattr(self.estimator, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
-    @property
-    def feature_names_in_(self) -> Array:
-        return np.asarray(self.estimator.feature_names_in_)
+    def __getitem__(self, step: Any) -> Any:
+        return self.estimator[step]
 
     def _has_probabilities(self) -> bool:
         return self.calibrator is not None or self.method == "predict_proba"
@@ -63,16 +67,16 @@ class AdjustedClassifier(ClassifierMixin, BaseEstimator):
         output = getattr(self.estimator, self.method)(X)
         return output if self.calibrator is None else self.calibrator.predict_proba(output)
 
-    @available_if(lambda self: not self._has_probabilities())
+    @available_if(lambda self: self.calibrator is None and self.estimator.decision_function)
     def decision_function(self, X: Any) -> Array:
         return self.estimator.decision_function(X)
 
     def predict(self, X: Any) -> Array:
         if self.threshold is None:
-            return self.classes_[self.predict_proba(X).argmax(axis=1)]
+            return np.asarray(self.classes_)[self.predict_proba(X).argmax(axis=1)]
         chances = self._has_probabilities()
         scores = self.predict_proba(X)[:, 1] if chances else self.decision_function(X)
-        return self.classes_[(scores.astype(float) >= self.threshold).astype(int)]
+        return np.asarray(self.classes_)[(scores.astype(float) >= self.threshold).astype(int)]
 
 
 def fit_calibrator(how: str, method: str, outputs: Array, truth: Truth) -> FrozenEstimator:

@@ -1,11 +1,13 @@
 """The threshold and calibration arguments, checked against the study."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from dnest.data.rows import Array
 from dnest.errors import InputError
 from dnest.procedure.candidates import Candidates
 from dnest.procedure.design import Design
@@ -32,11 +34,45 @@ class Adjusting:
         return methods if self.calibration else methods[::-1]
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Labels:
+    """The truth of some rows, small enough to travel with every candidate's scores."""
+
+    codes: Array
+    weights: Array | None
+
+    @classmethod
+    def of(cls, truth: Truth) -> "Labels":
+        codes = truth.codes.astype(np.min_scalar_type(len(truth.labels)))
+        return cls(codes, truth.weights if truth.weighted else None)
+
+
+def joined(parts: Sequence[Labels], classes: Array) -> Truth:
+    y = classes[np.concatenate([part.codes for part in parts])]
+    weights = [part.weights for part in parts if part.weights is not None]
+    return Truth(y, np.concatenate(weights or [np.ones(len(y))]), bool(weights), classes)
+
+
+def threshold_entry(threshold: Any) -> Any:
+    """As an entry of `scoring`; True, for its first; or None."""
+    if threshold is None or isinstance(threshold, bool):
+        return threshold or None
+    if isinstance(threshold, float | int):
+        raise InputError(
+            f"threshold names the metric to tune it for, such as 'f1'; received {threshold!r}. For "
+            "a threshold fixed in advance, wrap the estimator in FixedThresholdClassifier."
+        )
+    is_matrix = isinstance(threshold, list | tuple | dict | np.ndarray) or hasattr(
+        threshold, "iloc"
+    )
+    return Costs(threshold) if is_matrix else threshold
+
+
 def check_adjusting(
-    calibration: Any, threshold: Any, truth: Truth, first: Metric
+    calibration: Any, threshold: Any, truth: Truth, metrics: Sequence[Metric], scoring: Any
 ) -> Adjusting | None:
-    if threshold is False:
-        threshold = None
+    """`threshold` is as `threshold_entry` gives it."""
+    calibration = None if calibration is False else calibration
     if calibration is None and threshold is None:
         return None
     if not (calibration is None or (isinstance(calibration, str) and calibration in _CALIBRATIONS)):
@@ -47,23 +83,30 @@ def check_adjusting(
     if truth.classes is None:
         name = "threshold" if calibration is None else "calibration"
         raise InputError(f"{name} is for a classifier with one column of labels. Leave it out.")
-    return Adjusting(calibration, None if threshold is None else _metric(threshold, truth, first))
+    for metric in metrics:
+        if calibration and metric.methods == ("decision_function",):
+            raise InputError(
+                f"calibration leaves a model with probabilities only, but scoring {metric.name!r} "
+                "needs its decision function. Leave one of the two out."
+            )
+    tuned_for = None if threshold is None else _metric(threshold, truth, metrics, scoring)
+    return Adjusting(calibration, tuned_for)
 
 
-def _metric(threshold: Any, truth: Truth, first: Metric) -> Metric:
+def _metric(threshold: Any, truth: Truth, metrics: Sequence[Metric], scoring: Any) -> Metric:
+    """One of `metrics`, or a further one under a name of its own."""
     if len(truth.labels) != 2:
         raise InputError(f"threshold is for two classes, but y has {len(truth.labels)}.")
-    if isinstance(threshold, float | int) and threshold is not True:
-        raise InputError(
-            f"threshold names the metric to tune it for, such as 'f1'; received {threshold!r}. For "
-            "a threshold fixed in advance, wrap the estimator in FixedThresholdClassifier."
-        )
-    if isinstance(threshold, list | tuple | dict | np.ndarray) or hasattr(threshold, "iloc"):
-        threshold = Costs(threshold)
-    metric = first
+    metric = metrics[0]
     if threshold is not True:
         ((name, entry),) = catalogue.listed(threshold)
-        metric = catalogue.resolve(name, entry, truth, replay=True)
+        given = dict(catalogue.listed(scoring))
+        same = (metric for metric in metrics if given.get(metric.name) == entry)
+        name += "_of_threshold" * (name in given)
+        try:
+            metric = next(same, None) or catalogue.resolve(name, entry, truth, replay=True)
+        except InputError as error:
+            raise InputError(re.sub("^scoring", "threshold", str(error))) from None
     if metric.methods != ("predict",):
         raise InputError(
             f"threshold cannot be tuned for {metric.name!r}, which is no function of the predicted "

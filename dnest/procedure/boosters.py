@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,15 @@ class Booster(ABC):
         """How many the fitted model predicts with."""
 
 
+@contextmanager
+def _set(model: Any, **settings: Any) -> Iterator[None]:
+    """For one fit. A final model with its own settings can be cloned and fitted without dnest."""
+    own = {name: getattr(model, name) for name in settings}
+    model.set_params(**settings)
+    yield
+    model.set_params(**own)
+
+
 class _Histogram(Booster):
     splits_itself = True
 
@@ -49,7 +59,8 @@ class _Histogram(Booster):
 
     def fit(self, model: Any, train: Dataset, held: Dataset) -> None:
         validation = {"X_val": held.X, "y_val": held.y, "sample_weight_val": held.weights}
-        model.set_params(early_stopping=True).fit(train.X, train.y, **train.per_row, **validation)
+        with _set(model, early_stopping=True):
+            model.fit(train.X, train.y, **train.per_row, **validation)
 
     def rounds(self, model: Any) -> int:
         return int(model.n_iter_)
@@ -62,7 +73,7 @@ class _Gradient(Booster):
         return model.n_iter_no_change
 
     def fit(self, model: Any, train: Dataset, held: Dataset) -> None:
-        own, patience = model.n_iter_no_change, model.n_iter_no_change or _PATIENCE
+        patience = model.n_iter_no_change or _PATIENCE
         # A generator, so each loss is computed only once its stage has been fitted.
         losses, seen = self._losses(model, held), list[float]()
 
@@ -72,9 +83,8 @@ class _Gradient(Booster):
                 len(seen) > patience and min(seen[-patience:]) > min(seen[:-patience]) - model.tol
             )
 
-        model.set_params(n_iter_no_change=None)
-        model.fit(train.X, train.y, monitor=is_done, **train.per_row)
-        model.set_params(n_iter_no_change=own)
+        with _set(model, n_iter_no_change=None):
+            model.fit(train.X, train.y, monitor=is_done, **train.per_row)
 
     def _losses(self, model: Any, held: Dataset) -> Iterator[float]:
         y, weights = held.y, held.weights
@@ -99,10 +109,9 @@ class _XGBoost(Booster):
 
     def fit(self, model: Any, train: Dataset, held: Dataset) -> None:
         beside = {f"{name}_eval_set": [values] for name, values in held.per_row.items()}
-        model.set_params(early_stopping_rounds=self.patience(model) or _PATIENCE)
-        model.fit(
-            train.X, train.y, eval_set=[(held.X, held.y)], verbose=False, **train.per_row, **beside
-        )
+        validation = {"eval_set": [(held.X, held.y)], "verbose": False, **beside}
+        with _set(model, early_stopping_rounds=self.patience(model) or _PATIENCE):
+            model.fit(train.X, train.y, **train.per_row, **validation)
 
     def rounds(self, model: Any) -> int:
         return (

@@ -2,26 +2,23 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import PredefinedSplit
 
 from dnest.data.checks import CheckedData
-from dnest.data.dataset import Dataset, n_rows, take
+from dnest.data.dataset import Dataset, take
 from dnest.data.rows import Array
 from dnest.errors import InputError
+from dnest.procedure.design import Design
 from dnest.procedure.estimators import class_name
+from dnest.procedure.exchanges import Exchanges, find_exchanges
 from dnest.procedure.searches.halving import HalvingRows
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.study import Procedure, Study
 from dnest.procedure.target import as_target
 
-_SCHEMES = {
-    "rows": "among all rows",
-    "within": "within each group",
-    "between": "between whole groups",
-}
 _SPLITTERS_THAT_IGNORE_Y = frozenset(
     f"sklearn.{name}"
     for name in """KFold RepeatedKFold ShuffleSplit GroupKFold GroupShuffleSplit LeaveOneOut
@@ -29,56 +26,52 @@ _SPLITTERS_THAT_IGNORE_Y = frozenset(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Permuter:
     """Permutation p depends on the seed and on p alone.
 
-    Weights move with y, since they say how precise it is: a rate from a day's exposure must not
-    be given the weight of a year's.
+    Weights move with y where they can, since they say how precise it is: a rate from a day's
+    exposure must not be given the weight of a year's.
     """
 
-    scheme: Literal["rows", "within", "between"]
-    moves_weights: bool
+    exchanges: Exchanges
     moves_strata: bool
     seed: int
 
     @classmethod
-    def of(cls, study: Study, data: CheckedData) -> "Permuter":
+    def of(cls, procedure: Procedure, study: Study, data: CheckedData) -> "Permuter":
         if study.design.time_ordered:
             raise InputError(
                 "permutation_test needs rows that are exchangeable under the null hypothesis, and "
                 "time-ordered rows are not. Compare with the baseline instead: result.baseline."
             )
-        y, groups = as_target(data.dataset.y), data.group_codes
-        if y is None:
+        if (y := as_target(data.dataset.y)) is None:
             raise InputError("y is None, so permutation_test has nothing to permute. Give y.")
-        scheme: Any = "rows"
-        if groups is not None and groups.max() + 1 < len(groups):
-            firsts = np.unique(groups, return_index=True)[1]
-            scheme = "between" if np.array_equal(y, y[firsts][groups]) else "within"
-        weights = data.dataset.weights is not None and scheme != "between"
-        strata = data.stratify is not None and _follows(data.stratify, y)
-        return cls(scheme, weights, strata, derive_seed(study.seed, "permutations"))
+        moves_strata = data.stratify is not None and _follows(data.stratify, y)
+        given = (
+            data.fold_ids is not None
+            or isinstance(procedure.outer, list | tuple | PredefinedSplit)
+            or (data.stratify is not None and not moves_strata)
+        )
+        folds = _first_folds(study.design) if given else None
+        exchanges = find_exchanges(_numbered(y), data.group_codes, data.dataset.weights, folds)
+        return cls(exchanges, moves_strata, derive_seed(study.seed, "permutations"))
+
+    @property
+    def moves_weights(self) -> bool:
+        return self.exchanges.moves_weights
 
     @property
     def description(self) -> str:
-        return _SCHEMES[self.scheme] + ", together with its weights" * self.moves_weights
+        return self.exchanges.description + ", together with its weights" * self.moves_weights
 
-    def order(self, data: Dataset, p: int) -> Array:
+    def order(self, p: int) -> Array:
         """For each row, the row whose y it gets."""
-        rng = np.random.default_rng([self.seed, p])
-        if self.scheme == "rows":
-            return rng.permutation(n_rows(data.y))
-        groups = pd.factorize(data.per_row["groups"])[0]
-        if self.scheme == "between":
-            return rng.permutation(np.unique(groups, return_index=True)[1])[groups]
-        order = np.empty(len(groups), dtype=int)
-        order[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(groups)), groups))
-        return order
+        return self.exchanges.draw(np.random.default_rng([self.seed, p]))
 
     def targets(self, data: Dataset, p: int) -> Dataset:
         """What moves, without X."""
-        order = self.order(data, p)
+        order = self.order(p)
         y = take(data.y, order)
         if hasattr(y, "set_axis"):
             y = y.set_axis(data.y.index)
@@ -88,7 +81,7 @@ class Permuter:
     def permuted(self, data: CheckedData, p: int) -> CheckedData:
         given, moved = data.dataset, self.targets(data.dataset, p)
         dataset = Dataset(given.X, moved.y, {**given.per_row, **moved.per_row})
-        strata = take(data.stratify, self.order(given, p)) if self.moves_strata else data.stratify
+        strata = take(data.stratify, self.order(p)) if self.moves_strata else data.stratify
         return replace(data, dataset=dataset, stratify=strata)
 
     def changes_folds(self, procedure: Procedure, study: Study, data: CheckedData) -> bool:
@@ -103,6 +96,20 @@ class Permuter:
             and class_name(folds) not in _SPLITTERS_THAT_IGNORE_Y
             for folds in (outer, procedure.inner)
         )
+
+
+def _numbered(y: Array) -> Array:
+    """Equal targets get equal numbers."""
+    table = pd.DataFrame(y if y.dtype.names else y.reshape(len(y), -1))
+    return table.groupby(list(table), dropna=False, sort=False).ngroup().to_numpy()
+
+
+def _first_folds(design: Design) -> Array:
+    """A number for each row, by the first outer fold that holds it out."""
+    folds = np.zeros(design.separation.n_rows, dtype=int)
+    for k, split in reversed(list(enumerate(design.outer, 1))):
+        folds[split.test.positions] = k
+    return folds
 
 
 def _follows(strata: Array, y: Array) -> bool:

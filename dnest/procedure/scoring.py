@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from dnest.data.checks import CheckedData
-from dnest.data.rows import Array
 from dnest.errors import InputError
 from dnest.procedure import estimators
 from dnest.procedure.candidates import Candidates
@@ -23,7 +22,7 @@ def resolve_scoring(
     y = as_target(data.dataset.y)
     if y is None and kinds & {"classifier", "regressor"}:
         raise InputError("y is None, but a classifier or regressor needs a target. Give y.")
-    entries = catalogue.listed(_default_scoring(kinds, models, y) if scoring is None else scoring)
+    entries = catalogue.listed(scoring)
     for_classes = [name for name, entry in entries if catalogue.is_for_classes(entry)]
     if for_classes and kinds == {"regressor"}:
         raise InputError(
@@ -36,7 +35,8 @@ def resolve_scoring(
     return truth, tuple(catalogue.resolve(*entry, truth, replay=replay) for entry in entries)
 
 
-def _default_scoring(kinds: set[str | None], models: list[Any], y: Array | None) -> Any:
+def default_scoring(models: list[Any], data: CheckedData) -> Any:
+    kinds, y = {estimators.kind(model) for model in models}, as_target(data.dataset.y)
     if "classifier" in kinds:
         return "accuracy"
     predicts = y is not None and not y.dtype.names and all(hasattr(m, "predict") for m in models)

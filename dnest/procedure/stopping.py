@@ -82,13 +82,14 @@ class Stopping:
         size = self.fraction or own  # a share, or a number of rows
         wanted = max(1, round(size * n if size < 1 else size))
         units = np.arange(n) if groups is None else pd.factorize(groups)[0]
+        units = units if units.any() else np.arange(n)  # a single group can only be split by rows
+        counts = np.ones(n, bool) if data.weights is None else data.weights > 0
+        strata, held = _strata(model, data.y, n)[counts], np.zeros(n, bool)
         if times is None:
-            y = np.asarray(data.y)
-            classifies = kind(model) == "classifier" and y.size == n
-            strata = pd.factorize(y.ravel())[0] if classifies else np.zeros(n, int)
-            held = _random_units(units, strata, wanted, np.random.default_rng(self.seed))
+            rng = np.random.default_rng(self.seed)
+            held[counts] = _random_units(pd.factorize(units[counts])[0], strata, wanted, rng)
         else:
-            held = (times >= np.sort(times)[-min(wanted, n)]) & (times > times.min())
+            held = times >= _start_of_latest(times[counts], strata, wanted)
         learns = ~np.isin(units, units[held])
         if not (held.any() and learns.any()):
             raise ValueError(
@@ -105,14 +106,40 @@ def rounds_of(fitted: Any, stopping: Stopping | None) -> int | None:
     return booster.rounds(last) if booster else None
 
 
+def _strata(model: Any, y: Any, n: int) -> Array:
+    """The classes; or the events, among targets that are mostly zero."""
+    y = np.ravel(y)
+    if len(y) != n:
+        return np.zeros(n, int)
+    if kind(model) == "classifier":
+        return pd.factorize(y)[0]
+    events = y > y.min()
+    return (events & (2 * events.sum() < n)).astype(int)
+
+
 def _random_units(units: Array, strata: Array, wanted: int, rng: np.random.Generator) -> Array:
-    """A mask of whole units, about `wanted` rows of them. Every class keeps a unit to train on."""
+    """A mask of whole units, of about `wanted` rows. Each side gets every stratum that it can."""
     rarity = np.argsort(np.argsort(np.bincount(strata)))
-    rarest = np.full(units.max() + 1, rarity.max())
+    rarest, sizes = np.full(units.max() + 1, rarity.max()), np.bincount(units)
     np.minimum.at(rarest, units, rarity[strata])
-    spare = spread_out(rarest, rng)[len(np.unique(rarest)) :][::-1]
-    enough = np.searchsorted(np.cumsum(np.bincount(units)[spare]), wanted) + 1
-    return np.isin(units, spare[:enough])
+    order = spread_out(rarest, rng)
+    order = order[np.argsort(2 * sizes[order] <= len(units), kind="stable")]  # a majority trains
+    spare = np.delete(order, np.unique(rarest[order], return_index=True)[1])[::-1]
+    smallest = np.full(len(rarity), len(units))
+    np.minimum.at(smallest, rarest[spare], sizes[spare])
+    spare = spare[sizes[spare] <= np.maximum(2 * wanted, smallest[rarest[spare]])]
+    each = np.unique(rarest[spare], return_index=True)[1]
+    spare = np.concatenate([spare[each], np.delete(spare, each)])
+    enough = np.searchsorted(np.cumsum(sizes[spare]), wanted) + 1
+    return np.isin(units, spare[: max(enough, len(each))])
+
+
+def _start_of_latest(times: Array, strata: Array, wanted: int) -> float:
+    """It reaches back for a row of every stratum, but not past the middle or to the first time."""
+    ordered = np.sort(times)
+    latest = pd.Series(times).groupby(strata).max()
+    reachable = latest[latest > ordered[len(ordered) // 2]]
+    return max(min([ordered[-min(wanted, len(ordered))], *reachable]), ordered[0] + 0.5)
 
 
 class _Stopped(BaseEstimator):

@@ -12,15 +12,16 @@ from dnest.data.dataset import Dataset
 from dnest.data.rows import Array, Rows
 from dnest.errors import InputError
 from dnest.procedure import estimators, feasibility
-from dnest.procedure.adjusting import Adjusting, check_adjusting, check_feasible
+from dnest.procedure.adjusting import Adjusting, check_adjusting, check_feasible, threshold_entry
 from dnest.procedure.candidates import Candidates
 from dnest.procedure.design import Design
 from dnest.procedure.drawing import draw
 from dnest.procedure.folds import DEFAULT_FOLDS, Folds
 from dnest.procedure.importance import Shuffles, check_importance
+from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.rules import Best, OneSE, Rule
-from dnest.procedure.scoring import check_methods, resolve_scoring
+from dnest.procedure.scoring import check_methods, default_scoring, resolve_scoring
 from dnest.procedure.searches.kinds import as_search
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.stopping import TIME, Stopping
@@ -69,6 +70,7 @@ class Study:
     adjusting: Adjusting | None
     shuffles: Shuffles | None
     search: dict[str, Any] | None  # its kind and description
+    scoring: dict[str, Any]  # each metric as the user gave it, by name
     # For each inner training set of a search in rounds, the rows that each round trains on.
     rounds_train_on: dict[Rows, list[Rows]]
 
@@ -91,13 +93,19 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         procedure.rule.check(candidates.params)
     models = [template.estimator for template in candidates.templates]
     pairwise = _check_pairwise(models, data)
-    truth, metrics = resolve_scoring(procedure.scoring, models, data)
-    adjusting = check_adjusting(procedure.calibration, procedure.threshold, truth, metrics[0])
+    threshold = threshold_entry(procedure.threshold)
+    scoring = procedure.scoring
+    if scoring is None:
+        scoring = default_scoring(models, data)
+    truth, metrics = resolve_scoring(scoring, models, data)
+    adjusting = check_adjusting(procedure.calibration, threshold, truth, metrics, scoring)
     # Calibration gives the refits probabilities, but not the inner fits.
     check_methods(metrics[:1] if procedure.calibration else metrics, candidates)
-    tuned_for = adjusting.threshold if adjusting else None
-    if tuned_for and tuned_for.name not in (metric.name for metric in metrics):
-        metrics = (*metrics, tuned_for)
+    entries = dict(catalogue.listed(scoring))
+    if adjusting and (tuned_for := adjusting.threshold) and tuned_for not in metrics:
+        # What the threshold is tuned for is reported, and unless told otherwise it selects too.
+        metrics = (tuned_for, *metrics) if procedure.scoring is None else (*metrics, tuned_for)
+        entries[tuned_for.name] = threshold
     design = draw(folds, classifies=truth.classes is not None)
     study = Study(
         candidates,
@@ -111,6 +119,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         adjusting,
         check_importance(procedure, data.dataset.X, design, pairwise),
         search.about(candidates),
+        entries,
         {},
     )
     return _on_design(study, design, truth)

@@ -145,6 +145,6 @@ class Ledger:
             scores.seconds.append(block.seconds[i])
             scores.failures |= {c: block.failures[c]} if c in block.failures else {}
             scores.warnings |= {c: block.warnings[c]} if c in block.warnings else {}
-            scores.rows = scores.rows or block.rows
+            scores.labels = scores.labels or block.labels
             scores.outputs |= {c: block.outputs[c]} if c in block.outputs else {}
         return scores

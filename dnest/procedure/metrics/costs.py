@@ -33,7 +33,7 @@ class Costs:
     matrix: Any
 
     def metric(self, name: str, truth: Truth) -> Metric:
-        costs = self._by_class(truth.labels.tolist())
+        costs = self.by_class(truth.labels.tolist())
         return PerRow(
             name=name,
             losses=partial(_cost, costs),
@@ -42,7 +42,7 @@ class Costs:
             interval="log" if costs.min() >= 0 else "symmetric",
         )
 
-    def _by_class(self, classes: list[Any]) -> Array:
+    def by_class(self, classes: list[Any]) -> Array:
         given = self.matrix
         if isinstance(given, pd.DataFrame):
             given = given.to_dict("index")

@@ -1,6 +1,8 @@
 """Rounds that an Optuna sampler fills. It is told the history anew in each, and keeps nothing."""
 
+import itertools
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
@@ -15,6 +17,7 @@ from dnest.procedure.seeds import derive_seed
 
 _TAIL = 1e-4  # of a distribution, left out at each end because it may be unbounded
 _MOST_REPEATS = 20  # proposals of a known point, after which a random one fills the slot
+_MOST_STARTUP = 10  # random trials that Optuna's samplers begin with by default
 _logging = threading.Lock()
 
 
@@ -33,6 +36,15 @@ class Bayes(Rounds):
         space.make_every_template()
         first = self._fresh(sizes[0], set(), np.random.default_rng(seed))
         super().__init__(space, first, [len(first), *sizes[1:]])
+
+    def rehearse(self) -> None:
+        """Some samplers import what they need only once they have a history."""
+        losses = dict(zip(self.first, map(float, itertools.count()), strict=False))
+        with warnings.catch_warnings(action="ignore"):
+            study = self._study(losses, self.seed)
+            for turn in range(max(_MOST_STARTUP - len(losses), 0) + 1):
+                self._ask(trial := study.ask())
+                study.tell(trial, float(turn))
 
     def identity(self) -> Any:
         shares = np.linspace(_TAIL, 1 - _TAIL, 21)
@@ -133,8 +145,8 @@ def _is_ordered(values: Sequence[Any]) -> bool:
 
 
 def _value(distribution: Any, share: float) -> float:
-    value = distribution.ppf(share)
-    return int(value) if hasattr(distribution, "pmf") else float(value)
+    value = float(distribution.ppf(share))
+    return int(value) if hasattr(distribution, "pmf") and value.is_integer() else value
 
 
 def _share(distribution: Any, value: float) -> float:

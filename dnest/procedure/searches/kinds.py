@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from sklearn.model_selection import ParameterSampler
 
 from dnest.errors import InputError, suggest
@@ -267,10 +268,11 @@ class BayesSearch(_Drawn):
                 "BayesSearch. Use fewer, or RandomSearch."
             )
         for name, values in (item for grid in self.grids for item in grid.items()):
-            if is_distribution(values) and not (hasattr(values, "ppf") and hasattr(values, "cdf")):
+            if is_distribution(values) and not _has_quantiles(values):
                 raise InputError(
-                    f"param_distributions[{name!r}] has no ppf and cdf, which BayesSearch needs. "
-                    "Use a list, or one of scipy's distributions of one variable."
+                    f"param_distributions[{name!r}] has no finite quantiles, which BayesSearch "
+                    "needs. Use a list, or a scipy distribution of one variable with valid "
+                    "arguments, such as loguniform(0.001, 10)."
                 )
 
     def candidates(self, workshop: Workshop, n_rows: int) -> Candidates:
@@ -279,6 +281,11 @@ class BayesSearch(_Drawn):
         later = [min(self.batch_size, n - done) for done in range(first, n, self.batch_size)]
         space, seed = Space(self.grids, workshop), derive_seed(workshop.seed, "bayes")
         rounds = Bayes(space, self.grids, [first, *later], self._sampler(), seed)
+        try:
+            if self.sampler is not None:
+                rounds.rehearse()
+        except ImportError as error:
+            raise InputError(f"sampler needs a package that is not installed: {error}") from error
         return Candidates.of(space, rounds.first, rounds)
 
     def _sampler(self) -> Any:
@@ -320,6 +327,13 @@ def copied(grid: Any) -> Any:
     if isinstance(grid, Mapping):
         return {name: copy.copy(values) for name, values in grid.items()}
     return [copied(one) for one in grid] if isinstance(grid, list | tuple) else grid
+
+
+def _has_quantiles(distribution: Any) -> bool:
+    try:
+        return bool(np.isfinite(distribution.cdf(distribution.ppf([0.01, 0.99]))).all())
+    except (AttributeError, TypeError, ValueError):
+        return False
 
 
 def _plain(value: Any) -> Any:

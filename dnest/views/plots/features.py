@@ -65,7 +65,9 @@ def features(result: Finished) -> Plot:
 
 def importance(result: Finished) -> Plot:
     if (means := mean_importance(result)).empty:
-        raise NothingToPlot("permutation importance was not asked for in this run")
+        raise NothingToPlot(
+            "permutation importance was not asked for in this run, or no column varies"
+        )
     top, table = means.iloc[:_MOST], result.importance
     figure, (ax,) = canvas.panels(height=1.2 + 0.23 * len(top))
     bars = ax.barh(range(len(top)), top, color=SKY, height=0.65)
