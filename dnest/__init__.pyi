@@ -30,9 +30,9 @@ from .procedure.metrics.per_row import Loss as Loss
 from .procedure.rules import Best as Best
 from .procedure.rules import InnerScores as InnerScores
 from .procedure.rules import OneSE as OneSE
-from .procedure.searches.kinds import BayesSearch as BayesSearch
-from .procedure.searches.kinds import HalvingSearch as HalvingSearch
-from .procedure.searches.kinds import RandomSearch as RandomSearch
+from .procedure.searches.bayes_search import BayesSearch as BayesSearch
+from .procedure.searches.halving_search import HalvingSearch as HalvingSearch
+from .procedure.searches.listed import RandomSearch as RandomSearch
 from .sweeps.interface import Declined as Declined
 from .sweeps.interface import StepSweep as StepSweep
 from .sweeps.interface import Sweep as Sweep

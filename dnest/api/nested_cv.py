@@ -14,7 +14,7 @@ from dnest.api.setup import Setup
 from dnest.data.checks import check_data
 from dnest.data.shared import SharedParquet
 from dnest.errors import InputError, suggest
-from dnest.procedure.searches.kinds import copied
+from dnest.procedure.searches.listed import copied
 from dnest.procedure.study import Procedure
 
 

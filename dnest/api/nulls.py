@@ -24,8 +24,9 @@ from dnest.graph.optimize import optimize
 from dnest.graph.replicate import for_many_targets, replicate, widest_shared_sweep
 from dnest.procedure.folds import check_count
 from dnest.procedure.permutations import Permuter
+from dnest.procedure.preparing import redrawn
 from dnest.procedure.rules import TIE
-from dnest.procedure.study import Study, redrawn
+from dnest.procedure.study import Study
 from dnest.procedure.target import as_target, is_numeric
 from dnest.runtime.ledger import Ledger
 from dnest.runtime.progress import Progress

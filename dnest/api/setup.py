@@ -14,7 +14,8 @@ from dnest.graph.environment import Environment
 from dnest.graph.layout import Layout, lay_out
 from dnest.graph.values import Context
 from dnest.procedure.estimators import is_all_sklearn, uses_process_generator
-from dnest.procedure.study import Procedure, Study, dataset_for, prepare
+from dnest.procedure.preparing import dataset_for, prepare
+from dnest.procedure.study import Procedure, Study
 from dnest.runtime.run import Workload
 
 

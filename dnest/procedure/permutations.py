@@ -14,7 +14,7 @@ from dnest.errors import InputError
 from dnest.procedure.design import Design
 from dnest.procedure.estimators import class_name
 from dnest.procedure.exchanges import Exchanges, find_exchanges
-from dnest.procedure.searches.halving import HalvingRows
+from dnest.procedure.searches.halving_rounds import HalvingRows
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.study import Procedure, Study
 from dnest.procedure.target import as_target

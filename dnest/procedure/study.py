@@ -1,36 +1,18 @@
 """A procedure, and the study that it becomes once it is checked against data."""
 
-from dataclasses import KW_ONLY, dataclass, replace
-from numbers import Integral, Real
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-from sklearn.model_selection import TimeSeriesSplit
-
-from dnest.data.checks import CheckedData
-from dnest.data.dataset import Dataset
 from dnest.data.rows import Array, Rows
-from dnest.errors import InputError
-from dnest.procedure import estimators, feasibility
-from dnest.procedure.adjusting import Adjusting, check_adjusting, check_feasible, threshold_entry
+from dnest.procedure.adjusting import Adjusting
 from dnest.procedure.candidates import Candidates
 from dnest.procedure.design import Design
-from dnest.procedure.drawing import draw
-from dnest.procedure.folds import DEFAULT_FOLDS, Folds
-from dnest.procedure.importance import Shuffles, check_importance
-from dnest.procedure.metrics import catalogue
+from dnest.procedure.folds import DEFAULT_FOLDS
+from dnest.procedure.importance import Shuffles
 from dnest.procedure.metrics.base import Metric, Pooling
-from dnest.procedure.rules import Best, OneSE, Rule
-from dnest.procedure.scoring import check_methods, default_scoring, resolve_scoring
-from dnest.procedure.searches.kinds import as_search
-from dnest.procedure.seeds import derive_seed
-from dnest.procedure.stopping import TIME, Stopping
-from dnest.procedure.target import Truth
-from dnest.procedure.templates import Workshop
+from dnest.procedure.rules import Best, Rule
 
 MAX_FITS = 5_000_000
-# Each split is stored as a bit a row, so leave-one-out on large data is costly with few fits.
-_SPLIT_ROWS_PER_FIT = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,151 +61,3 @@ class Study:
         """Inner fits and refits, the final model's included; a block of importances counts too."""
         fits = sum(len(b.inner) * self.candidates.n_slots + 1 for b in self.design.all_branches)
         return fits + (len(self.shuffles.blocks) * len(self.design.outer) if self.shuffles else 0)
-
-
-def prepare(procedure: Procedure, data: CheckedData) -> Study:
-    """Check the procedure against the data, cheapest checks first, and fix every choice."""
-    _check_options(procedure)
-    search, folds = as_search(procedure.param_grid), _folds(procedure, data)
-    n_outer, n_inner = folds.count()
-    _check_size(procedure, search.count(), n_outer, n_inner, data.n_rows)
-    candidates = search.candidates(_workshop(procedure, data), folds.inner_training_size())
-    _check_stopping(procedure, candidates)
-    if isinstance(procedure.rule, OneSE):
-        procedure.rule.check(candidates.params)
-    models = [template.estimator for template in candidates.templates]
-    pairwise = _check_pairwise(models, data)
-    threshold = threshold_entry(procedure.threshold)
-    scoring = procedure.scoring
-    if scoring is None:
-        scoring = default_scoring(models, data)
-    truth, metrics = resolve_scoring(scoring, models, data)
-    adjusting = check_adjusting(procedure.calibration, threshold, truth, metrics, scoring)
-    # Calibration gives the refits probabilities, but not the inner fits.
-    check_methods(metrics[:1] if procedure.calibration else metrics, candidates)
-    entries = dict(catalogue.listed(scoring))
-    if adjusting and (tuned_for := adjusting.threshold) and tuned_for not in metrics:
-        # What the threshold is tuned for is reported, and unless told otherwise it selects too.
-        metrics = (tuned_for, *metrics) if procedure.scoring is None else (*metrics, tuned_for)
-        entries[tuned_for.name] = threshold
-    design = draw(folds, classifies=truth.classes is not None)
-    study = Study(
-        candidates,
-        design,
-        metrics,
-        procedure.rule,
-        procedure.pooling,
-        truth.classes,
-        pairwise,
-        procedure.seed,
-        adjusting,
-        check_importance(procedure, data.dataset.X, design, pairwise),
-        search.about(candidates),
-        entries,
-        {},
-    )
-    return _on_design(study, design, truth)
-
-
-def redrawn(study: Study, procedure: Procedure, data: CheckedData) -> Study:
-    """The same study, with folds drawn for other labels."""
-    design = draw(_folds(procedure, data), classifies=study.classes is not None)
-    return _on_design(study, design, Truth.of(data.dataset, study.classes))
-
-
-def _on_design(study: Study, design: Design, truth: Truth) -> Study:
-    needs_se, rounds = isinstance(study.rule, OneSE), study.candidates.rounds
-    feasibility.check_held_out_sets(design, truth, study.metrics, study.pooling, needs_se)
-    if study.adjusting:
-        check_feasible(study.adjusting, study.candidates, design, truth)
-    feasibility.check_training_sets(design, truth)
-    training_sets = (split.train for branch in design.all_branches for split in branch.inner)
-    by_round = {rows: rounds.training_rows(rows, truth) for rows in training_sets if rounds}
-    return replace(study, design=design, rounds_train_on=by_round)
-
-
-def dataset_for(study: Study, data: CheckedData) -> Dataset:
-    """The data that nodes select from. Early stopping needs the times in it."""
-    stops = any(template.stopping for template in study.candidates.templates)
-    if not (stops and study.design.time_ordered):
-        return data.dataset
-    times = np.arange(data.n_rows) if data.time_ranks is None else data.time_ranks
-    return replace(data.dataset, per_row={**data.dataset.per_row, TIME: times})
-
-
-def _folds(procedure: Procedure, data: CheckedData) -> Folds:
-    return Folds(
-        procedure.outer, procedure.inner, procedure.repeats, procedure.final, procedure.seed, data
-    )
-
-
-def _workshop(procedure: Procedure, data: CheckedData) -> Workshop:
-    timed = data.time_ranks is not None or isinstance(procedure.outer, TimeSeriesSplit)
-    stopping = Stopping.of(
-        procedure.early_stopping,
-        structured=timed or data.group_codes is not None,
-        seed=derive_seed(procedure.seed, "early stopping"),
-    )
-    per_row = [n for n in data.dataset.per_row if procedure.weigh_fits or n != "sample_weight"]
-    return Workshop(
-        procedure.estimator, procedure.seed, per_row, procedure.frozen_is_independent, stopping
-    )
-
-
-def _check_stopping(procedure: Procedure, candidates: Candidates) -> None:
-    if procedure.early_stopping and not any(t.stopping for t in candidates.templates):
-        *_, (_, last) = estimators.steps(candidates.templates[0].estimator)
-        raise InputError(
-            "early_stopping is for the gradient boosting of scikit-learn, XGBoost or LightGBM as "
-            f"the last step, which here is {type(last).__name__}. Leave it out."
-        )
-
-
-def _check_options(procedure: Procedure) -> None:
-    rule, limit = procedure.rule, procedure.max_fits
-    rules = {
-        "pooling": (procedure.pooling in ("rows", "folds"), '"rows" or "folds"'),
-        "seed": (isinstance(procedure.seed, Integral), "a whole number"),
-        "max_fits": (isinstance(limit, Real) and limit > 0, "a positive number"),
-        "final": (procedure.final in (True, False), "True or False"),
-        "rule": (
-            callable(rule) and not isinstance(rule, type),
-            "dnest.Best(), dnest.OneSE(...) or a function of dnest.InnerScores",
-        ),
-    }
-    for name, (holds, wanted) in rules.items():
-        if not holds:
-            raise InputError(f"{name} must be {wanted}; received {getattr(procedure, name)!r:.60}.")
-
-
-def _check_size(procedure: Procedure, candidates: int, outer: int, inner: int, rows: int) -> None:
-    splits = (outer + procedure.final) * inner
-    if splits * candidates > procedure.max_fits:
-        raise InputError(
-            f"This plan has {splits * candidates:,} fits ({outer:,} outer folds"
-            f"{' and the final model' * procedure.final} × {inner:,} inner folds × "
-            f"{candidates:,} candidates), over the limit of {procedure.max_fits:,.0f}. Use a "
-            "smaller grid or fewer folds, or raise max_fits."
-        )
-    if splits * rows > procedure.max_fits * _SPLIT_ROWS_PER_FIT:
-        raise InputError(
-            f"This plan has {splits:,} splits of {rows:,} rows, over the limit of "
-            f"{procedure.max_fits * _SPLIT_ROWS_PER_FIT:,.0f} for their product. Use fewer "
-            "folds, or raise max_fits, which raises this limit with it."
-        )
-
-
-def _check_pairwise(models: list[Any], data: CheckedData) -> bool:
-    pairwise = {estimators.takes_pairwise(model) for model in models}
-    if len(pairwise) > 1:
-        raise InputError(
-            "param_grid mixes candidates that take a precomputed kernel or distance matrix with "
-            "ones that take features; X can be only one of the two. Use separate studies."
-        )
-    shape = getattr(data.dataset.X, "shape", (data.n_rows, data.n_rows))
-    if True in pairwise and shape != (data.n_rows, data.n_rows):
-        raise InputError(
-            f"The estimator takes a precomputed kernel or distance matrix, so X must be square; "
-            f"its shape is {shape}."
-        )
-    return True in pairwise

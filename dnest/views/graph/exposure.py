@@ -6,7 +6,8 @@ from operator import or_
 import numpy as np
 
 from dnest.data.rows import Array, Rows
-from dnest.graph.audit import Inspection, Reach
+from dnest.graph.audit import Inspection
+from dnest.graph.walk import Reach
 from dnest.procedure.design import Design
 from dnest.views.graph.nodes import NONE, Nodes
 
