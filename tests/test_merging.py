@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from outcomes import small
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.decomposition import PCA
@@ -18,6 +19,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.tree import DecisionTreeRegressor
 
 import dnest
+from dnest.graph.fused import fused_in
+from dnest.graph.keys import kind_of
 
 FITS = Counter()
 rng = np.random.default_rng(0)
@@ -188,3 +191,18 @@ def test_a_registered_sweep_is_used(monkeypatch):
     monkeypatch.setattr(registry, "_registered", [])
     dnest.register_sweep(ModelSweep())
     assert both_forms(Model(), {"alpha": [1, 2, 3]})[0] == {"model": 4 + 2}
+
+
+def test_a_wide_frame_loses_its_names_only_where_nothing_can_read_them():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(30, 100))).add_prefix("gene_")
+    target, model = frame.gene_7 + rng.normal(size=30), make_pipeline(StandardScaler(), Ridge())
+    plan = small(model, importance=1).plan(frame, target)
+    tasks = filter(None, map(fused_in, plan.optimized_graph().values()))
+    assert any(kind_of(key) == "values" and len(key) == 2 for task in tasks for key in task.nodes)
+    fast, plain = plan.run(), plan.run(optimize=False)
+    for table in ("predictions", "features", "importance"):
+        pd.testing.assert_frame_equal(getattr(fast, table), getattr(plain, table), rtol=1e-9)
+    assert fast.final_model.feature_names_in_[7] == "gene_7"
+    by_name = {"mse": "mse", "own": lambda model, X, y: X.gene_7.size}
+    assert small(model, scoring=by_name).run(frame, target).metrics.estimate["own"] == 10

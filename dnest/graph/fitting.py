@@ -88,8 +88,10 @@ def _transformed(stage: Stage, trained: Stage, context: Context) -> dict[str, An
     }
 
 
-def drop_names(rows: Dataset | Stage) -> Stage:
+def drop_names(rows: Dataset | Stage) -> Dataset | Stage:
     """A frame of numbers as an array, for steps that would check every name in every call."""
-    stage = as_stage(rows)
-    values = frame_values(stage.data.X) if isinstance(stage.data.X, pd.DataFrame) else None
-    return stage if values is None else replace(stage, data=stage.data.with_features(values))
+    data = as_stage(rows).data
+    if (values := frame_values(data.X) if isinstance(data.X, pd.DataFrame) else None) is None:
+        return rows
+    data = data.with_features(values)
+    return replace(rows, data=data) if isinstance(rows, Stage) else data

@@ -14,6 +14,7 @@ from dnest.graph.scoring import method_for
 from dnest.graph.sweeping import Members, Variants
 from dnest.procedure.candidates import Candidates
 from dnest.procedure.design import Design
+from dnest.procedure.estimators import ignores_column_names
 from dnest.procedure.estimators import steps as pipeline_steps
 from dnest.procedure.recipe import Recipe
 from dnest.procedure.study import Study
@@ -21,6 +22,7 @@ from dnest.sweeps.interface import Family, InParts, Setting, StepSweep, Sweep
 from dnest.sweeps.registry import sweep_for
 from dnest.sweeps.settings import unknown_setting
 
+_WIDE = 100
 _MOST_PARTS = 20  # the edges between parts and training sets grow with the square of this
 
 
@@ -59,6 +61,8 @@ class Layout:
     swept_steps: Mapping[Step, tuple[Variants, int]]
     # The end of the steps that every candidate of a later round will have in common.
     before_slots: Step | None = None
+    # Whether the outer folds' refits, which nobody gets to see, can do without column names.
+    nameless_refits: bool = False
 
     @property
     def recipes(self) -> Sequence[Recipe]:
@@ -82,7 +86,15 @@ def lay_out(study: Study, X: Any) -> Layout:
     ]
     steps = _needed(units, list(merger.steps.values()))
     common = leaves[0].source if _only_the_last_step_varies(study.candidates, leaves[0]) else None
-    return Layout(study.candidates, steps, units, dict(_swept_steps(steps)), common)
+    swept = dict(_swept_steps(steps))
+    return Layout(study.candidates, steps, units, swept, common, _can_drop_names(study, X))
+
+
+def _can_drop_names(study: Study, X: Any) -> bool:
+    """On a wide frame, scikit-learn takes longer to check the columns than to fit most models."""
+    wide = isinstance(X, pd.DataFrame) and X.shape[1] >= _WIDE
+    models = (template.estimator for template in study.candidates.templates)
+    return wide and all(m.methods for m in study.metrics) and all(map(ignores_column_names, models))
 
 
 def _only_the_last_step_varies(candidates: Candidates, leaf: Leaf) -> bool:

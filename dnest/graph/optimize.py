@@ -9,6 +9,7 @@ from dask.task_spec import Task, TaskRef
 from dnest.graph.batching import cut, cut_slots
 from dnest.graph.build import Outputs, collector_paused
 from dnest.graph.emit import Emitter, nameless
+from dnest.graph.fitting import drop_names
 from dnest.graph.fused import Fused, with_ancestors
 from dnest.graph.importance import importance
 from dnest.graph.keys import Graph, Key, ReadGraph, kind_of, renamed
@@ -64,7 +65,7 @@ class _Rewrite:
             self._fuse(key, {key: Task(key, select, *args[:4], *proposal, *map(TaskRef, scores))})
         for key in outputs.evaluations:
             model, test, *_ = arguments(self.explicit, key, evaluate)
-            nodes = self._refit(model.key)
+            nodes = self._without_names(self._refit(model.key))
             if outputs.importances:  # their tasks need the model too
                 self._fuse(model.key, nodes)
                 nodes = {}
@@ -84,7 +85,17 @@ class _Rewrite:
         return self.graph
 
     def _on_test_rows(self, key: Key, test: TaskRef) -> Graph:
-        return {test.key: from_data(self.explicit, test.key), key: self.explicit[key]}
+        rows = from_data(self.explicit, test.key)
+        return self._without_names({test.key: rows, key: self.explicit[key]})
+
+    def _without_names(self, nodes: Graph) -> Graph:
+        """The first node selects rows, and the last one reads them."""
+        if not self.layout.nameless_refits:
+            return nodes
+        rows, *_, last = nodes
+        values = renamed(rows, "values" if kind_of(rows) == "train" else "held_values")
+        converted = {rows: nodes[rows], values: Task(values, drop_names, TaskRef(rows))}
+        return converted | nodes | {last: nodes[last].substitute({rows: values})}
 
     def _refit(self, key: Key) -> Graph:
         train = arguments(self.explicit, key, refit)[0].key

@@ -130,6 +130,8 @@ def runs_foreign_function(estimator: Any) -> bool:
 
 
 def ignores_column_names(estimator: Any) -> bool:
+    if type(estimator) is Pipeline:
+        return all(is_skipped(step) or ignores_column_names(step) for _, step in estimator.steps)
     return _known_name(estimator) in _NUMERIC
 
 
