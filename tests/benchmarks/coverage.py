@@ -59,7 +59,9 @@ CASES = {
     "Ridge, 100 rows, heavy-tailed noise": Case(RIDGE, 100, Population("t5")),
     "Ridge, 100 rows, 3 repeats": Case(RIDGE, 100, Population(), repeats=3),
     "Ridge, 200 weighted rows": Case(RIDGE, 200, Population(weight_sd=1)),
+    "Ridge, 200 rows, a few with most of the weight": Case(RIDGE, 200, Population(weight_sd=2)),
     "Ridge, 40 unequal groups": Case(RIDGE, 40, Population(group_size=8)),
+    "Ridge, 20 unequal groups": Case(RIDGE, 20, Population(group_size=10)),
     "Ridge, 12 unequal groups": Case(RIDGE, 12, Population(group_size=15)),
     "Regression tree, 60 rows": Case(TREE, 60, Population()),
     "Regression tree, 500 rows": Case(TREE, 500, Population()),
@@ -71,6 +73,8 @@ CASES = {
     "Logistic, 60 rows, strong signal": Case(LOGISTIC, 60, binary(8)),
     "Logistic, 200 weighted rows": Case(LOGISTIC, 200, binary(weight_sd=1)),
     "Logistic, 40 unequal groups": Case(LOGISTIC, 40, binary(group_size=8)),
+    "Logistic, 20 unequal groups": Case(LOGISTIC, 20, binary(group_size=10)),
+    "Logistic, 12 unequal groups": Case(LOGISTIC, 12, binary(group_size=15)),
     "Logistic, 200 rows, 6% positive": Case(LOGISTIC, 200, binary(intercept=-3.65)),
     "Logistic, 1,000 rows, 3% positive": Case(LOGISTIC, 1000, binary(intercept=-4.45)),
     "Classification tree, 60 rows": Case(CLASS_TREE, 60, binary()),
@@ -114,34 +118,32 @@ def fresh_scores(case, result, data, fold, rng):
 
 
 def summarize(table):
-    """Of one metric, with a row for each data set."""
+    """Of one metric, with a row for each data set: coverage and median width, ours and naive."""
     target = table.fresh.mean()
     naive = 1.96 * table.fold_sd / np.sqrt(FOLDS)
-    return {
-        "sets": len(table),
-        "target": f"{target:.3f}",
-        "covers": f"{100 * ((table.low <= target) & (target <= table.high)).mean():.1f}",
-        "width": f"{(table.high - table.low).median():.3f}",
-        "naive covers": f"{100 * (abs(table.fold_mean - target) <= naive).mean():.1f}",
-        "naive width": f"{2 * naive.median():.3f}",
-    }
+    ends = (table.low, table.high), (table.fold_mean - naive, table.fold_mean + naive)
+    return [
+        f"{100 * ((low <= target) & (target <= high)).mean():.1f} ({(high - low).median():.2f})"
+        for low, high in ends
+    ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="parts of names; by default all")
-    parser.add_argument("--sets", type=int, default=1000, help="data sets for each case")
+    parser.add_argument("--sets", type=int, default=800, help="data sets for each case")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
-    print("| Case | Metric | Sets | Target | Covers, % | Width | Naive covers, % | Naive width |")
-    print("|---" * 8 + "|")
+    print("| Case | Metric | Sets | dnest, % (width) | Naive, % (width) |")
+    print("|---" * 5 + "|")
     for name in CASES:
         if args.cases and not any(part in name for part in args.cases):
             continue
         each = runs(name, args.sets, args.seed)
         tables = [result.metrics.assign(fresh=pd.Series(fresh)) for result, _, fresh in each]
         for metric, table in pd.concat(tables).groupby("metric", sort=False):
-            print("", name, metric, *summarize(table).values(), "", sep=" | ", flush=True)
+            cells = name, metric, str(len(table)), *summarize(table)
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
