@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from references import (
+    Scripted,
     ScriptedClassifier,
     classification,
     regression,
@@ -183,3 +184,47 @@ def test_one_split_gives_no_interval():
     result = assess("mse", outer=ShuffleSplit(1, random_state=0))
     assert np.isnan(result.interval).all()
     assert "no interval" in str(result)
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_a_dominant_group_calls_for_the_jackknife(repeats):
+    groups = np.maximum(np.arange(N) // 3, 9)  # a third of the rows, then 20 groups of three
+    loss = dnest.Loss(lambda y, p: (y - p) ** 2)
+    result = assess(loss, {"groups": groups}, repeats=repeats)
+    variances = []
+    for _, table in result.predictions.groupby("repeat"):
+        losses = (table.y_true - table.y_pred).to_numpy() ** 2
+        without = np.array([losses[groups != g].mean() for g in set(groups)])
+        variances.append(20 / 21 * ((without - losses.mean()) ** 2).sum())
+    effective = N**2 / (30**2 + 20 * 3**2)
+    h = stats.t.ppf(0.975, effective - 1) * np.sqrt((1 / repeats + 1.5) * np.mean(variances))
+    assert result.interval == approx((result.estimate - h, result.estimate + h))
+
+
+def test_one_row_with_nearly_all_the_weight_leaves_little_known():
+    model = Scripted(lambda name, train, test: test > 0)
+    weights = np.r_[1e9, np.ones(N - 1)]
+    result = run(model, [{}], row_numbers(N), np.zeros(N), {"sample_weight": weights})
+    assert result.interval == (0, np.inf)
+
+
+def test_auc_with_one_group_a_fold_rests_on_the_spread_between_groups():
+    X, y = classification(240)
+    sites = {"groups": np.arange(240) // 20}
+    result, other = (
+        run(GaussianNB(), [{}], part, y, sites, outer=12, scoring="roc_auc")
+        for part in (X, X[:, 1:])
+    )
+    scale = stats.t.ppf(0.975, 11) * np.sqrt(1 + 12 / 11)
+    assert result.estimate - result.interval[0] == approx(scale * stats.sem(result.folds.score))
+    pair = dnest.compare(result, other, same_features=False).iloc[0]
+    spread = stats.sem(result.folds.score - other.folds.score)
+    assert pair.high - pair.difference == approx(scale * spread)
+
+
+def test_auc_with_one_positive_a_fold_counts_the_spread_between_them():
+    X, y = np.random.default_rng(0).normal(size=(400, 2)), np.arange(400) < 8
+    result = run(GaussianNB(), [{}], X, y, outer=8, scoring="roc_auc")
+    moves = result.influence["roc_auc"][:8]
+    folds = result.folds.score[result.predictions.fold[:8]]
+    assert moves.to_numpy() == approx((folds.to_numpy() - result.estimate) / 8)

@@ -1,4 +1,4 @@
-"""Approximate 95% intervals for a cross-validated estimate. docs/method.md has the formulas."""
+"""Approximate 95% intervals for a cross-validated estimate. Formulas: docs/intervals.md."""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +10,11 @@ from scipy.special import stdtrit
 from dnest.data.rows import Array
 from dnest.procedure.design import Design
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.target import Truth
+from dnest.stats.scarce import effective_size, least_interval, wilson
 
 LEVEL = 0.95
+_FEW_GROUPS = 5  # in a fold
 
 
 @dataclass(frozen=True)
@@ -28,21 +31,33 @@ def interval(
     influence: Sequence[Array] | None,
     weights: Sequence[Array],
     design: Design,
+    truths: Sequence[Truth] = (),
 ) -> Interval:
-    """`influence` and `weights` have an array for each outer fold, over its held-out rows."""
+    """`influence` and `weights` have an array for each outer fold, over its held-out rows.
+
+    `truths` are the labels of the rows that were scored. Without them a scarce class goes unseen.
+    """
     if influence is None or not design.partitions or design.time_ordered:
         half, method = _corrected_t(fold_scores, design), "corrected t over folds"
         low, high = estimate - half, estimate + half
     else:
+        rows, method = sum(map(np.count_nonzero, weights)) // design.repeats, "per-row variance"
+        if design.separation.groups is not None:
+            influence, weights = _by_group(influence, design), _by_group(weights, design)
+            method = "per-group variance"
+            if metric.is_mean:
+                influence = _between_folds(influence, weights, fold_scores - estimate, design)
         variance, units = _variance(influence, weights, design)
-        rows = sum(map(np.count_nonzero, weights)) // design.repeats
         low, high = _about(estimate, variance, units, int(rows), metric, design)
-        method = f"per-{'row' if design.separation.groups is None else 'group'} variance"
+        least = least_interval(metric, estimate, truths, design.repeats, variance, LEVEL)
+        if least is not None and (least[0] < low or least[1] > high):
+            low, high = min(low, least[0]), max(high, least[1])
+            method += ", widened to what the class sizes allow"
     low, high = np.clip([low, high], *metric.bounds).tolist()
     return Interval(low, high, method)
 
 
-def _quantile(n: int) -> float:
+def _quantile(n: float) -> float:
     return float(stdtrit(n - 1, (1 + LEVEL) / 2))
 
 
@@ -54,24 +69,55 @@ def _corrected_t(scores: Array, design: Design) -> float:
     return _quantile(len(scores)) * scores.std(ddof=1) * math.sqrt(1 / len(scores) + overlap)
 
 
+def _by_group(values: Sequence[Array], design: Design) -> list[Array]:
+    groups = design.separation.groups
+    assert groups is not None
+    return [
+        np.bincount(np.unique(groups[split.test.positions], return_inverse=True)[1], fold)
+        for split, fold in zip(design.outer, values, strict=True)
+    ]
+
+
+def _between_folds(
+    influence: Sequence[Array], weights: Sequence[Array], deviations: Array, design: Design
+) -> Sequence[Array]:
+    """Share each fold's deviation from the estimate among its groups, where they are few.
+
+    The influence on an AUC, or on a difference of AUCs, adds up to zero within a fold. That hides
+    1/m of the variance of m groups, and all of it when one group is left out at a time.
+    """
+    scored = np.flatnonzero([weight.any() for weight in weights])
+    if sum(map(np.count_nonzero, weights)) >= _FEW_GROUPS * len(scored):
+        return influence
+    if len(deviations) == len(weights):  # a subgroup has scores only for the folds that it is in
+        deviations = deviations[scored]
+    total, whole = sum(map(np.sum, weights)) / design.repeats, list(influence)
+    for k, deviation in zip(scored.tolist(), deviations, strict=True):
+        share = weights[k] / total
+        if abs(whole[k].sum()) <= 1e-9 * abs(deviation) * share.sum():
+            whole[k] = whole[k] + share * deviation
+    return whole
+
+
 def _variance(
     influence: Sequence[Array], weights: Sequence[Array], design: Design
-) -> tuple[float, int]:
+) -> tuple[float, float]:
     """The variance of one repeat's estimate, and the number of independent units behind it."""
-    groups = design.separation.groups
-    squares, units = 0.0, 0
-    for split, values, weight in zip(design.outer, influence, weights, strict=True):
-        if groups is not None:
-            codes = groups[split.test.positions]
-            values, weight = np.bincount(codes, values), np.bincount(codes, weight)
-        squares += float((values**2).sum())
-        units += int(np.count_nonzero(weight))
-    units //= design.repeats
-    return squares / design.repeats * units / max(units - 1, 1), units
+    moves, sizes = np.concatenate(influence), np.concatenate(weights)
+    units = int(np.count_nonzero(sizes)) // design.repeats
+    effective = effective_size(sizes) / design.repeats
+    dominated = effective < max(min(10, 0.75 * units), min(20, 0.25 * units))
+    if units < 2 or not dominated:
+        return float((moves**2).sum()) / design.repeats * units / max(units - 1, 1), units
+    # A heavy unit pulls the estimate to itself, and so hides its own deviation. The jackknife
+    # undoes that; for units of equal weight it is the formula above.
+    rest = (1 - sizes / sizes.sum() * design.repeats).clip(min=1e-12)
+    squares = float(((moves / rest) ** 2).sum()) / design.repeats
+    return squares * (units - 1) / units, max(effective, 2)
 
 
 def _about(
-    estimate: float, variance: float, units: int, rows: int, metric: Metric, design: Design
+    estimate: float, variance: float, units: float, rows: int, metric: Metric, design: Design
 ) -> tuple[float, float]:
     n_folds = len(design.outer) / design.repeats
     inflation = 1 / design.repeats + n_folds / (n_folds - 1)
@@ -83,9 +129,9 @@ def _about(
         bessel = rows / max(rows - 1, 1)
         varies = spread > 1e-12 and variance > 1e-24
         size = (bessel * spread / variance if varies else units) / inflation
-        centre = (estimate + t**2 / (2 * size)) / (1 + t**2 / size)
-        half = t * math.sqrt(spread / size + t**2 / (4 * size**2)) / (1 + t**2 / size)
-        return min(centre - half, estimate), max(centre + half, estimate)
+        return wilson(estimate, size, t)
     if metric.interval == "log" and estimate != 0:
-        return estimate * math.exp(-half / estimate), estimate * math.exp(half / estimate)
+        with np.errstate(over="ignore"):
+            low, high = estimate * np.exp(np.array([-half, half]) / estimate)
+        return low, high
     return estimate - half, estimate + half

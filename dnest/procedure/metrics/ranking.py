@@ -9,6 +9,8 @@ from dnest.data.rows import Array
 from dnest.procedure.metrics.base import PerFold, as_numbers, ratio
 from dnest.procedure.target import Truth
 
+_FEW_ROWS = 4  # of a class, in a fold
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Auc(PerFold):
@@ -20,7 +22,14 @@ class Auc(PerFold):
         return self._measure(truth, predicted)[0]
 
     def influence(self, truth: Truth, predicted: Array, total: Array) -> Array:
-        return self._measure(truth, predicted)[1] * truth.weights.sum() / total[-1]
+        area, moves = self._measure(truth, predicted)
+        # Measured from their own fold's area, m rows of a class hide 1/m of their variance, and a
+        # single row all of it. So a few rows also carry the fold's distance from the estimate.
+        counts = np.bincount(truth.codes, truth.weights > 0)
+        scarce = truth.weights * (counts[truth.codes] < _FEW_ROWS)
+        if scarce.any():
+            moves = moves + (area - self.value(total)) * scarce / scarce.sum()
+        return moves * truth.weights.sum() / total[-1]
 
     def _measure(self, truth: Truth, predicted: Array) -> tuple[float, Array]:
         if len(truth.labels) == 2:
