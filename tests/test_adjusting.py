@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 import dnest
 
 X, Y = make_classification(150, 5, weights=[0.75], flip_y=0.15, random_state=1)
-WEIGHTS = np.random.default_rng(0).integers(1, 4, 150).astype(float)
+WEIGHTS = np.random.default_rng(0).lognormal(0, 1.5, 150)
 FOLDS = StratifiedKFold(3)
 
 

@@ -106,3 +106,12 @@ def test_a_store_tells_the_choices_apart(name, change, named, tmp_path):
     study(name, final=False).run(*data()[:2], store=tmp_path)
     with pytest.raises(dnest.StoreError, match=named):
         study(name, final=False, **change).run(*data()[:2], store=tmp_path)
+
+
+def test_outputs_that_plain_fits_stored_serve_a_sweep(tmp_path):
+    plan = study("threshold").plan(*data()[:2])
+    whole = plan.run(scheduler="sync", optimize=False, store=tmp_path)
+    (journal,) = tmp_path.glob("work/journal-*")
+    scores = [record for record, _ in unframe(journal.read_bytes()) if record[0] == "score"]
+    journal.write_bytes(b"".join(map(frame, scores)))
+    assert_same(whole, plan.run(store=tmp_path))

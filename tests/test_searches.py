@@ -47,10 +47,13 @@ def test_random_draws_follow_the_seed_and_are_swept(regression):
     assert drawn(0) == drawn(0) != drawn(1)
 
 
-def test_halving_keeps_the_best_and_gives_them_nested_rows(calls):
+@pytest.mark.parametrize("scoring", ["mse", "neg_mean_squared_error"])
+def test_halving_keeps_the_best_and_gives_them_nested_rows(scoring, calls):
     levels = [5, -4, 0.5, 3, -1, 7, 2, 9, 8]
     search = dnest.HalvingSearch({"level": levels}, min_resources=5)
-    result = small(RecordingRegressor(), search, final=False).run(X, ZEROS, scheduler="sync")
+    result = small(RecordingRegressor(), search, final=False, scoring=scoring).run(
+        X, ZEROS, scheduler="sync"
+    )
     inner = result.inner.query("fold == 0 and inner_fold == 0")
     by_round = inner.groupby("round").candidate.apply(lambda cs: [levels[c] for c in cs])
     assert by_round.tolist() == [levels, [0.5, -1, 2], [0.5]]
