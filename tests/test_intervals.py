@@ -228,3 +228,44 @@ def test_auc_with_one_positive_a_fold_counts_the_spread_between_them():
     moves = result.influence["roc_auc"][:8]
     folds = result.folds.score[result.predictions.fold[:8]]
     assert moves.to_numpy() == approx((folds.to_numpy() - result.estimate) / 8)
+
+
+def separable(positives, scoring, **options):
+    y = 1 * (np.arange(N) < positives)
+    X = regression(N)[0] + 99 * y[:, None]
+    return run(GaussianNB(), [{}], X, y, scoring=scoring, **options)
+
+
+@pytest.mark.parametrize(("positives", "repeats"), [(9, 1), (9, 2), (45, 1)])
+def test_a_perfect_score_is_only_as_sure_as_the_classes_are_large(positives, repeats):
+    m, n, z = positives, N - positives, stats.norm.ppf(0.975)
+    names = ["recall", "balanced_accuracy", "roc_auc"]
+    result = separable(m, names, repeats=repeats)
+    recall, balanced, area = result.metrics.low
+    assert recall == approx(stats.binomtest(m, m).proportion_ci(method="wilson").low)
+    assert balanced == approx(wilson(1, 4 / (1 / m + 1 / n), z)[0])
+    # Hanley and McNeil's variance, with both class sizes in its numerator set to their mean.
+    q1, q2 = area / (2 - area), 2 * area**2 / (1 + area)
+    variance = (area * (1 - area) + (N / 2 - 1) * (q1 + q2 - 2 * area**2)) / (m * n)
+    assert 0 < 1 - area == approx(z * np.sqrt(variance))
+    assert result.metrics.interval.str.contains("class sizes").all()
+
+
+def test_rescoring_and_subgroups_heed_the_class_sizes():
+    result = separable(12, "accuracy")
+    lows = [stats.binomtest(m, m).proportion_ci(method="wilson").low for m in (12, 6, 6)]
+    found = [*result.rescore("recall").low, *result.rescore("recall", by=np.arange(N) % 2).low]
+    assert found == approx(lows)
+
+
+def test_a_class_that_is_never_found_may_still_have_some_recall():
+    y = 1 * (np.arange(N) < 10)
+    result = run(DummyClassifier(), [{}], row_numbers(N), y, scoring="recall")
+    assert result.interval == approx(stats.binomtest(0, 10).proportion_ci(method="wilson"))
+
+
+def test_a_scarce_class_is_heeded_short_of_a_perfect_score():
+    y = 1 * (np.arange(N) < 20)
+    model = ScriptedClassifier(lambda name, train, test: y[test] * (test > 0))
+    result = run(model, [{}], row_numbers(N), y, scoring="recall")
+    assert result.interval[0] == approx(stats.binomtest(19, 20).proportion_ci(method="wilson").low)

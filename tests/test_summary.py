@@ -81,7 +81,9 @@ def test_a_narrow_interval_gets_enough_digits():
 
 def test_perfect_predictions_are_not_passed_off_as_certainty():
     y = np.arange(60) % 2
-    assert "1 (no interval" in str(run(GaussianNB(), [{}], X + 99 * y[:, None], y, scoring="f1"))
+    assert "1 (no interval" in str(
+        run(GaussianNB(), [{}], X + 99 * y[:, None], y, scoring="precision")
+    )
 
 
 def test_decisions_between_pairs_of_classes_survive_a_missing_class():

@@ -33,7 +33,8 @@ def rescore(result: Run, scoring: Any, by: Any) -> pd.DataFrame:
         else:
             metric = stored.metric(name, entry)
             pooled = stored.score(metric)
-            rows.append(metric_row(metric, pooled, stored.weights, stored.design, stored.pooling))
+            setting = stored.weights, stored.design, stored.pooling
+            rows.append(metric_row(metric, pooled, *setting, [stored.truth]))
     return pd.DataFrame(rows, index=pd.Index([name for name, _ in entries], name="metric"))
 
 
@@ -86,7 +87,8 @@ def _within(
     influence = None if pooled.influence is None else spread_out(pooled.influence)
     weights = spread_out([part.truth.weights for part in parts.values()])
     pooled = Pooled(pooled.estimate, pooled.fold_scores, influence)
-    row = metric_row(metric, pooled, weights, stored.design, stored.pooling)
+    truths = [part.truth for part in parts.values()]
+    row = metric_row(metric, pooled, weights, stored.design, stored.pooling, truths)
     return row | {"n_folds": len(parts)}
 
 

@@ -12,23 +12,30 @@ from dnest.graph.values import Evaluation, Pooled
 from dnest.procedure.design import Design
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.study import Study
+from dnest.procedure.target import Truth
 from dnest.stats.intervals import interval
 
 
 def metrics(study: Study, pooled: Sequence[Pooled], folds: Sequence[Evaluation]) -> pd.DataFrame:
-    weights = [fold.truth.weights for fold in folds]
+    truths = [fold.truth for fold in folds]
+    weights = [truth.weights for truth in truths]
     rows = [
-        metric_row(metric, one, weights, study.design, study.pooling)
+        metric_row(metric, one, weights, study.design, study.pooling, truths)
         for metric, one in zip(study.metrics, pooled, strict=True)
     ]
     return pd.DataFrame(rows, index=pd.Index([m.name for m in study.metrics], name="metric"))
 
 
 def metric_row(
-    metric: Metric, pooled: Pooled, weights: Sequence[Array], design: Design, pooling: Pooling
+    metric: Metric,
+    pooled: Pooled,
+    weights: Sequence[Array],
+    design: Design,
+    pooling: Pooling,
+    truths: Sequence[Truth],
 ) -> dict[str, Any]:
     scores = pooled.fold_scores
-    bounds = interval(metric, pooled.estimate, scores, pooled.influence, weights, design)
+    bounds = interval(metric, pooled.estimate, scores, pooled.influence, weights, design, truths)
     return {
         "estimate": pooled.estimate,
         "low": bounds.low,

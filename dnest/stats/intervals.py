@@ -52,7 +52,7 @@ def interval(
         least = least_interval(metric, estimate, truths, design.repeats, variance, LEVEL)
         if least is not None and (least[0] < low or least[1] > high):
             low, high = min(low, least[0]), max(high, least[1])
-            method += ", widened to what the class sizes allow"
+            method = f"class sizes and the {method}"
     low, high = np.clip([low, high], *metric.bounds).tolist()
     return Interval(low, high, method)
 
