@@ -11,7 +11,7 @@ from dnest.data.rows import Array
 from dnest.graph.values import Pooled
 from dnest.procedure.design import Design
 from dnest.procedure.metrics.per_row import PerRow, squared_error
-from dnest.stats.intervals import LEVEL, interval
+from dnest.stats.intervals import LEVEL, count_units, interval
 
 # All that an interval needs to know of a difference: it is symmetric and has no bounds.
 _UNBOUNDED = PerRow(losses=squared_error, interval="symmetric")
@@ -49,20 +49,12 @@ def tested(
 ) -> Difference:
     """Adds the p-value that goes with a t interval: below 0.05 exactly if that leaves out 0."""
     by_rows = has_influence and design.partitions and not design.time_ordered
-    freedom = (_units(weights, design) if by_rows else len(design.outer)) - 1
+    freedom = (count_units(weights, design) if by_rows else len(design.outer)) - 1
     reach = difference - low if difference > 0 else high - difference
     if not reach:  # every unit differs alike, which is as likely as so many equal signs
         return Difference(difference, low, high, 0.5**freedom if difference else 1.0)
     t = abs(difference) / reach * stdtrit(freedom, (1 + LEVEL) / 2)
     return Difference(difference, low, high, float(2 * stdtr(freedom, -t)))
-
-
-def _units(weights: Sequence[Array], design: Design) -> int:
-    """The independent rows or groups that count."""
-    if (groups := design.separation.groups) is not None:
-        pairs = zip(design.outer, weights, strict=True)
-        weights = [np.bincount(groups[split.test.positions], weight) for split, weight in pairs]
-    return int(sum(map(np.count_nonzero, weights))) // design.repeats
 
 
 def holm(p_values: Array) -> Array:

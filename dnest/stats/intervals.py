@@ -105,15 +105,29 @@ def _variance(
     """The variance of one repeat's estimate, and the number of independent units behind it."""
     moves, sizes = np.concatenate(influence), np.concatenate(weights)
     units = int(np.count_nonzero(sizes)) // design.repeats
-    effective = effective_size(sizes) / design.repeats
-    dominated = effective < max(min(10, 0.75 * units), min(20, 0.25 * units))
-    if units < 2 or not dominated:
+    if (effective := _if_dominated(sizes, design)) is None:
         return float((moves**2).sum()) / design.repeats * units / max(units - 1, 1), units
     # A heavy unit pulls the estimate to itself, and so hides its own deviation. The jackknife
     # undoes that; for units of equal weight it is the formula above.
     rest = (1 - sizes / sizes.sum() * design.repeats).clip(min=1e-12)
     squares = float(((moves / rest) ** 2).sum()) / design.repeats
-    return squares * (units - 1) / units, max(effective, 2)
+    return squares * (units - 1) / units, effective
+
+
+def count_units(weights: Sequence[Array], design: Design) -> float:
+    """The independent rows or groups behind an interval, which sets its degrees of freedom."""
+    sizes = np.concatenate(
+        weights if design.separation.groups is None else _by_group(weights, design)
+    )
+    return _if_dominated(sizes, design) or int(np.count_nonzero(sizes)) // design.repeats
+
+
+def _if_dominated(sizes: Array, design: Design) -> float | None:
+    """The effective number of units, if a few of them hold most of the weight."""
+    units = int(np.count_nonzero(sizes)) // design.repeats
+    effective = effective_size(sizes) / design.repeats
+    dominated = units >= 2 and effective < max(min(10, 0.75 * units), min(20, 0.25 * units))
+    return max(effective, 2) if dominated else None
 
 
 def _about(

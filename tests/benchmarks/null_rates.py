@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 from populations import Population
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 import dnest
@@ -40,6 +40,23 @@ def permute(within, between, rng, seed):
     return dnest.permutation_test(cv, X, y, n_permutations=PERMUTATIONS, **per_row, **RUN).p_value
 
 
+def permute_by_patient(rng, seed):
+    """X is noise, but cases tend to have more visits than controls."""
+    ill = rng.permutation(40) % 2
+    groups = np.repeat(np.arange(40), 1 + rng.poisson(1 + 2 * ill))
+    X = rng.normal(size=(40, 5))[groups] + rng.normal(size=(len(groups), 5))
+    cv = dnest.NestedCV(RidgeClassifier(), [{}], outer=3, inner=2, final=False, seed=seed)
+    options = {"groups": groups, "n_permutations": PERMUTATIONS, **RUN}
+    return dnest.permutation_test(cv, X, ill[groups], **options).p_value
+
+
+def permute_in_balanced_folds(rng, seed):
+    X, y, _ = Population(signal=0).draw(rng, 60)
+    cv = dnest.NestedCV(*RIDGE[:2], inner=2, final=False, seed=seed)
+    options = {"fold_ids": y.argsort().argsort() % 5, "n_permutations": PERMUTATIONS, **RUN}
+    return dnest.permutation_test(cv, X, y, **options).p_value
+
+
 CASES = {
     "compare: ridge, MSE, 100 rows": partial(compare, RIDGE, 100, Population()),
     "compare: tree, MSE, 100 rows": partial(compare, TREE, 100, Population()),
@@ -57,6 +74,8 @@ CASES = {
     "permutation_test: 60 rows": partial(permute, 1, 0),
     "permutation_test: y constant within groups": partial(permute, 0, 1),
     "permutation_test: y varies within groups, with group effects": partial(permute, 1, 1),
+    "permutation_test: accuracy, cases in larger groups than controls": permute_by_patient,
+    "permutation_test: fold_ids that were balanced on y": permute_in_balanced_folds,
 }
 
 
