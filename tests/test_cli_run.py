@@ -61,7 +61,7 @@ def test_models_rule_repeats_and_metrics_reach_the_procedure(command):
         inner=2,
         repeats=2,
         scoring=["mae", "r2"],
-        rule=dnest.OneSE(presets.simplicity),
+        rule=dnest.OneSE(presets.preset_simplicity),
     ).run(X, y, scheduler="sync")
     estimates = {name: row["estimate"] for name, row in found["metrics"].items()}
     assert estimates == pytest.approx(result.metrics.estimate.to_dict())

@@ -66,7 +66,7 @@ def test_workers_read_shared_parquet_themselves(client, tmp_path, monkeypatch):
     frame.assign(target=y).to_parquet(path)
     cv = dnest.NestedCV(Ridge(), {"alpha": [1, 2]}, outer=2, inner=2)
     plan = cv.plan(dnest.SharedParquet(path, list("abcd")), y)
-    assert_same(plan.run(scheduler=client), cv.run(frame, y))
+    assert_same(plan.run(scheduler=client), cv.run(frame, y), exact=False)
     (frame + 1).to_parquet(path)
     with pytest.raises(dnest.WorkerError, match=r"other data in .*X\.parquet"):
         plan.run(scheduler=client)

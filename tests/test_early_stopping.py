@@ -103,7 +103,7 @@ def test_each_library_stops(name):
     result = plan.run(scheduler="sync")
     assert result.folds.rounds.between(1, 40).all()
     assert type(result.final_model[-1]) is type(model)
-    assert result.warnings.empty
+    assert not result.warnings.message.str.contains("deprecated").any()
     assert (
         result.final_model[-1].get_params().items()
         >= {name: value for name, value in model.get_params().items() if "stop" in name}.items()

@@ -10,6 +10,7 @@ from hatchling.build import build_wheel
 from sklearn.linear_model import Ridge
 
 import dnest
+from dnest.cli import main
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -47,3 +48,22 @@ def test_a_missing_package_names_its_extra(module, extra, use, monkeypatch):
     with pytest.raises(dnest.InputError, match=rf"pip install .*\[{extra}\]"):
         use()
     assert module.replace("_", "-") in " ".join(PROJECT["optional-dependencies"][extra])
+
+
+@pytest.mark.parametrize("model", ["xgboost.XGBRegressor", "lightgbm.LGBMRegressor"])
+def test_a_missing_booster_names_its_extra(model, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, model.partition(".")[0], None)
+    study, data = tmp_path / "study.yaml", ROOT / "examples" / "diabetes.csv"
+    study.write_text(f"data: {data}\ntarget: progression\npipeline: {{model: {model}}}\n")
+    assert main(["plan", str(study)]) == 2
+    assert 'pip install ".[boosting]"' in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("error::dnest.DnestWarning")  # so that no cluster starts
+def test_a_dashboard_without_bokeh_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "bokeh", None)
+    with (
+        pytest.raises(dnest.DnestWarning, match=r"bokeh.*\[cluster\]"),
+        dnest.cluster("local", jobs=1, host="127.0.0.1"),
+    ):
+        pass

@@ -10,9 +10,10 @@ from scipy.stats import spearmanr
 from sklearn import linear_model, svm
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
 
 import dnest
-from dnest.api.presets import NAMES, TASKS, simplicity
+from dnest.api.presets import NAMES, TASKS
 from dnest.sweeps import glm_lasso_path
 from dnest.sweeps.families import relative
 
@@ -103,7 +104,9 @@ def test_several_presets_are_chosen_between_in_the_inner_loop():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(120, 2))
     for y, winner in [(X[:, 0], dnest.RelativeElasticNet), (X[:, 0] ** 2, dnest.RelativeSVR)]:
-        planned = plan(["lasso", "svm", "knn"], "regression", X, y, rule=dnest.OneSE(simplicity))
+        planned = plan(
+            ["lasso", "svm", "knn"], "regression", X, y, rule=dnest.OneSE(dnest.preset_simplicity)
+        )
         assert "Real work: 0 plain fits" in planned.explain()
         winners = planned.run(scheduler="sync").folds.params
         assert {type(params["model"]) for params in winners} == {winner}
@@ -113,7 +116,7 @@ def test_every_grid_starts_with_its_simplest_candidate():
     for name in NAMES[:3] + NAMES[5:]:
         grid = dnest.preset(name, np.empty((500, 3)), "regression")[1]
         first, last = ({key: values[at] for key, values in grid.items()} for at in (0, -1))
-        assert simplicity(first) < simplicity(last)
+        assert dnest.preset_simplicity(first) < dnest.preset_simplicity(last)
 
 
 def test_neighbours_fit_into_a_small_training_set():
@@ -333,3 +336,12 @@ def test_markers_and_many_levels_stay_small():
     X["postcode"] = rng.integers(0, 1000, 3000).astype(str)
     encoded = dnest.TableEncoder().fit_transform(X)
     assert (encoded.shape, encoded.dtype) == ((3000, 70), np.int8)
+
+
+def test_the_kernel_machine_on_wide_rows_equals_libsvms_own():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2200, 120)) + 1e6
+    y = X[:60, 0] > 1e6
+    ours = dnest.RelativeSVC(gamma=2, tol=1e-8).fit(X[:60], y)
+    theirs = SVC(gamma=2 / X[:60].var(axis=0).sum(), tol=1e-8).fit(X[:60] - 1e6, y)
+    assert ours.decision_function(X) == pytest.approx(theirs.decision_function(X - 1e6), abs=1e-5)

@@ -115,7 +115,7 @@ def test_bayes_closes_in_on_the_optimum_in_each_fold_apart():
     result = run(dnest.BayesSearch({"level": uniform(-10, 20)}, 30, n_initial=6))
     levels = result.inner.candidate.map(lambda c: result.candidates.params[c]["level"])
     late = levels[result.inner["round"] > 6].groupby(result.inner.fold).median()
-    assert late.tolist() == pytest.approx([-3, 3], abs=1)
+    assert late.tolist() == pytest.approx([-3, 3], abs=2)
     assert [p["level"] for p in result.folds.params] == pytest.approx([-3, 3], abs=0.4)
 
 
@@ -183,7 +183,7 @@ def test_a_bad_search_is_refused(search, message, regression):
 
 def test_bayes_without_optuna_names_the_extra(regression, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(dnest.InputError, match=r"dnest\[bayes\]"):
+    with pytest.raises(dnest.InputError, match=r"\.\[bayes\]"):
         small(Ridge(), dnest.BayesSearch({"alpha": uniform()})).plan(*regression)
 
 

@@ -204,7 +204,7 @@ _COMPLEXITY = {
 }
 
 
-def simplicity(params: Mapping[str, Any]) -> tuple[float, ...]:
+def preset_simplicity(params: Mapping[str, Any]) -> tuple[float, ...]:
     """Orders the candidates of presets for `OneSE`: linear models first, and the more penalized."""
     tuned = [(i, name) for i, name in enumerate(_COMPLEXITY) if f"model__{name}" in params]
     return tuple(x for i, name in tuned for x in (i, _COMPLEXITY[name] * params[f"model__{name}"]))

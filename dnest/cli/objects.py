@@ -86,6 +86,11 @@ def _imported(path: Any, key: str) -> Any:
     try:
         owner = pkgutil.resolve_name(module)
     except (ImportError, AttributeError, ValueError) as error:
+        if isinstance(error, ModuleNotFoundError) and error.name in ("xgboost", "lightgbm"):
+            raise InputError(
+                f'{key!r} needs {error.name}, which comes with dnest\'s extra "boosting": in '
+                'dnest\'s folder, run pip install ".[boosting]".'
+            ) from None
         raise InputError(
             f"{key!r} names {path!r}, which cannot be imported: {error}. Check the spelling and "
             "that it is installed. For a module of your own, give its folder as python_path."

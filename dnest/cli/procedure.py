@@ -90,4 +90,4 @@ def _rule(study: Study) -> Any:
             "With a grid of your own, the rule one-se must be told which end of a parameter is "
             "simple, as in `simplest: {model__alpha: high}`."
         )
-    return dnest.OneSE(study.simplest or presets.simplicity)
+    return dnest.OneSE(study.simplest or presets.preset_simplicity)

@@ -46,6 +46,12 @@ class _RelativeLinear(RelativeModel):
     def predict(self, X: Any) -> Array:
         return self._respond(X, "predict").reshape(-1)
 
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        """With `l1_ratio` even at its default, since that alone tells the lasso from ridge."""
+        name, _, rest = super().__repr__(N_CHAR_MAX).partition("(")
+        mix = "" if "l1_ratio" in rest else f"l1_ratio={self.l1_ratio!r}{', ' * (rest != ')')}"
+        return f"{name}({mix}{rest}"
+
     def _respond(self, X: Any, method: str) -> Any:
         X = self._new_rows(X)
         return next(self._model.predict(X, method))

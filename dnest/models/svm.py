@@ -2,10 +2,17 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import gen_batches
 
 from dnest.data.rows import Array
 from dnest.models.base import RelativeModel
+from dnest.sweeps.kernels import MOST_CELLS
+
+_WIDE = 100
+_ROWS_AT_ONCE = 2048
 
 
 class _RelativeMachine(RelativeModel):
@@ -14,13 +21,24 @@ class _RelativeMachine(RelativeModel):
 
         problem = Unitless.of(self, *self._training_rows(RelativeSvcSweep(), X, y, sample_weight))
         self.machine_ = problem.machine.set_params(**problem.absolute(self.get_params()))
-        self.machine_.fit(problem.X, problem.y, problem.weights)
         self._centre, self._spread = problem.centre, problem.spread
+        # libsvm computes its kernel a pair of rows at a time, which on wide rows is most of a fit.
+        X, self._rows = problem.X, None
+        if X.shape[1] >= _WIDE and len(X) ** 2 <= MOST_CELLS:
+            self._origin = X.mean(axis=0)
+            self._rows = X - self._origin
+            X = rbf_kernel(self._rows, gamma=self.machine_.set_params(kernel="precomputed").gamma)
+        self.machine_.fit(X, problem.y, problem.weights)
         return self
 
     def _respond(self, X: Any, method: str) -> Array:
         X = self._new_rows(X)
-        return getattr(self.machine_, method)(X)
+        respond = getattr(self.machine_, method)
+        if self._rows is None:
+            return respond(X)
+        blocks = (X[at] - self._origin for at in gen_batches(len(X), _ROWS_AT_ONCE))
+        gamma = self.machine_.gamma
+        return np.concatenate([respond(rbf_kernel(rows, self._rows, gamma)) for rows in blocks])
 
 
 class RelativeSVC(ClassifierMixin, _RelativeMachine):
@@ -36,7 +54,7 @@ class RelativeSVC(ClassifierMixin, _RelativeMachine):
 
     Attributes
     ----------
-    machine_ : the fitted `SVC`
+    machine_ : the fitted `SVC`, which for 100 columns or more takes a precomputed kernel
     """
 
     def __init__(self, C: float = 1.0, *, gamma: float = 1.0, tol: float = 1e-3) -> None:

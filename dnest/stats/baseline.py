@@ -10,6 +10,7 @@ from dnest.data.rows import Array
 from dnest.graph.values import Pooled
 from dnest.procedure.design import Design
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.counts import Counts, recall
 from dnest.procedure.metrics.ranking import Auc
 from dnest.procedure.metrics.scorers import Scorer
 from dnest.procedure.study import Study
@@ -31,7 +32,7 @@ def against_baseline(
     values = np.full((len(pooled), len(columns)), np.nan)
     said: dict[str, list[str]] = {}
     for m, metric in enumerate(study.metrics):
-        if constants is None or not metric.methods:
+        if constants is None or not metric.methods or _is_recall_of_one_class(metric):
             continue
         try:
             with warnings.catch_warnings(), np.errstate(all="ignore"):
@@ -55,6 +56,13 @@ def against_baseline(
             said.setdefault(constant, []).append(metric.name)
     index = pd.Index([metric.name for metric in study.metrics], name="metric")
     return pd.DataFrame(values, index, columns), _in_words(said)
+
+
+def _is_recall_of_one_class(metric: Metric) -> bool:
+    """Without any skill it can be anything from 0 to 1."""
+    return (
+        isinstance(metric, Counts) and metric.formula is recall and isinstance(metric.average, int)
+    )
 
 
 def _for(metric: Metric, truth: Truth, constants: Constants) -> Truth:

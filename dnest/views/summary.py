@@ -19,7 +19,7 @@ def summarize(result: Finished, notes: list[str]) -> str:
     """`notes` are further paragraphs."""
     about, metrics, folds = result.about, result.metrics, result.folds
     name = metrics.index[0]
-    lines = [f"Nested cross-validation of {about['estimator']}", ""]
+    lines = [f"Nested cross-validation of {findings.pipelines(about, ' → ')}", ""]
     for metric, row in metrics.iterrows():
         estimate, interval = findings.estimate_with_interval(row)
         lines.append(f"{metric}: {estimate} ({interval}; {row.direction} is better)")

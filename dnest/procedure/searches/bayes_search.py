@@ -87,7 +87,10 @@ class BayesSearch(DrawnSearch):
 
     def _sampler(self) -> Any:
         if importlib.util.find_spec("optuna") is None:
-            raise InputError("BayesSearch needs Optuna. Install it: pip install 'dnest[bayes]'")
+            raise InputError(
+                "BayesSearch needs Optuna, which comes with dnest's extra \"bayes\": in dnest's "
+                'folder, run pip install ".[bayes]".'
+            )
         from optuna import samplers
 
         make = default_sampler if self.sampler is None else self.sampler

@@ -1,6 +1,6 @@
 """Starting a protected cluster, and ending all of it whatever happens."""
 
-import importlib
+import importlib.util
 import inspect
 import os
 import signal
@@ -14,7 +14,7 @@ from typing import Any
 
 import dask.config
 
-from dnest.errors import InputError, suggest
+from dnest.errors import InputError, suggest, warn
 from dnest.runtime.clusters.keeper import Keeper
 from dnest.runtime.clusters.settings import LOOPBACK, NO_HTTP_ROUTES, QUEUES, job_options
 from dnest.runtime.schedulers import count_cores
@@ -31,6 +31,12 @@ def launched(
         raise InputError(f"jobs must be a whole number of at least 1; received {jobs!r}.")
     if options.get("security", True) is True:
         _need("cryptography")
+    dashboard = kind == "local" or (options.get("scheduler_options") or {}).get("dashboard")
+    if dashboard and importlib.util.find_spec("bokeh") is None:
+        warn(
+            "The dashboard needs bokeh, which comes with dnest's extra \"cluster\": in dnest's "
+            'folder, run pip install ".[cluster]".'
+        )
     from distributed import Client
 
     with ExitStack() as stack:
