@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 from sklearn.datasets import make_friedman1, make_regression
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, KFold, permutation_test_score
 from sklearn.pipeline import make_pipeline
@@ -51,27 +51,25 @@ def permutations():
 
 
 def halving():
-    X, y = make_friedman1(3000, 12, noise=1, random_state=0)
-    model = HistGradientBoostingRegressor(max_iter=135)
-    grid = {
-        "learning_rate": [0.05, 0.1, 0.2],
-        "max_leaf_nodes": [4, 8, 16],
-        "min_samples_leaf": [5, 20, 50],
-    }
-    print("| Search | Time | Gain | RMSE (interval) |\n|---|---|---|---|")
-    full = None
-    for name, search in {
-        "The full grid": grid,
-        "Halving over trees": dnest.HalvingSearch(grid, resource="max_iter"),
-        "Halving over rows": dnest.HalvingSearch(grid),
-    }.items():
-        result, seconds = timed(dnest.NestedCV(model, search, scoring="rmse").run, X, y)
-        full = full or seconds
-        low, high = result.interval
-        print(
-            f"| {name} | {seconds:.1f} s | {full / seconds:.1f}× | "
-            f"{result.estimate:.3f} ({low:.3f} to {high:.3f}) |"
-        )
+    X, y = make_friedman1(2000, 10, noise=1, random_state=0)
+    shared = {"learning_rate": [0.05, 0.1, 0.2], "min_samples_leaf": [5, 20, 50]}
+    print("| Model | Search | Time | Gain | RMSE (interval) |\n|---|---|---|---|---|")
+    for model, sizes, trees in [
+        (GradientBoostingRegressor(n_estimators=81), {"max_depth": [2, 3, 4]}, "n_estimators"),
+        (HistGradientBoostingRegressor(max_iter=135), {"max_leaf_nodes": [4, 8, 16]}, "max_iter"),
+    ]:
+        grid, full = shared | sizes, None
+        for name, search in {
+            "The full grid": grid,
+            "Halving over rows": dnest.HalvingSearch(grid),
+            "Halving over trees": dnest.HalvingSearch(grid, resource=trees),
+        }.items():
+            result, seconds = timed(dnest.NestedCV(model, search, scoring="rmse").run, X, y)
+            full, (low, high) = full or seconds, result.interval
+            print(
+                f"| {type(model).__name__} | {name} | {seconds:.1f} s | {full / seconds:.1f}× | "
+                f"{result.estimate:.3f} ({low:.3f} to {high:.3f}) |"
+            )
 
 
 if __name__ == "__main__":
