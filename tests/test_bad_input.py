@@ -68,7 +68,7 @@ REFUSALS = [
     ({"time": NAIVE.astype(str)}, "time holds text"),
     ({"time": spoil(list(NAIVE), NAIVE[4].tz_localize("UTC"))}, "time cannot be put in order"),
     ({"time": ROWS % 3}, "11 distinct times with the inner folds, but there are 3"),
-    ({"time": ROWS % 5}, "inner folds that add up to 4"),
+    ({"time": ROWS % 5}, "at most 4 outer and inner folds together"),
     ({"time": ROWS, "groups": ROWS % 5}, "nothing to train on"),
     ({"param_grid": {"alpah": [1]}}, "Did you mean 'alpha'"),
     ({"estimator": make_pipeline(Ridge())}, "Did you mean 'ridge__alpha'"),

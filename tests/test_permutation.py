@@ -41,6 +41,12 @@ CASES = {
         Y[GROUPS],
         {"groups": GROUPS, "sample_weight": 1.0 + np.arange(48) % 3},
     ),
+    "ridge beside a lasso": (
+        small(make_pipeline(Ridge()), [{"ridge__alpha": ALPHAS}, {"ridge": [Lasso(0.2)]}]),
+        X,
+        Y,
+        {},
+    ),
     "weights": (small(Ridge(), {"alpha": ALPHAS}), X, Y, {"sample_weight": RNG.random(48)}),
     "lasso from parts": (small(Lasso(), {"alpha": [0.01, 0.3]}, inner=3), X, Y, {}),
     "screening": (
@@ -143,9 +149,7 @@ def test_one_answer_anywhere_and_a_store_resumes_and_grows(calls, client, tmp_pa
 
 
 def test_the_permuted_graph_is_audited(monkeypatch):
-    from dnest.graph import replicate
-
-    monkeypatch.setattr(replicate, "retarget", lambda rows, permuted: rows)
+    monkeypatch.setattr("dnest.graph.permuting.retarget", lambda rows, permuted: rows)
     with pytest.raises(dnest.LeakageError, match="takes permuted 0 directly"):
         dnest.permutation_test(small(Ridge()), X, Y, n_permutations=2)
 

@@ -92,7 +92,7 @@ def lay_out(study: Study, X: Any) -> Layout:
 
 def _can_drop_names(study: Study, X: Any) -> bool:
     """On a wide frame, scikit-learn takes longer to check the columns than to fit most models."""
-    wide = isinstance(X, pd.DataFrame) and X.shape[1] >= _WIDE
+    wide = isinstance(X, pd.DataFrame) and X.shape[1] >= max(_WIDE, len(X) // _WIDE)
     models = (template.estimator for template in study.candidates.templates)
     return wide and all(m.methods for m in study.metrics) and all(map(ignores_column_names, models))
 

@@ -1,5 +1,6 @@
 """The nodes of a permutation test."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +10,11 @@ from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.errors import FitError
 from dnest.graph.fitting import as_stage
+from dnest.graph.outer import refit
 from dnest.graph.required import must_succeed
-from dnest.graph.scoring import measure
+from dnest.graph.scoring import measure, respond
 from dnest.graph.sweeping import SweptFits, attempt, score_sweep, sweep
-from dnest.graph.values import Context, Fit, Scores, Stage
+from dnest.graph.values import Context, Fit, Scores, Selection, Stage
 from dnest.procedure.permutations import Permuter
 from dnest.procedure.target import Truth, as_target
 from dnest.sweeps.interface import Declined, Swept
@@ -72,14 +74,48 @@ def pick(each: list[Any], i: int) -> Any:
     return each[i]
 
 
-def tally(fitted: Fit, test: Dataset, context: Context, where: str, p: int) -> Array:
+def refit_many(
+    train: Dataset, context: Context, where: str, *selections: Selection
+) -> list[tuple[list[int], Fit]]:
+    """One refit for all the columns of y that chose the same candidate, with those columns."""
+    columns: dict[int, list[int]] = defaultdict(list)
+    for i, chosen in enumerate(selections):
+        columns[chosen.winner].append(i)
+    return [
+        (at, refit(replace(train, y=train.y[:, at]), selections[at[0]], context, where))
+        for at in columns.values()
+    ]
+
+
+def tally(fitted: Fit, test: Dataset, context: Context, where: str) -> list[Array]:
     """All that is kept of an outer fold under a permutation: the first metric's sums."""
-    metric, where = context.metrics[0], f"{where} under permutation {p}"
-    given = metric, fitted, test, Truth.of(test, context.classes)
+    given = context.metrics[0], fitted, test, Truth.of(test, context.classes)
     _, sums = must_succeed(f"Evaluating {where}", context, measure, *given, {}).value
+    return _defined([sums], context, where)
+
+
+def tally_many(
+    fits: list[tuple[list[int], Fit]], test: Dataset, context: Context, where: str
+) -> list[Array]:
+    """As `tally`, for each column of y."""
+    truth = Truth.of(replace(test, y=None), None)
+
+    def sums() -> list[Array]:
+        said = np.empty(test.y.shape[::-1])
+        for at, fitted in fits:
+            said[at] = respond(fitted, "predict", test, truth).T
+        truths = (replace(truth, y=y) for y in test.y.T)
+        return [
+            context.metrics[0].sums(t, one[None])[0] for t, one in zip(truths, said, strict=True)
+        ]
+
+    return _defined(must_succeed(f"Evaluating {where}", context, sums).value, context, where)
+
+
+def _defined(sums: list[Array], context: Context, where: str) -> list[Array]:
     if np.isnan(sums).any():
         raise FitError(
-            f"{metric.name} is undefined in {where}. Use stratified or fewer folds, or a metric "
-            "that pools rows."
+            f"{context.metrics[0].name} is undefined in {where} under a permutation of y. Use "
+            "stratified or fewer folds, or a metric that pools rows."
         )
     return sums

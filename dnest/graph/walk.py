@@ -28,7 +28,7 @@ _LEARNING = frozenset({"inner_train", "fit", "step", "step_sweep", "sweep"})
 _SCORING = frozenset({"score", "scores"})
 # The same for an outer fold.
 _CHOOSING = frozenset({"propose", "select", "calibrate", "threshold", "refit"})
-_ASSESSING = frozenset({"evaluate", "importance", "null"})
+_ASSESSING = frozenset({"evaluate", "importance"})
 _USUAL_ARGUMENTS = {fit: (TaskRef, Recipe, Context), score: (TaskRef, TaskRef, Context, int, int)}
 
 

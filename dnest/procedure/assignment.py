@@ -86,11 +86,11 @@ def chain_forward(
     moments, counts = np.unique(times, return_counts=True)
     if len(moments) < n_folds + first:
         most = len(moments) - 1
-        fewer = f"outer and inner folds that add up to {most}" if first > 1 else f"{most} folds"
+        fewer = f"at most {most} {'outer and inner folds together' if first > 1 else 'folds'}"
         raise InputError(
             f"{what} asks for {n_folds} time-ordered folds, which needs {n_folds + first} distinct "
             f"times{' with the inner folds' * (first > 1)}, but there are {len(moments)}. "
-            f"Use {f'at most {fewer}, or ' * (most >= (4 if first > 1 else 2))}a finer time."
+            f"Use {f'{fewer}, or ' * (most >= (4 if first > 1 else 2))}a finer time."
         )
     before = np.cumsum(counts) - counts
     starts = [0]

@@ -4,6 +4,7 @@ import codecs
 import lzma
 import zipfile
 import zlib
+from collections import deque
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +19,7 @@ COMPRESSED = {*ARROW_CODECS, ".xz", ".zip"}
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 PIECE = 1 << 24
 MAPPED_FROM = 1 << 20
+_CHECKED = 1 << 16
 
 
 def read_utf8(path: Path, encoding: str | None, notes: list[str]) -> pa.Buffer:
@@ -41,10 +43,11 @@ def _load(path: Path) -> pa.Buffer:
 
 
 def _is_utf8(content: pa.Buffer) -> bool:
-    ends = pa.array([0, content.size], pa.int64()).buffers()[1]
-    try:
-        pa.Array.from_buffers(pa.large_string(), 1, [None, ends, content]).validate(full=True)
-    except pa.ArrowInvalid:
+    view = memoryview(content)
+    try:  # in pieces that stay in the cache
+        pieces = (view[at : at + _CHECKED] for at in range(0, len(view), _CHECKED))
+        deque(codecs.iterdecode(map(bytes, pieces), "utf-8"), maxlen=0)
+    except UnicodeDecodeError:
         return False
     return b"\0" not in content[:2].to_pybytes()  # UTF-16 of plain letters is valid UTF-8 too
 
