@@ -84,9 +84,9 @@ def report_growth():
 
 def report_import():
     code = "import sklearn, pandas, time; t = time.time()\n"
-    code += "from dnest import NestedCV; print(time.time() - t)"
+    code += "import dnest; print(time.time() - t)"
     times = [float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5)]
-    print(f"Importing NestedCV, after scikit-learn and pandas: {median(times):.2f} s")
+    print(f"import dnest, after scikit-learn and pandas: {median(times):.2f} s")
 
 
 if __name__ == "__main__":
