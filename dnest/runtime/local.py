@@ -1,5 +1,6 @@
 """Running a graph on this machine, with Dask's local scheduler and no open port."""
 
+import math
 import sys
 import tempfile
 import threading
@@ -20,6 +21,8 @@ from dnest.runtime.shipping import Unshippable
 
 _PROCESS_START = 1.0  # seconds
 _BUSY = 0.85  # the share of their cores above which threads are as good as processes
+# Processes need a copy of the data, which for large data only idle cores can justify.
+_LARGE_CELLS, _BUSY_IF_LARGE = 2**25, 0.6
 
 
 def run_locally(run: Run, scheduler: str | None, cores: int) -> Any:
@@ -63,6 +66,8 @@ class _Machine:
         run, progress, cores = self._run, self._run.progress, self._cores
         threads, n_tasks = self._lanes.count(run.run_here), run.n_tasks
         busy, begin = float(threads), time.perf_counter()
+        X = run.work.dataset.X
+        enough = _BUSY_IF_LARGE if _cells(X) > _LARGE_CELLS else _BUSY
         while True:
             wall, cpu = time.perf_counter(), time.process_time()
             yield
@@ -70,7 +75,7 @@ class _Machine:
             busy = (busy + (time.process_time() - cpu) / (now - wall)) / 2
             begun = max(progress.done + progress.wanted * threads / max(n_tasks, 1), 1)
             left = (now - begin) * (progress.wanted - begun) / begun
-            if busy < _BUSY * cores and left * (1 - busy / cores) > _PROCESS_START * 0.7:
+            if busy < enough * cores and left * (1 - busy / cores) > _PROCESS_START * 0.7:
                 break
         kept = int(run.work.trusted)
         self._lanes.use(run.run_here, max(1, int(busy)))
@@ -124,3 +129,7 @@ def _quick_handover() -> Iterator[None]:
         yield
     finally:
         sys.setswitchinterval(before)
+
+
+def _cells(X: Any) -> int:
+    return int(X.nnz) if hasattr(X, "nnz") else math.prod(getattr(X, "shape", (0,)))
