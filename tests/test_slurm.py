@@ -118,7 +118,8 @@ def test_the_driver_runs_as_a_job_and_resumes_on_requeue(options, tmp_path):
         state = ["squeue", "--noheader", "--format=%T", f"--job={job}"]
         wait_until(lambda: subprocess.check_output(state).strip() == b"PENDING")
         assert jobs(options["job_name"]) == [] and not (tmp_path / "store" / "run.json").exists()
-        subprocess.run(["scontrol", "update", f"job={job}", "StartTime=now"], check=True)
+        # Not at once: Slurm kills a job that restarts within the second of its requeue.
+        subprocess.run(["scontrol", "update", f"job={job}", "StartTime=now+2"], check=True)
         wait_until((tmp_path / "store" / "run.json").exists, 180)
         wait_until(lambda: not jobs(name))
     finally:
