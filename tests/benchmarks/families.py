@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 
 
 def run(name, contender, limit=float("inf")):
-    """The peers that apply, and the outcome, or None if the contender was stopped or failed."""
+    """The peers that apply, and the outcome, or None if the contender was stopped."""
     command = [sys.executable, HERE / "contenders.py", name, contender]
     # R would otherwise run a threaded BLAS in each of its forks.
     env = os.environ | ({"OMP_NUM_THREADS": "1"} if contender == "cv.glmnet" else {})
@@ -27,8 +27,11 @@ def run(name, contender, limit=float("inf")):
         peers = json.loads(child.stdout.readline() or "[]")
         peak = watch(child, limit)
         line = child.stdout.readline()
+    if peak is not None and child.returncode:
+        # Leaving it out would flatter dnest.
+        sys.exit(f"{name}: {contender} failed.")
     outcome = json.loads(line) | {"name": contender, "peak": peak} if line and peak else None
-    shown = f"{outcome['seconds']:.2f} s" if outcome else "failed" if peak else "stopped, as slower"
+    shown = f"{outcome['seconds']:.2f} s" if outcome else "stopped, as slower"
     print(f"{name}: {contender}: {shown}", file=sys.stderr)
     return peers, outcome
 

@@ -1,4 +1,4 @@
-"""Coverage and width of the 95% interval, as Markdown: `python coverage.py [CASE ...]`.
+"""Coverage and width of the 95% interval, as Markdown: `python interval_coverage.py [CASE ...]`.
 
 The target is the score of the tuning procedure, averaged over training sets. It is measured
 without dnest's metrics: in each data set, one fold's winner is refitted and scored on fresh rows.
