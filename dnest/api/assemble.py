@@ -18,7 +18,6 @@ from dnest.api.trials import Trials
 from dnest.errors import warn
 from dnest.graph.environment import Caught
 from dnest.graph.values import Evaluation, Fit, Selection
-from dnest.procedure.estimators import steps
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.study import Study
 from dnest.runtime.versions import CORE, versions_of
@@ -77,15 +76,11 @@ class Assembler:
 
     def _about(self, trials: Trials, final: Fit | None) -> dict[str, Any]:
         study, design, weighted = self.study, self.study.design, self.evidence.truth.weighted
-        chains = (
-            " → ".join(type(step).__name__ for _, step in steps(template.estimator))
-            for template in study.candidates.templates
-        )
         structured = design.separation.groups is not None or design.time_ordered
         pooled_r2 = [m.name for m in study.metrics if isinstance(m, R2) and study.pooling == "rows"]
         weighed = "fits and scores" if self.weigh_fits else "scores alone"
         return {
-            "estimator": " or ".join(dict.fromkeys(chains)),
+            "estimator": study.candidates.description,
             "n_rows": design.separation.n_rows,
             "n_candidates": study.candidates.n_tried,
             "n_inner": len(design.branches[0].inner),

@@ -83,30 +83,27 @@ class Read(_Section):
         return Reading(**self.model_dump())
 
 
-class Cluster(_Section):
-    """Its other keys are the options of `dnest.cluster`."""
+class _OfAKind(_Section):
+    """A section with open keys, which may be written as its kind alone."""
 
     model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_kind(cls, value: Any) -> Any:
+        return {"kind": value} if isinstance(value, str) else value
+
+
+class Cluster(_OfAKind):
+    """Its other keys are the options of `dnest.cluster`."""
 
     kind: str
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_kind(cls, value: Any) -> Any:
-        return {"kind": value} if isinstance(value, str) else value
 
-
-class Search(_Section):
+class Search(_OfAKind):
     """Its other keys are the options of the library's class for this kind."""
 
-    model_config = ConfigDict(extra="allow")
-
     kind: Literal["grid", "random", "halving", "bayes"]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_kind(cls, value: Any) -> Any:
-        return {"kind": value} if isinstance(value, str) else value
 
 
 class Study(_Section):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from dnest.procedure.estimators import chain_of
 from dnest.procedure.recipe import Recipe, Template
 from dnest.procedure.searches.rounds import Rounds
 from dnest.procedure.searches.space import Point, Space
@@ -34,6 +35,10 @@ class Candidates:
     def n_tried(self) -> int:
         """The most distinct candidates in one branch."""
         return max(len(self), len(self.rounds.contenders) if self.rounds else 0)
+
+    @property
+    def description(self) -> str:
+        return " or ".join(dict.fromkeys(chain_of(t.estimator) for t in self.templates))
 
     def in_slot(self, slot: int, points: Any) -> tuple[dict[str, Any], Recipe]:
         """`points` are what one branch's search put into the slots."""

@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
+from sklearn.model_selection import PredefinedSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from dnest.data.dataset import take
@@ -103,7 +103,7 @@ class _Drawer:
         return numbered(as_partitions(splits, len(rows)) or [splits])
 
     def _times(self) -> Array | None:
-        if self.separation.times is None and isinstance(self.folds.outer, TimeSeriesSplit):
+        if self.separation.times is None and self.folds.time_ordered:
             return np.arange(self.separation.n_rows)  # that splitter takes row order for time
         return self.separation.times
 

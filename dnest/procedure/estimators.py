@@ -80,6 +80,11 @@ def steps(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield from steps(step, f"{prefix}{name}__")
 
 
+def chain_of(estimator: Any) -> str:
+    """The classes of its steps, as in "StandardScaler → Ridge"."""
+    return " → ".join(type(step).__name__ for _, step in steps(estimator))
+
+
 def kind(estimator: Any) -> str | None:
     """ "classifier", "regressor", another of scikit-learn's types, or None."""
     if hasattr(estimator, "__sklearn_tags__"):

@@ -52,6 +52,10 @@ class Folds:
     def aligned(self) -> bool:
         return isinstance(self.inner, str) and self.inner == "aligned"
 
+    @property
+    def time_ordered(self) -> bool:
+        return self.data.time_ranks is not None or isinstance(self.outer, TimeSeriesSplit)
+
     def count(self) -> tuple[int, int]:
         """The numbers of outer splits and of inner splits in each, without drawing them."""
         fold_ids = self.data.fold_ids
@@ -64,7 +68,7 @@ class Folds:
         outer, inner = self.count()
         outer = max(2, outer // self.repeats // getattr(self.outer, "n_repeats", 1))
         inner = max(2, inner // getattr(self.inner, "n_repeats", 1))
-        if self.data.time_ranks is not None or isinstance(self.outer, TimeSeriesSplit):
+        if self.time_ordered:
             return max(1, self.data.n_rows // (outer + 1) // (inner + 1))
         return max(1, self.data.n_rows * (outer - 1) * (inner - 1) // (outer * inner))
 

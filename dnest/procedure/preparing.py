@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import TimeSeriesSplit
 
 from dnest.data.checks import CheckedData
 from dnest.data.dataset import Dataset
@@ -37,7 +36,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
     search, folds = as_search(procedure.param_grid), _folds(procedure, data)
     n_outer, n_inner = folds.count()
     _check_size(procedure, search.count(), n_outer, n_inner, data.n_rows)
-    candidates = search.candidates(_workshop(procedure, data), folds.inner_training_size())
+    candidates = search.candidates(_workshop(procedure, folds), folds.inner_training_size())
     _check_stopping(procedure, candidates)
     if isinstance(procedure.rule, OneSE):
         procedure.rule.check(candidates.params)
@@ -107,11 +106,11 @@ def _folds(procedure: Procedure, data: CheckedData) -> Folds:
     )
 
 
-def _workshop(procedure: Procedure, data: CheckedData) -> Workshop:
-    timed = data.time_ranks is not None or isinstance(procedure.outer, TimeSeriesSplit)
+def _workshop(procedure: Procedure, folds: Folds) -> Workshop:
+    data = folds.data
     stopping = Stopping.of(
         procedure.early_stopping,
-        structured=timed or data.group_codes is not None,
+        structured=folds.time_ordered or data.group_codes is not None,
         seed=derive_seed(procedure.seed, "early stopping"),
     )
     per_row = [n for n in data.dataset.per_row if procedure.weigh_fits or n != "sample_weight"]

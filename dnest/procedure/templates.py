@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 
 from dnest.errors import InputError, suggest
 from dnest.procedure.arguments import wire
-from dnest.procedure.estimators import class_name, is_estimator, parts, steps
+from dnest.procedure.estimators import chain_of, class_name, is_estimator, parts, steps
 from dnest.procedure.recipe import Template
 from dnest.procedure.seeds import searched_estimators, seed_estimator
 from dnest.procedure.stopping import Stopping
@@ -85,7 +85,7 @@ def _configure(estimator: Any, params: Mapping[str, Any], names: Collection[str]
             if name not in known and not _takes_any_param(estimator, known, name):
                 raise InputError(
                     f"param_grid names {name!r}, which is not a parameter of "
-                    f"{_describe(estimator)}. {suggest(name, known)}"
+                    f"{chain_of(estimator) or 'the pipeline'}. {suggest(name, known)}"
                 )
             if name in params:
                 estimator.set_params(**{name: clone(params[name], safe=False)})
@@ -103,10 +103,6 @@ def _takes_any_param(estimator: Any, known: Mapping[str, Any], name: str) -> boo
     path = name.rpartition("__")[0]
     owner = known.get(path) if path else estimator
     return class_name(owner).startswith(("xgboost.", "lightgbm.", "catboost."))
-
-
-def _describe(estimator: Any) -> str:
-    return " → ".join(type(step).__name__ for _, step in steps(estimator)) or "the pipeline"
 
 
 def _cap_threads(estimator: Any) -> dict[str, Any]:

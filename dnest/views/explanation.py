@@ -7,6 +7,7 @@ from dnest.graph.fused import fused_in
 from dnest.graph.keys import FINAL, ReadGraph, kind_of
 from dnest.graph.layout import Layout, Plain, Sweeping
 from dnest.procedure.recipe import Recipe
+from dnest.views.words import counted
 
 
 def explain(explicit: ReadGraph, optimized: ReadGraph, layout: Layout) -> str:
@@ -50,10 +51,6 @@ def _name(recipe: Recipe) -> str:
     return type(recipe.template.estimator).__name__
 
 
-def _count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
-
-
 def _shared(before: Counter[str], after: Counter[str]) -> Iterator[str]:
     if 0 < after["inner_train"] < before["inner_train"]:
         yield f"Only {after['inner_train']:,} of the training sets differ; each is fitted once."
@@ -68,7 +65,7 @@ def _merged(layout: Layout) -> Iterator[str]:
             uses[_name(step.recipe)] += step.sharers
     for name, n in fits.items():
         if n < uses[name]:
-            yield f"{name}: {_count(n, 'fit')} in place of {uses[name]:,}"
+            yield f"{name}: {counted(n, 'fit')} in place of {uses[name]:,}"
 
 
 def _swept(layout: Layout) -> Iterator[str]:
@@ -85,18 +82,18 @@ def _swept(layout: Layout) -> Iterator[str]:
             what += ", from summaries of the inner folds" if unit.parts else ""
             sizes.setdefault(what, []).append(len(members.candidates))
     for what, served in sizes.items():
-        yield f"{what}: {_count(len(served), 'sweep')} in place of {sum(served):,} fits"
+        yield f"{what}: {counted(len(served), 'sweep')} in place of {sum(served):,} fits"
 
 
 def _later(layout: Layout) -> Iterator[str]:
     if (rounds := layout.candidates.rounds) and len(rounds.sizes) > 1:
         shared = ", which share the steps before the model" * bool(layout.before_slots)
-        yield f"{_count(sum(rounds.sizes[1:]), 'slot')} for plain fits{shared}"
+        yield f"{counted(sum(rounds.sizes[1:]), 'slot')} for plain fits{shared}"
 
 
 def _plain(layout: Layout) -> Iterator[str]:
     reasons = Counter(unit.reason for unit in layout.units if isinstance(unit, Plain))
     for reason, n in reasons.most_common(10):
-        yield f"{reason} ({_count(n, 'candidate')})"
+        yield f"{reason} ({counted(n, 'candidate')})"
     if len(reasons) > 10:
         yield f"and {len(reasons) - 10:,} more reasons"

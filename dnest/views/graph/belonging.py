@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from dnest.errors import InputError
-from dnest.procedure.estimators import steps
 from dnest.procedure.study import Study
 from dnest.stats.digests import digest_of_features
 
@@ -26,10 +25,6 @@ def check_result(result: Any, study: Study, dataset: Any) -> None:
 
 def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
     about, design = result.about, study.design
-    chains = (
-        " → ".join(type(step).__name__ for _, step in steps(template.estimator))
-        for template in study.candidates.templates
-    )
     facts = {
         "the number of rows": (about["n_rows"], design.separation.n_rows),
         "the number of outer folds": (len(result.folds), len(design.outer)),
@@ -37,7 +32,7 @@ def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
         "the inner folds": (about["inner"], design.inner_description),
         "the search": (about.get("search"), study.search),
         "the number of candidates": (about["n_candidates"], study.candidates.n_tried),
-        "the estimator": (about["estimator"], " or ".join(dict.fromkeys(chains))),
+        "the estimator": (about["estimator"], study.candidates.description),
         "the metric": (result.metrics.index[0], study.metrics[0].name),
         "the rule": (about["rule"], getattr(study.rule, "description", about["rule"])),
         "the pooling": (about.get("pooling") or study.pooling, study.pooling),

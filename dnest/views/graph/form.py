@@ -12,7 +12,8 @@ from dnest.views.graph.exposure import Exposure
 from dnest.views.graph.nodes import NONE, Nodes
 from dnest.views.graph.outcomes import Outcomes, Run
 from dnest.views.graph.stages import find_stages
-from dnest.views.graph.texts import PROPOSED, Contents, Texts, counted
+from dnest.views.graph.texts import PROPOSED, Contents, Texts
+from dnest.views.words import counted
 
 
 class Form:

@@ -11,8 +11,9 @@ from dnest.views.graph import kinds
 from dnest.views.graph.form import Form, lane_names
 from dnest.views.graph.nodes import NONE, name_of
 from dnest.views.graph.stages import Stage
-from dnest.views.graph.texts import counted, shortened
+from dnest.views.graph.texts import shortened
 from dnest.views.summary import number
+from dnest.views.words import counted
 
 _MOST_LANES = 12
 

@@ -10,6 +10,7 @@ from dnest.graph.sweeping import Members, Variants
 from dnest.procedure.recipe import Recipe
 from dnest.procedure.study import Study
 from dnest.views.graph.nodes import Nodes
+from dnest.views.words import counted
 
 PROPOSED = "proposed during the run"
 _LONGEST_VALUE = 300
@@ -62,10 +63,6 @@ def printable(text: str) -> str:
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def describe_data(dataset: Any, study: Study, most: int = _MOST_NAMES) -> list[str]:
