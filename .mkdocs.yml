@@ -42,6 +42,7 @@ nav:
   - Statistics:
       - method.md
       - folds.md
+      - metrics.md
       - intervals.md
       - searches.md
       - questions.md

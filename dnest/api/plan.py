@@ -55,8 +55,17 @@ class Plan(DaskMethodsMixin):
         """The number of nodes of each kind. The final model's kinds start with "final_"."""
         return {kind_of((name,)): n for name, n in Counter(key[0] for key in self.graph).items()}
 
+    @property
+    def _edited(self) -> bool:
+        return not is_unchanged(self.graph, self._as_built)
+
     def optimized_graph(self, workers: int | None = None) -> Graph:
-        """The graph that runs by default, batched for this many workers (default: the cores)."""
+        """The graph that runs by default, batched for this many workers (default: the cores).
+
+        If `graph` was edited in any way, this is that graph as it stands.
+        """
+        if self._edited:
+            return dict(self.graph)
         layout, context = self._setup.layout, self._setup.context
         return optimize(self.graph, self._outputs, layout, context, count_cores(workers))
 
@@ -149,6 +158,11 @@ class Plan(DaskMethodsMixin):
         """
         setup, keys = self._setup, self._outputs.keys
         folder = Path(store).expanduser() if store else None
+        if n_permutations and self._edited:
+            raise InputError(
+                "plan.graph was edited, and a permutation test would run the procedure as it was "
+                "planned. Make a new plan, or leave n_permutations out."
+            )
         nulls = Nulls(setup, n_permutations, optimize) if n_permutations else None
         with place_for(scheduler, n_jobs) as place, setup.store(folder) as kept:
             graph = self._audited(place.workers if optimize else None)
@@ -156,7 +170,8 @@ class Plan(DaskMethodsMixin):
             graph = ledger.remaining(graph, keys)
             with closing(Progress(self._study.n_fits, ledger.fits_in(graph), progress)) as bar:
                 ledger.on_fits = bar.finished
-                run = Run(graph, keys, setup.work, ledger, bar, bool(kept and kept.after_death))
+                work = setup.work.of_graph(self.graph)
+                run = Run(graph, keys, work, ledger, bar, bool(kept and kept.after_death))
                 result = self._assemble(place.run(run, worker_timeout))
             if folder:
                 result = with_saved_test(result, folder)

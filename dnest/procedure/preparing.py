@@ -16,6 +16,7 @@ from dnest.procedure.design import Design
 from dnest.procedure.drawing import draw
 from dnest.procedure.folds import Folds
 from dnest.procedure.importance import check_importance
+from dnest.procedure.limits import check_size
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.rules import OneSE
 from dnest.procedure.scoring import check_methods, default_scoring, resolve_scoring
@@ -26,16 +27,13 @@ from dnest.procedure.study import Procedure, Study
 from dnest.procedure.target import Truth
 from dnest.procedure.templates import Workshop
 
-# Each split is stored as a bit a row, so leave-one-out on large data is costly with few fits.
-_SPLIT_ROWS_PER_FIT = 2_000
-
 
 def prepare(procedure: Procedure, data: CheckedData) -> Study:
     """Check the procedure against the data, cheapest checks first, and fix every choice."""
     _check_options(procedure)
     search, folds = as_search(procedure.param_grid), _folds(procedure, data)
     n_outer, n_inner = folds.count()
-    _check_size(procedure, search.count(), n_outer, n_inner, data.n_rows)
+    check_size(procedure, search.count(), n_outer, n_inner, data.n_rows)
     candidates = search.candidates(_workshop(procedure, folds), folds.inner_training_size())
     _check_stopping(procedure, candidates)
     if isinstance(procedure.rule, OneSE):
@@ -143,23 +141,6 @@ def _check_options(procedure: Procedure) -> None:
     for name, (holds, wanted) in rules.items():
         if not holds:
             raise InputError(f"{name} must be {wanted}; received {getattr(procedure, name)!r:.60}.")
-
-
-def _check_size(procedure: Procedure, candidates: int, outer: int, inner: int, rows: int) -> None:
-    splits = (outer + procedure.final) * inner
-    if splits * candidates > procedure.max_fits:
-        raise InputError(
-            f"This plan has {splits * candidates:,} fits ({outer:,} outer folds"
-            f"{' and the final model' * procedure.final} × {inner:,} inner folds × "
-            f"{candidates:,} candidates), over the limit of {procedure.max_fits:,.0f}. Use a "
-            "smaller grid or fewer folds, or raise max_fits."
-        )
-    if splits * rows > procedure.max_fits * _SPLIT_ROWS_PER_FIT:
-        raise InputError(
-            f"This plan has {splits:,} splits of {rows:,} rows, over the limit of "
-            f"{procedure.max_fits * _SPLIT_ROWS_PER_FIT:,.0f} for their product. Use fewer "
-            "folds, or raise max_fits, which raises this limit with it."
-        )
 
 
 def _check_pairwise(models: list[Any], data: CheckedData) -> bool:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dask.task_spec import DataNode, Task, TaskRef
@@ -30,6 +30,16 @@ class Workload:
     # Whether all code is known to be safe in threads, and not to crash its process.
     trusted: bool
     source: SharedParquet | None = None
+
+    def of_graph(self, graph: Graph) -> "Workload":
+        """With the data that this graph holds, which its user may have replaced."""
+        held = (
+            getattr(node, "value", node) for key, node in graph.items() if kind_of(key) == "data"
+        )
+        dataset = next(held, None)
+        if dataset is self.dataset or not isinstance(dataset, Dataset):
+            return self
+        return replace(self, dataset=dataset, source=None)
 
 
 class _ThisThread(threading.local):
@@ -71,7 +81,7 @@ class Run:
         graph: Graph = {}
         for key, node in self.graph.items():
             if isinstance(node, DataNode):
-                graph[key] = DataNode(key, data) if kind_of(key) == "data" else node
+                graph[key] = DataNode(key, data) if node.value is self.work.dataset else node
             else:
                 graph[key] = Task(
                     key, self._dispatch, (key, node), *map(TaskRef, node.dependencies)
