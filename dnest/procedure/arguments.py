@@ -37,6 +37,16 @@ class Wiring:
     # Whether the keywords are meant for scikit-learn's metadata routing.
     routed: bool = False
 
+    @property
+    def passes_nothing(self) -> bool:
+        """Whether every method of the estimator is called with X and y alone."""
+        return not self.keywords
+
+    @property
+    def passes_only_weights(self) -> bool:
+        """Whether nothing is passed, except perhaps the weights as `fit`'s own `sample_weight`."""
+        return dict(self.keywords) in ({}, {"sample_weight": "sample_weight"})
+
     def below(self, prefix: str) -> "Wiring":
         """The part of this wiring that concerns the step with this prefix."""
         return Wiring(
