@@ -94,7 +94,7 @@ def test_halving_leaves_slots_empty_rather_than_promote_a_failure(regression):
     search = dnest.HalvingSearch({"alpha": [-1, -2, -3, 1]}, factor=2, min_resources=2)
     with pytest.warns(dnest.DnestWarning, match="3 of 4 candidates failed"):
         result = small(Ridge(), search).run(*regression)
-    assert set(result.inner.query("round > 0").candidate) == {3}
+    assert set(result.inner.candidate[result.inner["round"] > 0]) == {3}
     assert set(result.failures.candidate) == {0, 1, 2}
     hopeless = dnest.HalvingSearch({"alpha": [-1, -2, -3]}, min_resources=2)
     with pytest.raises(dnest.FitError, match="'alpha' parameter"):
@@ -191,3 +191,40 @@ def test_the_methods_paragraph_names_the_distributions(regression):
     search = dnest.RandomSearch({"alpha": loguniform(0.01, 100), "fit_intercept": [True]}, 3)
     methods = small(Ridge(), search).run(*regression).methods()
     assert "drawn from loguniform(0.01, 100) for alpha." in methods
+
+
+class KeepsItsOwnBest(optuna.samplers.RandomSampler):
+    """It learns from a hook that a history added from outside does not call."""
+
+    best = None
+
+    def after_trial(self, study, trial, state, values):
+        self.best = trial.params
+
+
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+@pytest.mark.parametrize(
+    ("sampler", "cause"),
+    [
+        ("NSGAIISampler", "whatever the earlier ones scored"),
+        (partial(optuna.samplers.NSGAIIISampler, population_size=4), "whatever the earlier"),
+        ("QMCSampler", "whatever the earlier ones scored"),
+        (KeepsItsOwnBest, "whatever the earlier ones scored"),
+        ("CmaEsSampler", "whatever the earlier ones scored|not installed"),
+        ("BruteForceSampler", "cannot search this space"),
+        ("GridSampler", "must make a new Optuna sampler"),
+        (lambda seed: optuna.samplers.TPESampler(), "could not be repeated"),
+    ],
+)
+def test_a_sampler_that_would_not_follow_the_scores_is_refused(sampler, cause, regression):
+    search = dnest.BayesSearch({"alpha": uniform(), "tol": uniform()}, sampler=sampler)
+    with pytest.raises(dnest.InputError, match=cause):
+        small(Ridge(), search).plan(*regression)
+
+
+def test_a_search_that_stays_random_says_so(regression):
+    search = partial(dnest.BayesSearch, {"alpha": uniform()}, 4)
+    with pytest.warns(dnest.DnestWarning, match="still drawing at random"):
+        small(Ridge(), search(sampler="TPESampler")).plan(*regression)
+    result = small(Ridge(), search(sampler="RandomSampler")).run(*regression)
+    assert "Bayesian" not in result.methods()

@@ -1,9 +1,8 @@
 """Rounds that an Optuna sampler fills. It is told the history anew in each, and keeps nothing."""
 
-import itertools
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
 from typing import Any
@@ -17,7 +16,7 @@ from dnest.procedure.seeds import derive_seed
 
 _TAIL = 1e-4  # of a distribution, left out at each end because it may be unbounded
 _MOST_REPEATS = 20  # proposals of a known point, after which a random one fills the slot
-_MOST_STARTUP = 10  # random trials that Optuna's samplers begin with by default
+_REHEARSED = 4  # proposals by which a sampler is judged
 _logging = threading.Lock()
 
 
@@ -37,14 +36,18 @@ class Bayes(Rounds):
         first = self._fresh(sizes[0], set(), np.random.default_rng(seed))
         super().__init__(space, first, [len(first), *sizes[1:]])
 
-    def rehearse(self) -> None:
-        """Some samplers import what they need only once they have a history."""
-        losses = dict(zip(self.first, map(float, itertools.count()), strict=False))
+    def new_sampler(self, seed: int) -> Any:
         with warnings.catch_warnings(action="ignore"):
-            study = self._study(losses, self.seed)
-            for turn in range(max(_MOST_STARTUP - len(losses), 0) + 1):
-                self._ask(trial := study.ask())
-                study.tell(trial, float(turn))
+            return self.sampler(seed=seed)
+
+    def rehearse(self, n_trials: int, sign: int) -> list[Point]:
+        """What the sampler proposes after a made-up history. `sign` reverses its scores."""
+        rng = np.random.default_rng(self.seed)
+        points = sorted(self._random(rng) for _ in range(n_trials))
+        history = [(point, float(sign * rank)) for rank, point in enumerate(points)]
+        with warnings.catch_warnings(action="ignore"):
+            study = self._study(history, self.seed)
+            return [self._ask(study.ask()) for _ in range(_REHEARSED)]
 
     def identity(self) -> Any:
         shares = np.linspace(_TAIL, 1 - _TAIL, 21)
@@ -60,7 +63,7 @@ class Bayes(Rounds):
         worst = np.nanmax(losses) if np.isfinite(losses).any() else 0.0
         losses = np.where(np.isfinite(losses), losses, np.nextafter(worst, np.inf))
         known = {point: float(loss) for point, loss in zip(points, losses, strict=True) if point}
-        study, proposed = self._study(known, seed), list[Point]()
+        study, proposed = self._study(known.items(), seed), list[Point]()
         for _ in range(self.sizes[round] + _MOST_REPEATS):
             point = self._ask(trial := study.ask())
             if point in known:
@@ -76,26 +79,28 @@ class Bayes(Rounds):
         """Up to `n` random points that are new; a small space may have fewer."""
         found: dict[Point, None] = {}
         for _ in range(20 * (n + len(taken))):
-            g = int(rng.integers(len(self.grids)))
-            choice = tuple(
-                _value(v, rng.uniform(_TAIL, 1 - _TAIL))
-                if is_distribution(v)
-                else int(rng.integers(len(v)))
-                for v in self.grids[g].values()
-            )
-            if (g, choice) not in taken:
-                found[g, choice] = None
+            if (point := self._random(rng)) not in taken:
+                found[point] = None
             if len(found) == n:
                 break
         return list(found)
 
-    def _study(self, known: dict[Point, float], seed: int) -> Any:
+    def _random(self, rng: np.random.Generator) -> Point:
+        g = int(rng.integers(len(self.grids)))
+        return g, tuple(
+            _value(v, rng.uniform(_TAIL, 1 - _TAIL))
+            if is_distribution(v)
+            else int(rng.integers(len(v)))
+            for v in self.grids[g].values()
+        )
+
+    def _study(self, history: Iterable[tuple[Point, float]], seed: int) -> Any:
         import optuna
 
         with _quiet():
             study = optuna.create_study(sampler=self.sampler(seed=seed), study_name="dnest")
         ranges = [self._ranges(g) for g in range(len(self.grids))]
-        for (g, choice), loss in known.items():
+        for (g, choice), loss in history:
             given = zip(self.grids[g].values(), choice, strict=True)
             values = [g, *(_share(v, at) if is_distribution(v) else at for v, at in given)]
             params = dict(zip(ranges[g], values, strict=True))

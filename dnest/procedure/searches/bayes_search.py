@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from dnest.errors import InputError, suggest
+from dnest.errors import InputError, suggest, warn
 from dnest.procedure.candidates import Candidates
 from dnest.procedure.folds import check_count
 from dnest.procedure.searches.bayes_rounds import Bayes, default_sampler
 from dnest.procedure.searches.listed import DrawnSearch
 from dnest.procedure.searches.space import (
+    Point,
     Space,
     describe_draws,
     is_distribution,
@@ -20,6 +21,7 @@ from dnest.procedure.seeds import derive_seed
 from dnest.procedure.templates import Workshop
 
 _MOST_BAYES_ITERATIONS = 1000  # a sampler's work grows with the square of this
+_PAST_STARTUP = 30  # trials; Optuna's samplers begin with 10 random ones by default
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class BayesSearch(DrawnSearch):
         How many are proposed in each later round. More keep more workers busy.
     sampler : callable or str, optional
         Makes the sampler from ``seed=``, as ``optuna.samplers.GPSampler`` does; or the name of
-        such a class. The default is Optuna's TPE.
+        such a class. The default is Optuna's TPE. One that ignores the scores is refused.
 
     Examples
     --------
@@ -78,11 +80,8 @@ class BayesSearch(DrawnSearch):
         later = [min(self.batch_size, n - done) for done in range(first, n, self.batch_size)]
         space, seed = Space(self.grids, workshop), derive_seed(workshop.seed, "bayes")
         rounds = Bayes(space, self.grids, [first, *later], self._sampler(), seed)
-        try:
-            if self.sampler is not None:
-                rounds.rehearse()
-        except ImportError as error:
-            raise InputError(f"sampler needs a package that is not installed: {error}") from error
+        if self.sampler is not None and later:
+            _check_learns(rounds)
         return Candidates.of(space, rounds.first, rounds)
 
     def _sampler(self) -> Any:
@@ -104,18 +103,71 @@ class BayesSearch(DrawnSearch):
                 return make
         except TypeError:
             pass
+        except ImportError as error:
+            raise _not_installed(error) from error
         raise InputError(
             "sampler must make a new Optuna sampler when called with seed=, so that folds share no "
             f"state; received {make!r:.60}. Give the class, or a functools.partial of it."
         )
 
     def about(self, candidates: Candidates) -> dict[str, Any]:
-        made = getattr(self.sampler, "func", self.sampler) or "TPESampler"
+        rounds = candidates.rounds
+        assert isinstance(rounds, Bayes)
+        sampler = rounds.new_sampler(0)
+        how = "random search" if _is_random(sampler) else "Bayesian optimization"
+        whose = "Optuna's " if type(sampler).__module__.startswith("optuna.") else ""
         text = (
-            f"Bayesian optimization with Optuna's {getattr(made, '__name__', made)} "
+            f"{how} with {whose}{type(sampler).__name__} "
             f"({candidates.n_slots:,} candidates, the first {len(candidates):,} random)"
         )
         return {"kind": "bayes", "description": text, "drawn": describe_draws(self.grids)}
+
+
+def _is_random(sampler: Any) -> bool:
+    from optuna.samplers import RandomSampler
+
+    return type(sampler) is RandomSampler
+
+
+def _check_learns(rounds: Bayes) -> None:
+    """Each round has a new sampler and study, so state that was kept in either one is lost."""
+    if _is_random(sampler := rounds.new_sampler(0)):
+        return
+    name, n_trials = type(sampler).__name__, sum(rounds.sizes[:-1])
+
+    def proposals(n: int, sign: int) -> list[Point]:
+        try:
+            return rounds.rehearse(n, sign)
+        except ImportError as error:
+            raise _not_installed(error) from error
+        except Exception as error:
+            raise InputError(
+                f"sampler: {name} cannot search this space ({error!r}). Leave sampler out for TPE."
+            ) from error
+
+    usual = proposals(n_trials, 1)
+    if usual != proposals(n_trials, 1):
+        raise InputError(
+            f"sampler: {name} proposes other candidates each time, although it was given seed=, so "
+            "the run could not be repeated. Make it draw from that seed alone."
+        )
+    if usual != proposals(n_trials, -1):
+        return
+    if n_trials >= _PAST_STARTUP or proposals(_PAST_STARTUP, 1) == proposals(_PAST_STARTUP, -1):
+        raise InputError(
+            f"sampler: {name} proposes the same candidates whatever the earlier ones scored. "
+            "BayesSearch needs one that learns from the finished trials' values alone, as "
+            "TPESampler and GPSampler do; those that keep generations or other state do not. Use "
+            "one of those two, or RandomSearch or a grid."
+        )
+    warn(
+        f"{name} is still drawing at random after {n_trials} trials, so this search will not use "
+        "the scores. Raise n_iter, or lower the sampler's n_startup_trials."
+    )
+
+
+def _not_installed(error: ImportError) -> InputError:
+    return InputError(f"sampler needs a package that is not installed: {error}")
 
 
 def _has_quantiles(distribution: Any) -> bool:
