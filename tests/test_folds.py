@@ -192,3 +192,76 @@ def test_five_years_are_enough_for_two_folds_in_each_loop():
     cv = dnest.NestedCV(Ridge(), {"alpha": [1]}, outer=2, inner=2)
     result = cv.run(np.eye(40), np.arange(40.0), time=years, scheduler="sync")
     assert result.folds[["n_train", "n_test"]].to_numpy().tolist() == [[24, 8], [32, 8]]
+
+
+class Fixed:
+    """A splitter that was made for the first `n` rows."""
+
+    def __init__(self, n):
+        self.n = n
+
+    def split(self, X, y=None, groups=None):
+        return ms.KFold(3).split(np.arange(self.n))
+
+
+def planned(per_row=None, **options):
+    return dnest.NestedCV(Ridge(), [{}], **options).plan(NUMBERS[:, None], ZEROS, **per_row or {})
+
+
+@pytest.mark.parametrize("loop", ["outer", "inner"])
+@pytest.mark.parametrize(
+    ("splitter", "cause"),
+    [
+        *[(ms.PredefinedSplit(np.arange(n) % 3), f"has {n} fold") for n in (60, 96, N - 1, N + 1)],
+        (Fixed(96), "never uses the last 24"),
+        (ms.check_cv(list(Fixed(60).split(None))), "never uses the last"),
+        (Fixed(N + 1), "row positions"),
+    ],
+)
+def test_a_splitter_for_other_data_is_refused(loop, splitter, cause):
+    with pytest.raises(dnest.InputError, match=cause):
+        planned(**{loop: splitter})
+
+
+@pytest.mark.parametrize(
+    "splitter", [ms.KFold(3), ms.ShuffleSplit(2, train_size=0.4, random_state=0)]
+)
+def test_listed_splits_for_fewer_rows_are_refused_unless_they_are_masks(splitter):
+    pairs = list(splitter.split(np.arange(80)))
+    with pytest.raises(dnest.InputError, match=r"never uses the last.*mask"):
+        planned(outer=pairs)
+    planned(outer=[[np.isin(np.arange(N), side) for side in pair] for pair in pairs])
+
+
+def test_splitters_may_leave_rows_out_by_design():
+    few = ms.ShuffleSplit(2, train_size=0.2, test_size=0.1, random_state=0)
+    planned(outer=list(few.split(ZEROS)), inner=few)
+    planned(outer=ms.TimeSeriesSplit(3, max_train_size=20), inner=2)
+
+
+@pytest.mark.parametrize("inner", [5, ms.KFold(4, shuffle=True), ms.PredefinedSplit(GROUPS % 3)])
+def test_copies_of_a_row_stay_together(inner):
+    rng = np.random.default_rng(0)
+    samples = rng.integers(N, size=(2, N))
+    outer = [(sample, np.setdiff1d(np.arange(N), sample)) for sample in samples]
+    X = rng.normal(size=(N, 3))
+    alphas = [0.1, 10, 100]
+    plan = dnest.NestedCV(Ridge(), {"alpha": alphas}, outer=outer, inner=inner).plan(X, NUMBERS)
+    expected = []
+    for sample, branch in zip(samples, plan._study.design.branches, strict=True):
+        splits = [(split.train.positions, split.test.positions) for split in branch.inner]
+        assert_partition(sample, splits)
+        assert not any(np.isin(train, test).any() for train, test in splits)
+        for alpha in alphas:
+            scores = ms.cross_val_score(
+                Ridge(alpha), X, NUMBERS, cv=splits, scoring="neg_mean_squared_error"
+            )
+            expected += list(-scores)
+    assert plan.run(scheduler="sync").inner.score.tolist() == pytest.approx(expected)
+
+
+def test_the_advised_number_of_inner_folds_works():
+    per_row = {"groups": np.minimum(np.arange(N) // 4, 11)}  # one large group, and 11 small ones
+    with pytest.raises(dnest.InputError, match="at most") as refusal:
+        planned(per_row, outer=3, inner=12)
+    planned(per_row, outer=3, inner=int(str(refusal.value).split("at most ")[1].split()[0]))

@@ -51,6 +51,11 @@ class Assembler:
             for (j, c), failure in chosen.failures.items()
         ]
         warned = [(k, j, c, category.__name__, text) for k, j, c, (category, text) in caught]
+        warned += [
+            (k, None, tuned[k].winner, "DnestWarning", f"{study.metrics[m].name} is NaN. {cause}")
+            for k, fold in enumerate(evaluations)
+            for m, cause in fold.causes.items()
+        ]
         metrics = tables.metrics(study, pooled, evaluations)
         gathered, facts = self.evidence.gather(study, pooled, evaluations, metrics)
         result = Result(
@@ -119,8 +124,14 @@ def _announce(result: Result, caught: list[Caught]) -> None:
     """One warning for all failures, and one for each kind that the fits gave."""
     if note := result.failure_note():
         warn(note)
-    for metric in result.metrics.index[result.metrics["estimate"].isna()]:
-        warn(f"{metric} is NaN in an outer fold, so it has no estimate; see result.folds.")
+    for metric, row in result.metrics.iterrows():
+        if cause := row.get("cause"):
+            lost = (
+                "is NaN, so it has no estimate"
+                if pd.isna(row.estimate)
+                else "lacks its usual interval"
+            )
+            warn(f"{metric} {lost}. {cause}")
     by_category: dict[type[Warning], list[str]] = {}
     for category, text in caught:
         by_category.setdefault(category, []).append(text)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array
+from dnest.errors import warn
 from dnest.graph.features import Reading
 from dnest.graph.lineage import NAME
 from dnest.stats.stability import stability
@@ -21,8 +22,17 @@ def summarize_features(
     """The table of features, and the stability of their selection."""
     readings = [one for one in folds if one is not None]
     shows = any(one.coefficients is not None or len(one.offered) for one in readings)
-    if len(readings) < len(folds) or not shows:
-        return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS), None
+    if shows and len(readings) == len(folds):
+        try:
+            return _summarize(readings, names, target_names)
+        except Exception as error:  # the estimate does not rest on this table
+            warn(f"result.features is empty, since the models could not be compared: {error!r}")
+    return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS), None
+
+
+def _summarize(
+    readings: Sequence[Reading], names: pd.Index | None, target_names: Sequence[Any] | None
+) -> tuple[pd.DataFrame, dict[str, float] | None]:
     n = readings[0].n_features
     originals = [f"x{i}" for i in range(n)] if names is None else list(map(str, names.tolist()))
     derived = sorted({key for one in readings for key in one.derived})

@@ -1,6 +1,7 @@
 """Metrics and intervals from stored predictions, for all rows or by subgroup."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,9 @@ import pandas as pd
 
 from dnest.api.stored import Run, Stored
 from dnest.api.subgroups import subgroups
-from dnest.api.tables import metric_row
+from dnest.api.tables import metric_row, metric_table
 from dnest.data.rows import Array
+from dnest.errors import InputError
 from dnest.graph.values import Pooled
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.counts import Counts
@@ -25,7 +27,7 @@ def rescore(result: Run, scoring: Any, by: Any) -> pd.DataFrame:
     stored = Stored(result)
     entries = stored.entries(scoring)
     if by is not None:
-        return _by_subgroup(stored, [(e[0], stored.metric(*e)) for e in entries], by)
+        return _by_subgroup(stored, entries, by)
     rows = []
     for name, entry in entries:
         if stored.is_own(entry):
@@ -35,11 +37,14 @@ def rescore(result: Run, scoring: Any, by: Any) -> pd.DataFrame:
             pooled = stored.score(metric)
             setting = stored.weights, stored.design, stored.pooling
             rows.append(metric_row(metric, pooled, *setting, [stored.truth]))
-    return pd.DataFrame(rows, index=pd.Index([name for name, _ in entries], name="metric"))
+    return metric_table(rows, [name for name, _ in entries])
 
 
-def _by_subgroup(stored: Stored, metrics: Sequence[tuple[str, Metric]], by: Any) -> pd.DataFrame:
+def _by_subgroup(stored: Stored, entries: Sequence[tuple[str, Any]], by: Any) -> pd.DataFrame:
     result = stored.result
+    # A metric that failed in the run must not cost the others their table.
+    failed = {name for name, entry in entries if stored.has_failed(entry)}
+    metrics = {name: stored.metric(name, entry) for name, entry in entries if name not in failed}
     codes, labels = subgroups(by, result.about["n_rows"], result.predictions, _BY_SUBGROUP)
     held_out = np.zeros(len(codes), bool)
     held_out[stored.rows] = True
@@ -52,9 +57,16 @@ def _by_subgroup(stored: Stored, metrics: Sequence[tuple[str, Metric]], by: Any)
             for k, (fold, at) in enumerate(zip(stored.folds, members, strict=True))
             if fold.truth.weights[at].any()
         }
-        for name, metric in metrics:
-            rows.append({"metric": name, "n": n, **_within(stored, metric, parts, members)})
-    named = labels.take(np.repeat(np.arange(len(labels)), len(metrics))).reset_index(drop=True)
+        for name, entry in entries:
+            row: dict[str, Any] = {"metric": name, "n": n, "n_folds": 0}
+            if name in metrics:
+                row |= _within(stored, metrics[name], parts, members)
+            else:
+                row["direction"] = result.metrics["direction"][entry]
+                with suppress(InputError):
+                    row |= _within(stored, stored.metric(name, entry), parts, members)
+            rows.append(row)
+    named = labels.take(np.repeat(np.arange(len(labels)), len(entries))).reset_index(drop=True)
     return pd.concat([named, pd.DataFrame(rows, columns=_BY_SUBGROUP)], axis=1)
 
 

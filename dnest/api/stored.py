@@ -115,6 +115,9 @@ class Stored:
     def is_own(self, entry: Any) -> bool:
         return isinstance(entry, str) and entry in self.result.metrics.index
 
+    def has_failed(self, entry: Any) -> bool:
+        return self.is_own(entry) and bool(np.isnan(self.result.metrics["estimate"][entry]))
+
     def as_run(self, name: str) -> Pooled:
         """One of the run's own metrics, which needs none of its code."""
         result, influence = self.result, None
@@ -180,7 +183,7 @@ class Stored:
     def score_folds(self, metric: Metric, folds: Sequence[HeldOut]) -> Pooled:
         try:
             return score(metric, folds, self.pooling)
-        except (ValueError, TypeError, IndexError) as error:
+        except Exception as error:  # the metric may be the user's own
             raise InputError(
                 f"The metric {metric.name!r} cannot be computed from this run's predictions. "
                 f"Choose another. It says: {error}"

@@ -8,12 +8,13 @@ import pandas as pd
 
 from dnest.api.trials import Trials
 from dnest.data.rows import Array
+from dnest.graph.environment import Failure
 from dnest.graph.values import Evaluation, Pooled
 from dnest.procedure.design import Design
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.study import Study
 from dnest.procedure.target import Truth
-from dnest.stats.intervals import interval
+from dnest.stats.intervals import Interval, interval
 
 
 def metrics(study: Study, pooled: Sequence[Pooled], folds: Sequence[Evaluation]) -> pd.DataFrame:
@@ -23,7 +24,16 @@ def metrics(study: Study, pooled: Sequence[Pooled], folds: Sequence[Evaluation])
         metric_row(metric, one, weights, study.design, study.pooling, truths)
         for metric, one in zip(study.metrics, pooled, strict=True)
     ]
-    return pd.DataFrame(rows, index=pd.Index([m.name for m in study.metrics], name="metric"))
+    return metric_table(rows, [metric.name for metric in study.metrics])
+
+
+def metric_table(rows: Sequence[Mapping[Any, Any]], names: Sequence[str]) -> pd.DataFrame:
+    """It has the column `cause` only if an estimate or an interval could not be had."""
+    table = pd.DataFrame(rows, index=pd.Index(names, name="metric"))
+    causes = [row.get("cause", "") for row in rows]
+    return (
+        table.assign(cause=causes) if any(causes) else table.drop(columns="cause", errors="ignore")
+    )
 
 
 def metric_row(
@@ -34,8 +44,16 @@ def metric_row(
     pooling: Pooling,
     truths: Sequence[Truth],
 ) -> dict[str, Any]:
-    scores = pooled.fold_scores
-    bounds = interval(metric, pooled.estimate, scores, pooled.influence, weights, design, truths)
+    scores, cause = pooled.fold_scores, pooled.cause
+    bounds = Interval(np.nan, np.nan, "none")
+    if np.isnan(pooled.estimate):
+        cause = cause or "Its value over all folds is NaN."
+    else:
+        try:
+            given = pooled.estimate, scores, pooled.influence, weights, design, truths
+            bounds = interval(metric, *given)
+        except Exception as error:  # the estimate stands without it
+            cause = Failure.of(error).error
     return {
         "estimate": pooled.estimate,
         "low": bounds.low,
@@ -45,6 +63,7 @@ def metric_row(
         "direction": "higher" if metric.greater_is_better else "lower",
         "combined": metric.combined if pooling == "rows" else "plain mean of folds",
         "interval": bounds.method,
+        "cause": cause,
     }
 
 

@@ -120,11 +120,13 @@ class Evaluation:
     truth: Truth
     responses: Mapping[str, Any]
     methods: Sequence[str | None]
-    sums: Sequence[Array]
+    sums: Sequence[Array | None]
     warnings: tuple[Caught, ...]
     features: Any = None  # what `read_features` found in the refitted model
     threshold: float | None = None
     rounds: int | None = None  # after early stopping
+    # Why a further metric has no sums here, by its position.
+    causes: Mapping[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,3 +136,4 @@ class Pooled:
     estimate: float
     fold_scores: Array
     influence: Sequence[Array] | None
+    cause: str = ""  # why the estimate, or else the influence, is missing

@@ -11,9 +11,11 @@ from dnest.data.rows import Array
 from dnest.errors import InputError
 from dnest.procedure.candidates import Candidates
 from dnest.procedure.design import Design
+from dnest.procedure.kinds import decides_by_pairs, offers
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.costs import Costs
+from dnest.procedure.responses import BY_PAIRS
 from dnest.procedure.target import Truth
 
 _CALIBRATIONS = ("sigmoid", "isotonic", "temperature")
@@ -120,10 +122,12 @@ def check_feasible(
 ) -> None:
     name = "calibration" if adjusting.calibration else "threshold"
     models = (recipe.build() for recipe in candidates.recipes)
-    if not any(hasattr(model, method) for model in models for method in adjusting.methods):
+    if not any(offers(model, method) for model in models for method in adjusting.methods):
         raise InputError(
             f"{name} needs predict_proba or decision_function, and the estimator has neither."
         )
+    if any(decides_by_pairs(t.estimator, truth.classes) for t in candidates.templates):
+        raise InputError(f"{name} cannot be learned from this estimator. {BY_PAIRS}")
     n_classes, held_out = len(truth.labels), 0
     for branch in design.all_branches:
         validated = np.concatenate([split.test.positions for split in branch.inner])

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
+
+from dnest.procedure.classes import class_name as class_name
+from dnest.procedure.classes import package_of
+from dnest.procedure.kinds import kind as kind
+from dnest.procedure.kinds import tags_of
 
 # These read X as numbers, whatever its columns are called, and with their copy setting on they
 # leave their inputs as they were.
@@ -38,11 +43,6 @@ _UNSUPERVISED = frozenset(
     CountVectorizer TfidfVectorizer Pipeline ColumnTransformer FeatureUnion
     """.split()  # noqa: SIM905
 )
-
-
-def class_name(thing: Any) -> str:
-    """Package and class, as in "sklearn.Ridge". A subclass has a name of its own."""
-    return f"{type(thing).__module__.partition('.')[0]}.{type(thing).__name__}"
 
 
 def _known_name(thing: Any) -> str | None:
@@ -85,17 +85,10 @@ def chain_of(estimator: Any) -> str:
     return " → ".join(type(step).__name__ for _, step in steps(estimator))
 
 
-def kind(estimator: Any) -> str | None:
-    """ "classifier", "regressor", another of scikit-learn's types, or None."""
-    if hasattr(estimator, "__sklearn_tags__"):
-        return get_tags(estimator).estimator_type
-    return getattr(estimator, "_estimator_type", None)
-
-
 def takes_pairwise(estimator: Any) -> bool:
     """Whether X is a kernel or distance matrix between rows."""
     first = next((step for _, step in steps(estimator)), None)
-    return hasattr(first, "__sklearn_tags__") and bool(get_tags(first).input_tags.pairwise)
+    return (tags := tags_of(first)) is not None and bool(tags.input_tags.pairwise)
 
 
 def leaves_inputs_alone(estimator: Any) -> bool:
@@ -129,7 +122,7 @@ def runs_foreign_function(estimator: Any) -> bool:
         callable(value)
         and not isinstance(value, type)
         and not is_estimator(value)
-        and not getattr(getattr(value, "func", value), "__module__", "").startswith("sklearn.")
+        and package_of(value.func if type(value) is partial else value) != "sklearn"
         for value in estimator.get_params(deep=False).values()
     )
 

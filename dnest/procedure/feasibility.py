@@ -44,13 +44,17 @@ def _training_sets(design: Design) -> Iterator[tuple[str, Rows]]:
 def check_held_out_sets(
     design: Design, truth: Truth, metrics: Sequence[Metric], pooling: Pooling, needs_se: bool
 ) -> None:
-    """Refuse a metric that has no value in a fold where it needs one."""
+    """Refuse a first metric that has no value in a fold where it needs one; warn of others."""
+    first = metrics[0]
     for metric in metrics:
         if metric.per_fold or pooling == "folds":
-            for branch in design.branches:
-                assert branch.test is not None
-                _check_defined(metric, truth, branch.test, branch.name, pooling)
-    first = metrics[0]
+            try:
+                for split, branch in zip(design.outer, design.branches, strict=True):
+                    _check_defined(metric, truth, split.test, branch.name, pooling)
+            except InputError as error:
+                if metric is first:
+                    raise
+                warn(f"{error} As it is, this metric will be NaN.")
     for branch in design.all_branches:
         if needs_se and len(branch.inner) < 2:
             raise InputError("OneSE needs at least 2 inner folds for a standard error; there is 1.")

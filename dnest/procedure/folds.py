@@ -1,5 +1,6 @@
 """The fold arguments: checking them, and counting their splits without drawing any."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 from sklearn.model_selection import TimeSeriesSplit
 
 from dnest.data.checks import CheckedData
-from dnest.data.rows import Array
+from dnest.data.rows import Array, Rows
 from dnest.errors import InputError, warn
 from dnest.procedure.seeds import is_splitter
 
@@ -76,7 +77,7 @@ class Folds:
         folds, data = getattr(self, loop), self.data
         if isinstance(folds, Integral):
             # Too many folds is a plainer fault than too many fits, so it is named first.
-            self.check_enough(int(folds), np.arange(data.n_rows), loop)
+            self._check_enough(int(folds), loop)
             return int(folds)
         if not is_splitter(folds):
             return len(folds)
@@ -84,18 +85,40 @@ class Folds:
             return 1
         try:
             return int(folds.get_n_splits(data.dataset.X, data.dataset.y, data.group_codes))
-        except (ValueError, TypeError) as error:
+        except Exception as error:
             raise unsplittable(loop, folds, error) from error
 
-    def check_enough(self, n_folds: int, rows: Array, what: str) -> None:
+    @property
+    def _unit(self) -> str:
+        return "rows" if self.data.group_codes is None else "groups"
+
+    def _units_in(self, mask: Array) -> int:
         groups = self.data.group_codes
-        unit, n = (
-            ("rows", len(rows)) if groups is None else ("groups", len(pd.unique(groups[rows])))
+        return int(np.count_nonzero(mask)) if groups is None else len(pd.unique(groups[mask]))
+
+    def _check_enough(self, n_folds: int, loop: str) -> None:
+        if n_folds <= (n := self._units_in(np.ones(self.data.n_rows, dtype=bool))):
+            return
+        if n < 3:
+            advice = f"Nested folds need at least 3 {self._unit}."
+        elif loop == "outer":
+            advice = f"Use at most {n:,} folds."
+        else:
+            advice = f"Use no more folds than an outer training set has {self._unit}."
+        raise InputError(
+            f"{loop} asks for {n_folds:,} folds, but there are only {n:,} {self._unit} to split. "
+            f"{advice}"
         )
-        if n_folds > n:
+
+    def check_inner(self, training_sets: Sequence[Rows]) -> None:
+        """By the smallest outer training set, so that the advice holds for all of them."""
+        n = min(self._units_in(rows.mask(self.data.n_rows)) for rows in training_sets)
+        if self.inner > n:
+            advice = f"at most {n:,} inner folds, or " if n > 1 else ""
             raise InputError(
-                f"{what} asks for {n_folds:,} folds, but there are only {n:,} {unit} to split. "
-                f"Use at most {n:,} folds."
+                f"inner asks for {self.inner:,} folds, but there are only {n:,} {self._unit} to "
+                f"split in the smallest outer training set. Use {advice}outer folds that train on "
+                f"more {self._unit}."
             )
 
 

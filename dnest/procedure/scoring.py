@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from dnest.data.checks import CheckedData
 from dnest.errors import InputError
 from dnest.procedure import estimators
 from dnest.procedure.candidates import Candidates
+from dnest.procedure.kinds import decides_by_pairs, delegates, offers
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import own_score
+from dnest.procedure.responses import BY_PAIRS
 from dnest.procedure.target import Truth, as_target, find_classes, is_numeric
 
 
@@ -32,32 +36,50 @@ def resolve_scoring(
     classifies = "classifier" in kinds or bool(for_classes)
     truth = Truth.of(data.dataset, find_classes(y) if classifies else None)
     replay = truth.classes is not None or (kinds == {"regressor"} and is_numeric(y))
-    return truth, tuple(catalogue.resolve(*entry, truth, replay=replay) for entry in entries)
+    metrics = tuple(catalogue.resolve(*entry, truth, replay=replay) for entry in entries)
+    by_pairs = any(decides_by_pairs(model, truth.classes) for model in models)
+    if by_pairs and metrics[0].methods[:1] == ("decision_function",):
+        raise InputError(f"scoring {metrics[0].name!r} cannot read this estimator. {BY_PAIRS}")
+    return truth, metrics
 
 
 def default_scoring(models: list[Any], data: CheckedData) -> Any:
     kinds, y = {estimators.kind(model) for model in models}, as_target(data.dataset.y)
     if "classifier" in kinds:
         return "accuracy"
-    predicts = y is not None and not y.dtype.names and all(hasattr(m, "predict") for m in models)
-    if predicts and kinds <= {"regressor", None}:
-        return "mse" if "regressor" in kinds or is_numeric(y) else "accuracy"
-    if not all(hasattr(model, "score") for model in models):
+    plain_y = y is not None and not y.dtype.names
+    if plain_y and "regressor" in kinds and kinds <= {"regressor", None}:
+        return "mse"
+    if all(hasattr(model, "score") for model in models):
+        _check_one_score(models)
+        return {"score": own_score}
+    if y is not None and plain_y and kinds == {None} and all(offers(m, "predict") for m in models):
+        if not is_numeric(y):
+            return "accuracy"
+        if (np.mod(y.astype(float), 1) != 0).any():
+            return "mse"  # whole numbers could be classes as well
+    raise InputError(
+        "scoring is needed: the estimator has no score method, and neither it nor y shows whether "
+        "'mse' or 'accuracy' suits. Name the metric, or give the estimator's class scikit-learn's "
+        "ClassifierMixin or RegressorMixin."
+    )
+
+
+def _check_one_score(models: list[Any]) -> None:
+    lasts = [type([*delegates(model)][-1]) for model in models]
+    if len(owners := {getattr(last, "score", None): last.__name__ for last in lasts}) > 1:
         raise InputError(
-            "scoring is needed: neither 'mse' nor 'accuracy' suits this estimator and y, and the "
-            "estimator has no score method."
+            f"scoring is needed: {' and '.join(owners.values())} each have a score method of "
+            "their own, and those may measure different things. Give one scorer for all."
         )
-    return {"score": own_score}
 
 
 def check_methods(metrics: Sequence[Metric], candidates: Candidates) -> None:
     """Refuse a metric that no candidate could supply; single ones that cannot simply fail."""
     last = list(estimators.steps(candidates.templates[0].estimator))[-1][1]
-    if getattr(last, "final_estimator", last) is None:
-        return  # a stack shows its methods only once it has fitted its default final estimator
     for metric in metrics:
         models = (recipe.build() for recipe in candidates.recipes)
-        if metric.methods and not any(hasattr(m, name) for m in models for name in metric.methods):
+        if metric.methods and not any(offers(m, name) for m in models for name in metric.methods):
             raise InputError(
                 f"scoring {metric.name!r} needs {' or '.join(metric.methods)}, which "
                 f"{type(last).__name__} does not offer with these settings. Choose another "

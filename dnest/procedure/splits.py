@@ -13,6 +13,8 @@ from dnest.procedure.design import Separation, Split
 
 Pairs = Iterable[tuple[Any, Any]]
 
+_CHANCE = 1e-4
+
 
 def checked(pairs: Pairs, rows: Array, what: str, separation: Separation) -> list[Split]:
     splits = []
@@ -22,17 +24,39 @@ def checked(pairs: Pairs, rows: Array, what: str, separation: Separation) -> lis
             raise InputError(f"{where} must be a (train, test) pair; received {pair!r:.60}.")
         sides = [_positions(side, len(rows), where) for side in pair]
         if np.bincount(sides[1]).max() > 1:
-            raise InputError(f"{where} tests a row more than once. Use sample_weight instead.")
+            raise InputError(f"{where} tests a row more than once. List each test row once.")
         train, test = (Rows(rows[side]) for side in sides)
         if breach := separation.breach(train.mask(separation.n_rows), test):
+            instead = "Leave fold_ids out" if what == "fold_ids" else "Give a number of folds"
             raise LeakageError(
-                f"{where} trains on {breach}. Give a number of folds, which respects groups "
-                "and time, or splits that keep the two sides apart."
+                f"{where} trains on {breach}. {instead}, and dnest draws folds that respect "
+                "groups and time; or give splits that keep the two sides apart."
             )
         splits.append(Split(train, test))
     if not splits:
         raise InputError(f"{what} gives no splits; it must give at least one.")
     return splits
+
+
+def unused_end(splits: list[Split], rows: Array) -> int:
+    """How many of the last rows are in no split, if those are more than chance would leave out."""
+    used = np.zeros(rows.max() + 1, dtype=bool)
+    for split in splits:
+        used[split.train.positions] = used[split.test.positions] = True
+        if used[rows[-1]]:
+            return 0
+    reached = int(np.flatnonzero(used[rows])[-1]) + 1
+    left_out = 1 - used.sum() / reached
+    return len(rows) - reached if left_out ** (len(rows) - reached) < _CHANCE else 0
+
+
+def with_copies(split: Split, rows: Array, n_rows: int) -> Split:
+    """A split of distinct rows, with each row as often as it is in `rows`."""
+    copies = np.bincount(rows, minlength=n_rows)
+    train, test = (
+        np.repeat(at, copies[at]) for at in (split.train.positions, split.test.positions)
+    )
+    return replace(split, train=Rows(train), test=Rows(test))
 
 
 def predefined(fold_ids: Array) -> Pairs:
@@ -51,7 +75,8 @@ def _positions(side: Any, n_rows: int, where: str) -> Array:
     whole = positions.ndim == 1 and positions.dtype.kind in "iu"
     if not whole or positions.min() < 0 or positions.max() >= n_rows:
         raise InputError(
-            f"{where} must hold row positions from 0 to {n_rows - 1:,}; received {side!r:.60}."
+            f"{where} must hold row positions from 0 to {n_rows - 1:,}, or a mask of {n_rows:,} "
+            f"booleans; received {side!r:.60}."
         )
     return positions.astype(np.intp, copy=False)
 
@@ -99,10 +124,10 @@ def check_alignable(
     )
 
 
-def aligned_with(split: Split, outer: tuple[Split, ...], n_rows: int) -> tuple[Split, ...]:
-    """The other outer folds. Ascending rows make the set without {k, j} equal for k and for j."""
+def aligned_with(split: Split, repeat: tuple[Split, ...], n_rows: int) -> tuple[Split, ...]:
+    """The other folds of its repeat. Ascending rows make the set without {k, j} equal for both."""
     train = split.train.mask(n_rows)
-    others = [other for other in outer if other.repeat == split.repeat and other is not split]
+    others = [other for other in repeat if other is not split]
     return tuple(
         Split(Rows(np.flatnonzero(train & ~other.test.mask(n_rows))), other.test, 0, fold)
         for fold, other in enumerate(others)

@@ -11,6 +11,7 @@ from scipy import sparse
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
+from dnest.procedure.responses import check_columns, check_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,19 +102,32 @@ def encode(labels: Array, classes: Array) -> Array:
 
 
 def align(response: Any, method: str, learned: Array | None, classes: Array | None) -> Any:
-    """Give a model that saw only some classes a column for each of them."""
-    if isinstance(response, list) and method != "predict":
+    """A model's output as an array, whose columns are checked and follow the study's `classes`.
+
+    `learned` are the model's own classes, which may be fewer or in another order. A decision
+    function for two classes is flat, and speaks for the second. Metrics check the number of rows.
+    """
+    if isinstance(response, list) and method != "predict" and classes is None:
         return response  # one block of columns for each target
     response = np.asarray(response.toarray() if sparse.issparse(response) else response)
-    if method == "predict":
-        return response[:, 0] if response.shape[1:] == (1,) else response
-    if classes is None or learned is None or np.array_equal(learned, classes):
+    if method != "predict_proba" and response.shape[1:] == (1,):
+        response = response[:, 0]
+    if method == "predict" or classes is None:
         return response
+    check_columns(response, method, learned, len(classes))
+    if response.dtype.kind != "f":
+        response = response.astype(float)
+    if learned is None or np.array_equal(learned, classes):
+        return response
+    check_labels(np.asarray(learned), classes)
+    columns = encode(np.asarray(learned), classes)
+    if len(set(columns)) < len(columns):
+        raise ValueError(f"The model's classes_ name a class twice: {some(learned)}.")
     if response.ndim == 1:
+        if len(classes) == 2:
+            return response if columns[1] == 1 else -response
         response = np.column_stack([-response, response])
-    if response.shape[1] != len(learned):
-        return response  # a column for each pair of classes, as from SVC's "ovo"
     never = 0 if method == "predict_proba" else np.finfo(response.dtype).min
     aligned = np.full((len(response), len(classes)), never, dtype=response.dtype)
-    aligned[:, encode(np.asarray(learned), classes)] = response
+    aligned[:, columns] = response
     return aligned

@@ -4,6 +4,7 @@ import numpy as np
 
 from dnest.data.rows import Array
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.responses import check_rows
 from dnest.procedure.rules import TIE
 from dnest.procedure.target import Truth
 
@@ -13,6 +14,7 @@ _TRIED_AT_ONCE = 200  # thresholds, for a scorer that must be called for each
 
 def best_threshold(metric: Metric, truth: Truth, scores: Array, usual: float) -> float:
     """Rows that score at least this get the second class. Of equally good ones, nearest `usual`."""
+    check_rows(scores.shape, len(truth.weights))
     order = np.argsort(scores, kind="stable")
     truth, scores = truth.take(order), scores[order].astype(float)
     gaps = np.flatnonzero(np.diff(scores) > _ROUNDING * np.maximum(abs(scores[1:]), 1e-3))

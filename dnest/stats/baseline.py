@@ -34,26 +34,28 @@ def against_baseline(
     for m, metric in enumerate(study.metrics):
         if constants is None or not metric.methods or _is_recall_of_one_class(metric):
             continue
+        if np.isnan(pooled[m].estimate):
+            continue
         try:
             with warnings.catch_warnings(), np.errstate(all="ignore"):
                 warnings.simplefilter("ignore")
                 learn, constant = constants.suited_to(metric)
                 folds = _predict(metric, learn, study.design, _for(metric, truth, constants))
                 theirs = score(metric, folds, study.pooling)
+                if not np.isfinite(theirs.estimate):
+                    continue
+                weights = [fold.truth.weights for fold in folds]
+                if isinstance(metric, Auc):  # a constant's is exact, so all the error is the run's
+                    ends = (metrics[end].iloc[m] for end in ("estimate", "low", "high"))
+                    gap, low, high = (end - theirs.estimate for end in ends)
+                    by_rows = theirs.influence is not None
+                    found = tested(gap, low, high, by_rows, weights, study.design)
+                else:
+                    found = paired(pooled[m], theirs, weights, study.design)
         except Exception:  # a user's metric may reject constants, which must not cost the run
             continue
-        if np.isfinite(theirs.estimate):
-            weights = [fold.truth.weights for fold in folds]
-            if isinstance(metric, Auc):  # a constant's is exact, so all the error is the run's
-                own = (
-                    metrics[end].iloc[m] - theirs.estimate for end in ("estimate", "low", "high")
-                )
-                gap, low, high = own
-                found = tested(gap, low, high, theirs.influence is not None, weights, study.design)
-            else:
-                found = paired(pooled[m], theirs, weights, study.design)
-            values[m] = theirs.estimate, *found
-            said.setdefault(constant, []).append(metric.name)
+        values[m] = theirs.estimate, *found
+        said.setdefault(constant, []).append(metric.name)
     index = pd.Index([metric.name for metric in study.metrics], name="metric")
     return pd.DataFrame(values, index, columns), _in_words(said)
 

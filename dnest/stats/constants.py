@@ -9,6 +9,7 @@ import pandas as pd
 from dnest.data.rows import Array
 from dnest.procedure.metrics import per_row
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.scorers import Scorer
 from dnest.procedure.target import Truth
 
@@ -39,7 +40,9 @@ class Constants:
             if losses in (per_row.right, per_row.wrong):
                 return self._commonest, "the commonest class"
             return lambda weights: self._best_class(metric, weights), "the class that scores best"
-        if is_users_loss(metric):
+        scorer = metric.scorer if isinstance(metric, Scorer) else None
+        constant = facts_of(scorer).constant
+        if is_users_loss(metric) or (scorer is not None and constant is None):
             return lambda weights: self._best_number(metric, weights), "the value that scores best"
         if losses is per_row.percentage_error:
             sizes = abs(self._truth.numbers).clip(min=np.finfo(float).eps).mean(axis=1)
@@ -47,8 +50,11 @@ class Constants:
         if losses is per_row.squared_log_error:
             logs = np.log1p(self._truth.numbers)
             return lambda weights: np.expm1(weights @ logs / weights.sum()), "the mean on log scale"
-        described = repr(metric.scorer) if isinstance(metric, Scorer) else ""
-        if losses is per_row.absolute_error or "absolute" in described or "pinball" in described:
+        level = made.keywords.get("alpha", 0.5) if (made := made_from(scorer)) else 0.5
+        if constant == "quantile" and level != 0.5:
+            name = f"the {level:g} quantile of the training rows"
+            return lambda weights: self._quantiles(weights, np.array([level]))[0], name
+        if losses is per_row.absolute_error or constant == "quantile":
             return self._median, "the median of the training rows"
         return self._mean, "the mean of the training rows"
 
@@ -74,7 +80,10 @@ class Constants:
         tried = np.argsort(-shares, kind="stable")[:_MOST_CLASSES_TRIED]
         if isinstance(positive := getattr(metric, "average", None), int):
             return np.asarray(positive)
-        return np.asarray(tried[_best(metric, Truth(labels, shares, True, labels), labels[tried])])
+        # A row for each class is enough, unless the metric is a scorer, which may take no weights.
+        by_rows = isinstance(metric, Scorer) and not self._truth.weighted
+        truth = self._sample(weights) if by_rows else Truth(labels, shares, True, labels)
+        return np.asarray(tried[_best(metric, truth, labels[tried])])
 
     def _mean(self, weights: Array) -> Array:
         return weights @ self._truth.numbers / weights.sum()
@@ -98,17 +107,16 @@ class Constants:
 
     def _best_number(self, metric: Metric, weights: Array) -> Array:
         tried = np.vstack([self._mean(weights), self._quantiles(weights, _QUANTILES_TRIED)])
-        rows = np.flatnonzero(weights)
-        rows = rows[:: -(-len(rows) // _MOST_ROWS_TRIED)]
-        sample = Truth(self._truth.values[rows], weights[rows], True, None)
+        sample = self._sample(weights)
         return tried[_best(metric, sample, tried.reshape(-1, *sample.values.shape[1:]))]
+
+    def _sample(self, weights: Array) -> Truth:
+        rows = np.flatnonzero(weights)
+        return self._truth.take(rows[:: -(-len(rows) // _MOST_ROWS_TRIED)])
 
 
 def _best(metric: Metric, truth: Truth, tried: Array) -> int:
     predicted = np.repeat(tried[:, None], len(truth.weights), axis=1)
-    try:
-        values = metric.value(metric.sums(truth, predicted))
-    except (TypeError, ValueError):  # a scorer that takes no weights
-        return 0
+    values = metric.value(metric.sums(truth, predicted))
     values = values if metric.greater_is_better else -values
     return int(np.where(np.isnan(values), -np.inf, values.round(12)).argmax())

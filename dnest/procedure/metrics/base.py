@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from dnest.data.rows import Array
+from dnest.procedure.responses import check_labels, check_rows
 from dnest.procedure.target import Truth
 
 Pooling = Literal["rows", "folds"]
@@ -53,7 +54,7 @@ class Metric(ABC):
 
     def pool(self, sums: Array, repeats: Array, pooling: Pooling) -> Array:
         """Combine folds (the first axis) within each repeat, then average the repeats."""
-        each = [sums[repeats == repeat] for repeat in np.unique(repeats)]
+        each = [sums[folds] for folds in by_repeat(repeats).values()]
         if pooling == "folds":
             return np.mean([self.value(folds).mean(axis=0) for folds in each], axis=0)
         return np.mean([self.value(self.add(folds)) for folds in each], axis=0)
@@ -71,7 +72,16 @@ class PerFold(Metric):
         """The value for one candidate."""
 
     def sums(self, truth: Truth, predicted: Array) -> Array:
+        check_rows(predicted.shape[1:], len(truth.weights))
         return fold_sums([self.score(truth, one) for one in predicted], truth)
+
+
+def by_repeat(repeats: Array) -> dict[int, list[int]]:
+    """The positions of each repeat's folds."""
+    folds: dict[int, list[int]] = {}
+    for position, repeat in enumerate(repeats.tolist()):
+        folds.setdefault(repeat, []).append(position)
+    return folds
 
 
 def fold_sums(scores: list[float], truth: Truth) -> Array:
@@ -95,6 +105,11 @@ def as_numbers(truth: Truth, predicted: Array) -> Array:
     """Shape (candidates, rows, targets), never broadcast against y by accident."""
     check_shape(truth, predicted)
     return predicted.astype(float, copy=False).reshape(len(predicted), *truth.numbers.shape)
+
+
+def check_predicted_labels(truth: Truth, predicted: Array) -> None:
+    check_shape(truth, predicted)
+    check_labels(predicted, truth.values)
 
 
 def check_shape(truth: Truth, predicted: Array) -> None:

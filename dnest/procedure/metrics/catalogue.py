@@ -12,10 +12,11 @@ from dnest.errors import InputError, some, suggest
 from dnest.procedure.metrics import counts, per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.costs import Costs
+from dnest.procedure.metrics.known import is_metric_function, made_from
 from dnest.procedure.metrics.per_row import Loss, PerRow
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.metrics.ranking import Auc, AveragePrecision, Pearson
-from dnest.procedure.metrics.scorers import from_name, from_scorer, function_name
+from dnest.procedure.metrics.scorers import from_name, from_scorer
 from dnest.procedure.target import Truth, is_numeric
 
 _PROBA = ("predict_proba",)
@@ -102,7 +103,8 @@ def _name(entry: Any) -> str:
         return "cost"
     if isinstance(entry, Loss):
         return entry.name or getattr(entry.function, "__name__", "loss").replace("<lambda>", "loss")
-    return function_name(entry) or getattr(entry, "__name__", "score").replace("<lambda>", "score")
+    function = made.function if (made := made_from(entry)) else entry
+    return getattr(function, "__name__", "score").replace("<lambda>", "score")
 
 
 def is_for_classes(entry: Any) -> bool:
@@ -136,9 +138,7 @@ def resolve(name: str, entry: Any, truth: Truth, *, replay: bool) -> Metric:
             "scoring must be a metric's name, a scorer, a dnest.Loss, or a list or dict of "
             f"those (the first selects); received {entry!r:.60}."
         )
-    if getattr(entry, "__module__", "").startswith("sklearn.metrics") and hasattr(
-        entry, "__name__"
-    ):
+    if is_metric_function(entry):
         raise InputError(
             f"scoring received the function {name}, which compares predictions and is no scorer. "
             f"Give the metric's name, or make_scorer({name})."

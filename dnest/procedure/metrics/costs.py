@@ -10,7 +10,7 @@ import pandas as pd
 
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
-from dnest.procedure.metrics.base import Metric, check_shape
+from dnest.procedure.metrics.base import Metric, check_predicted_labels
 from dnest.procedure.metrics.per_row import PerRow
 from dnest.procedure.target import Truth, encode
 
@@ -66,5 +66,5 @@ class Costs:
 
 
 def _cost(costs: Array, truth: Truth, predicted: Array) -> Array:
-    check_shape(truth, predicted)
+    check_predicted_labels(truth, predicted)
     return costs[truth.codes, encode(predicted, truth.labels)]

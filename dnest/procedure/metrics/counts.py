@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.procedure.metrics.base import Metric, check_shape, ratio, weighted_sum
+from dnest.procedure.metrics.base import Metric, check_predicted_labels, ratio, weighted_sum
 from dnest.procedure.target import Truth, encode
 
 # Of (hits, predicted, actual), each with the classes on its last axis.
@@ -28,7 +28,7 @@ class Counts(Metric):
     is_mean = False
 
     def sums(self, truth: Truth, predicted: Array) -> Array:
-        check_shape(truth, predicted)
+        check_predicted_labels(truth, predicted)
         if truth.classes is None:  # an indicator column for each label
             actual, said = np.broadcast_arrays(truth.values != 0, predicted != 0)
             counts = [weighted_sum(flags, truth.weights) for flags in (actual & said, said, actual)]

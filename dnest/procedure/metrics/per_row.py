@@ -8,7 +8,14 @@ import numpy as np
 from scipy.special import xlogy
 
 from dnest.data.rows import Array
-from dnest.procedure.metrics.base import Metric, as_numbers, check_shape, ratio, weighted_sum
+from dnest.procedure.metrics.base import (
+    Metric,
+    as_numbers,
+    check_predicted_labels,
+    ratio,
+    weighted_sum,
+)
+from dnest.procedure.responses import check_probabilities, check_rows
 from dnest.procedure.target import Truth
 
 _ROUNDING = 1e-9  # a deviance of zero can come out just below it
@@ -47,10 +54,10 @@ class Loss:
     def losses(self, truth: Truth, predicted: Array) -> Array:
         # Copies, because the function may write into its arguments.
         losses = [self.function(truth.values.copy(), one.copy()) for one in predicted]
-        if (shape := np.shape(losses[0])) != truth.weights.shape:
+        if shapes := {np.shape(one) for one in losses} - {truth.weights.shape}:
             raise ValueError(
                 f"A Loss must return one value for each row, shape {truth.weights.shape}; it "
-                f"returned shape {shape}. For a metric of a whole fold, use make_scorer."
+                f"returned shape {shapes.pop()}. For a metric of a whole fold, use make_scorer."
             )
         values = np.array(losses, dtype=float)
         if self.nonnegative and (values < -_ROUNDING).any():
@@ -68,6 +75,7 @@ class PerRow(Metric):
     combined = "pooled over rows"
 
     def _losses(self, truth: Truth, predicted: Array) -> Array:
+        check_rows(predicted.shape[1:], len(truth.weights))
         with np.errstate(all="ignore"):  # a NaN is reported as the candidate's failure
             return self.losses(truth, predicted).reshape(len(predicted), len(truth.weights), -1)
 
@@ -120,7 +128,7 @@ def _positive(means: Array) -> Array:
 
 def wrong(truth: Truth, predicted: Array) -> Array:
     """With several targets, a row is right only if all of them are."""
-    check_shape(truth, predicted)
+    check_predicted_labels(truth, predicted)
     differs = (predicted != truth.values).reshape(len(predicted), len(truth.weights), -1)
     return differs.any(axis=2).astype(float)
 
@@ -130,12 +138,14 @@ def right(truth: Truth, predicted: Array) -> Array:
 
 
 def log_loss(truth: Truth, predicted: Array) -> Array:
+    check_probabilities(predicted)
     given = predicted[:, np.arange(len(truth.codes)), truth.codes]
     eps = np.finfo(given.dtype if given.dtype.kind == "f" else float).eps
     return -np.log(given.clip(eps, 1 - eps), dtype=float)
 
 
 def brier(truth: Truth, predicted: Array) -> Array:
+    check_probabilities(predicted)
     if len(truth.labels) == 2:
         return (predicted[..., 1] - truth.codes) ** 2
     return ((predicted - (truth.codes[:, None] == np.arange(len(truth.labels)))) ** 2).sum(axis=2)

@@ -33,7 +33,7 @@ class Auc(PerFold):
 
     def _measure(self, truth: Truth, predicted: Array) -> tuple[float, Array]:
         if len(truth.labels) == 2:
-            scores = predicted if predicted.ndim == 1 else predicted[:, -1]
+            scores = predicted if predicted.ndim == 1 else predicted[:, 1]
             return _auc(truth.codes == 1, scores, truth.weights)
         support = np.bincount(truth.codes, truth.weights)
         present = np.flatnonzero(support)
@@ -72,8 +72,6 @@ class AveragePrecision(PerFold):
     def score(self, truth: Truth, predicted: Array) -> float:
         if predicted.ndim == 1:  # a binary decision function speaks for the second class
             predicted = np.column_stack([-predicted, predicted])
-        if predicted.shape[1] != len(truth.labels):
-            raise ValueError(f"The model gave {predicted.shape[1]} columns, not one a class.")
         actual, ranks = truth.codes == self.positive, predicted[:, self.positive]
         return float(average_precision_score(actual, ranks, sample_weight=truth.weights))
 

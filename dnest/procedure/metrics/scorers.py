@@ -1,8 +1,6 @@
 """scikit-learn scorers, and the user's own, as metrics."""
 
 import inspect
-import math
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import sklearn.metrics
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
 from sklearn.utils import Tags
@@ -19,23 +16,11 @@ from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.errors import InputError
 from dnest.procedure.metrics.base import Metric, PerFold, fold_sums
+from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.ranking import lacks_classes
-from dnest.procedure.target import Truth
+from dnest.procedure.target import Truth, is_numeric
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
-# What is known of scikit-learn's metric functions, by the starts of their names.
-_NEED_EVERY_CLASS = ("roc_auc", "average_precision", "top_k", "log_loss", "d2_log", "d2_brier")
-_NEED_TWO_CLASSES = ("roc_auc", "positive_likelihood", "negative_likelihood")
-_NEED_TWO_ROWS = ("d2_", "explained_variance", "r2_")
-_RANGES = {
-    ("accuracy", "balanced_accuracy", "top_k", "roc_auc", "average_precision"): (0, 1),
-    ("f1_", "fbeta", "precision", "recall", "jaccard", "rand_", "fowlkes"): (0, 1),
-    ("homogeneity", "completeness", "v_measure", "normalized_mutual"): (0, 1),
-    ("matthews", "cohen_kappa"): (-1, 1),
-    ("d2_", "explained_variance", "r2_", "adjusted_"): (-math.inf, 1),
-    ("max_error", "mean_", "median_", "root_mean", "log_loss", "brier"): (0, math.inf),
-    ("mutual_info", "positive_likelihood", "negative_likelihood"): (0, math.inf),
-}
 
 
 class _Playback(BaseEstimator):
@@ -86,9 +71,11 @@ class Scorer(PerFold):
     def _call(self, model: Any, X: Any, y: Any, truth: Truth) -> float:
         weights = {"sample_weight": truth.weights.copy()} if truth.weighted else {}
         score = self.scorer(model, X, y, **weights)
-        if np.size(score) != 1 or isinstance(score, dict):
-            raise ValueError(f"A scorer must return one number; it returned {score!r:.60}.")
-        return float(np.ravel(score)[0])
+        number = np.asarray(score)
+        if number.size != 1 or not is_numeric(number):
+            found = f"shape {number.shape}" if number.size != 1 else f"{score!r:.60}"
+            raise ValueError(f"A scorer must return one number; it returned {found}.")
+        return float(number.item())
 
     def undefined_on(self, truth: Truth) -> str | None:
         if len(truth.weights) < self.rows_needed:
@@ -102,17 +89,12 @@ def own_score(model: Any, X: Any, y: Any, **weights: Array) -> float:
     return model.score(X, **weights) if y is None else model.score(X, y, **weights)
 
 
-def function_name(scorer: Any) -> str | None:
-    """The name of the function inside a scorer that `make_scorer` made."""
-    made = re.match(r"make_scorer\((\w+)", repr(scorer))
-    return made[1] if made else None
-
-
 def from_name(name: str, truth: Truth, *, replay: bool) -> Metric:
     """One of scikit-learn's scorers. If it rejects perfect predictions, y is at fault."""
     scorer, sample = get_scorer(name), _sample(truth)
     asked: list[str] = []
-    error = _rehearse(scorer, name, sample, _METHODS if replay else ("predict",), asked)
+    _check_weights(scorer, name, truth)
+    error = _rehearse(scorer, sample, _METHODS if replay else ("predict",), asked)
     if error and asked:
         raise _unsuited(name, error) from error
     return from_scorer(scorer, name, truth, replay=replay)
@@ -120,47 +102,48 @@ def from_name(name: str, truth: Truth, *, replay: bool) -> Metric:
 
 def from_scorer(scorer: Callable[..., float], name: str, truth: Truth, *, replay: bool) -> Metric:
     """`replay` says whether this target's predictions are plain arrays that can be stored."""
-    if type(scorer) is not type(get_scorer("accuracy")):
-        _check_signature(scorer, name, truth.weighted)
+    _check_weights(scorer, name, truth)
+    if made_from(scorer) is None:
+        if not _accepts(scorer, None, None, None):
+            raise InputError(
+                f"scoring {name!r} takes {inspect.signature(scorer)}, but a scorer is called with "
+                "(estimator, X, y). Wrap a function of (y_true, y_pred) in make_scorer, or in "
+                "dnest.Loss if it gives a value for each row."
+            )
         return Scorer(name=name, scorer=scorer, methods=())
-    function, text = function_name(scorer) or "", repr(scorer)
-    if not (hasattr(sklearn.metrics, function) or function.endswith("likelihood_ratio")):
-        function = ""  # the user's own, whatever its name starts with
-    n_classes = 0 if truth.classes is None else len(truth.classes)
-    needs_all = function.startswith(_NEED_EVERY_CLASS) and "labels=" not in text
-    needs_two = function.startswith(_NEED_TWO_CLASSES)
-    ranges = (bounds for starts, bounds in _RANGES.items() if function.startswith(starts))
-    low, high = next(ranges, (-math.inf, math.inf))
-    if "adjusted=True" in text or "normalize=False" in text:
-        low, high = -math.inf, math.inf
+    facts, n_classes = facts_of(scorer), 0 if truth.classes is None else len(truth.classes)
     return Scorer(
         name=name,
         scorer=scorer,
         methods=_methods_asked(scorer, name, truth) if replay else (),
-        bounds=(-high, -low) if "greater_is_better=False" in text else (low, high),
-        classes_needed=n_classes if needs_all else min(n_classes, 2 * needs_two),
-        rows_needed=2 if function.startswith(_NEED_TWO_ROWS) else 1,
+        bounds=facts.bounds,
+        classes_needed=int(min(n_classes, facts.classes_needed)),
+        rows_needed=facts.rows_needed,
     )
 
 
-def _check_signature(scorer: Callable[..., float], name: str, weighted: bool) -> None:
-    try:
-        signature = inspect.signature(scorer)
-    except ValueError:  # compiled functions may have none
-        return
-    try:
-        signature.bind_partial(None, None, None)
-    except TypeError as error:
+def _check_weights(scorer: Callable[..., float], name: str, truth: Truth) -> None:
+    function = made.function if (made := made_from(scorer)) else scorer
+    if truth.weighted and not _accepts(function, sample_weight=None):
         raise InputError(
-            f"scoring {name!r} takes {signature}, but a scorer is called with (estimator, X, y). "
-            "Wrap a function of (y_true, y_pred) in make_scorer, or in dnest.Loss if it gives a "
-            "value for each row."
-        ) from error
+            f"sample_weight was given, but the scorer {name!r} takes no sample_weight, so its "
+            "scores would be unweighted. Give it that argument, or use dnest.Loss or a named "
+            "metric."
+        )
+
+
+def _accepts(function: Callable[..., Any], *args: Any, **keywords: Any) -> bool:
     try:
-        if weighted:
-            signature.bind_partial(None, None, None, sample_weight=None)
-    except TypeError as error:
-        raise _takes_no_weights(name) from error
+        signature = inspect.signature(function, follow_wrapped=False)
+        # A decorator that passes everything on takes what the function inside it takes.
+        if any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values()):
+            signature = inspect.signature(function)
+        signature.bind_partial(*args, **keywords)
+    except ValueError:  # compiled functions may have no signature; the call itself will tell
+        return True
+    except TypeError:
+        return False
+    return True
 
 
 def _methods_asked(scorer: Callable[..., float], name: str, truth: Truth) -> tuple[str, ...]:
@@ -169,7 +152,7 @@ def _methods_asked(scorer: Callable[..., float], name: str, truth: Truth) -> tup
     asked: list[str] = []
     for turn in range(len(_METHODS)):
         # Made-up predictions may well upset the metric itself, once it has asked for them.
-        error = _rehearse(scorer, name, sample, [m for m in _METHODS if m not in asked], asked)
+        error = _rehearse(scorer, sample, [m for m in _METHODS if m not in asked], asked)
         if error and not asked:
             raise _unsuited(name, error) from error
         if len(asked) == turn:
@@ -187,7 +170,7 @@ def _sample(truth: Truth) -> Truth:
 
 
 def _rehearse(
-    scorer: Callable[..., float], name: str, truth: Truth, methods: Sequence[str], asked: list[str]
+    scorer: Callable[..., float], truth: Truth, methods: Sequence[str], asked: list[str]
 ) -> Exception | None:
     """Score a perfect model with these methods. Those that are called are added to `asked`."""
 
@@ -206,18 +189,9 @@ def _rehearse(
             warnings.simplefilter("ignore")
             scorer(model, None, truth.values.copy(), **weights)
     except Exception as error:
-        if isinstance(error, TypeError) and "sample_weight" in str(error):
-            raise _takes_no_weights(name) from error
         return error
     return None
 
 
 def _unsuited(name: str, error: Exception) -> InputError:
     return InputError(f"scoring {name!r} does not suit y. Choose another metric. It says: {error}")
-
-
-def _takes_no_weights(name: str) -> InputError:
-    return InputError(
-        f"sample_weight was given, but the scorer {name!r} takes no sample_weight, so its scores "
-        "would be unweighted. Give it that argument, or use dnest.Loss or a named metric."
-    )
