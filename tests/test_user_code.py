@@ -1,5 +1,6 @@
 """What dnest is handed by the user's estimators and scorers is checked, and never guessed at."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -309,3 +310,23 @@ def test_a_default_stack_is_known_to_have_probabilities():
 def test_where_the_metric_cannot_be_known_it_is_asked_for(model, grid):
     with pytest.raises(dnest.InputError, match="scoring is needed"):
         study(model, grid=[grid]).plan(X, Y)
+
+
+@pytest.mark.parametrize(
+    ("model", "scoring", "cause"),
+    [
+        (KMeans(2), "accuracy", "arbitrary numbers"),
+        (IsolationForest(), "f1", "-1 for outliers"),
+        (Scored(), None, "Scored.score takes none"),
+    ],
+)
+def test_a_metric_that_cannot_mean_what_it_says_is_refused(model, scoring, cause):
+    with pytest.raises(dnest.InputError, match=cause):
+        study(model, scoring, weigh_fits=False).plan(X, Y, sample_weight=np.ones(N))
+
+
+def test_stored_columns_are_checked_before_they_are_rescored():
+    result = run(GaussianNB())
+    wide = dataclasses.replace(result, predictions=result.predictions.assign(proba_2=0.0))
+    with pytest.raises(dnest.InputError, match=r"\(20, 3\)"):
+        wide.rescore("roc_auc")

@@ -14,6 +14,7 @@ from dnest.procedure.design import Design, Separation, Split
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.metrics.costs import Costs
+from dnest.procedure.responses import check_columns
 from dnest.procedure.target import Truth
 from dnest.stats.scores import HeldOut, score
 
@@ -180,8 +181,15 @@ class Stored:
                     )
         return self.score_folds(metric, self.folds)
 
+    def _check_columns(self, metric: Metric, fold: HeldOut) -> None:
+        """A saved run may hold columns that no metric of its own had to read."""
+        method, classes = str(fold.method_for(metric)), self.truth.classes
+        if method != "predict" and classes is not None:
+            check_columns(fold.responses[method], method, classes, len(classes))
+
     def score_folds(self, metric: Metric, folds: Sequence[HeldOut]) -> Pooled:
         try:
+            self._check_columns(metric, folds[0])
             return score(metric, folds, self.pooling)
         except Exception as error:  # the metric may be the user's own
             raise InputError(

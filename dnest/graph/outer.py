@@ -49,13 +49,18 @@ def _refit(recipe: Recipe, train: Dataset) -> Any:
 
 def evaluate(fitted: Fit, test: Dataset, context: Context, where: str) -> Evaluation:
     """Only the first metric must succeed. Whatever else fails is left out, with its cause."""
+    with context.environment.applied():  # once, for all the calls
+        return _evaluate(fitted, test, context, where)
+
+
+def _evaluate(fitted: Fit, test: Dataset, context: Context, where: str) -> Evaluation:
     truth, model = Truth.of(test, context.classes), fitted.model
     responses: dict[str, Any] = {}
     given = fitted, test, truth, responses
-    first = must_succeed(f"Evaluating {where}", context, _first, context.metrics[0], *given)
+    first = must_succeed(f"Evaluating {where}", context, _measure, context.metrics[0], *given)
     measured, causes, warned = [first.value], {}, [*fitted.warnings, *first.warnings]
     for m, metric in enumerate(context.metrics[1:], 1):
-        outcome = context.environment.call(_further, metric, context, *given)
+        outcome = context.environment.call(_further, metric, context, truth, *given)
         measured.append(outcome.value or (None, None))
         warned += outcome.warnings
         if failure := outcome.failure:
@@ -78,29 +83,12 @@ def evaluate(fitted: Fit, test: Dataset, context: Context, where: str) -> Evalua
     return Evaluation(test.rows, truth, responses, methods, sums, tuple(warned), *learned, causes)
 
 
-def _first(
-    metric: Metric, fitted: Fit, test: Dataset, truth: Truth, responses: dict[str, Any]
-) -> tuple[str | None, Array]:
-    method, sums = _measure(metric, fitted, test, truth, responses)
-    if np.isnan(sums).any():
-        raise ValueError(f"{metric.name} is NaN, and no fold may be dropped")
-    return method, sums
-
-
 def _further(
-    metric: Metric,
-    context: Context,
-    fitted: Fit,
-    test: Dataset,
-    truth: Truth,
-    responses: dict[str, Any],
+    metric: Metric, context: Context, truth: Truth, *given: Any
 ) -> tuple[str | None, Array]:
     if (metric.per_fold or context.pooling == "folds") and (reason := metric.undefined_on(truth)):
-        raise ValueError(f"It is undefined, since the fold holds {reason}.")
-    method, sums = _measure(metric, fitted, test, truth, responses)
-    if np.isnan(sums).any():
-        raise ValueError("Its value is NaN.")
-    return method, sums
+        raise ValueError(f"The fold holds {reason}, so {metric.name} is undefined.")
+    return _measure(metric, *given)
 
 
 def _measure(
@@ -108,7 +96,10 @@ def _measure(
 ) -> tuple[str | None, Array]:
     if metric.methods and (method := method_for(metric, fitted.model)) not in responses:
         _keep(method, fitted, test, truth, responses)
-    return measure(metric, fitted, test, truth, responses)
+    used, sums = measure(metric, fitted, test, truth, responses)
+    if np.isnan(sums).any():
+        raise ValueError(f"{metric.name} is NaN, and no fold may be dropped")
+    return used, sums
 
 
 def _keep(method: str, fitted: Fit, test: Dataset, truth: Truth, responses: dict[str, Any]) -> None:

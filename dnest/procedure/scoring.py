@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from dnest.data.checks import CheckedData
-from dnest.errors import InputError
+from dnest.errors import InputError, some
 from dnest.procedure import estimators
 from dnest.procedure.candidates import Candidates
 from dnest.procedure.kinds import decides_by_pairs, delegates, offers
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric
-from dnest.procedure.metrics.scorers import own_score
+from dnest.procedure.metrics.scorers import accepts, own_score
 from dnest.procedure.responses import BY_PAIRS
 from dnest.procedure.target import Truth, as_target, find_classes, is_numeric
 
@@ -37,10 +37,26 @@ def resolve_scoring(
     truth = Truth.of(data.dataset, find_classes(y) if classifies else None)
     replay = truth.classes is not None or (kinds == {"regressor"} and is_numeric(y))
     metrics = tuple(catalogue.resolve(*entry, truth, replay=replay) for entry in entries)
+    for metric in metrics:
+        if metric.name in for_classes and metric.methods == ("predict",):
+            _check_predicts_classes(metric.name, kinds, truth)
     by_pairs = any(decides_by_pairs(model, truth.classes) for model in models)
     if by_pairs and metrics[0].methods[:1] == ("decision_function",):
         raise InputError(f"scoring {metrics[0].name!r} cannot read this estimator. {BY_PAIRS}")
     return truth, metrics
+
+
+def _check_predicts_classes(name: str, kinds: set[str | None], truth: Truth) -> None:
+    if "clusterer" in kinds:
+        raise InputError(
+            f"scoring {name!r} would take a clusterer's arbitrary numbers for classes. Use "
+            "'adjusted_rand_score', or make_scorer(...) if its numbers do follow the classes."
+        )
+    if "outlier_detector" in kinds and truth.labels.tolist() != [-1, 1]:
+        raise InputError(
+            f"An outlier detector predicts -1 for outliers and 1 for the rest, but y holds "
+            f"{some(truth.labels)}, so scoring {name!r} cannot compare them. Code y the same way."
+        )
 
 
 def default_scoring(models: list[Any], data: CheckedData) -> Any:
@@ -51,7 +67,7 @@ def default_scoring(models: list[Any], data: CheckedData) -> Any:
     if plain_y and "regressor" in kinds and kinds <= {"regressor", None}:
         return "mse"
     if all(hasattr(model, "score") for model in models):
-        _check_one_score(models)
+        _check_own_scores(models, weighted=data.dataset.weights is not None)
         return {"score": own_score}
     if y is not None and plain_y and kinds == {None} and all(offers(m, "predict") for m in models):
         if not is_numeric(y):
@@ -65,13 +81,19 @@ def default_scoring(models: list[Any], data: CheckedData) -> Any:
     )
 
 
-def _check_one_score(models: list[Any]) -> None:
+def _check_own_scores(models: list[Any], *, weighted: bool) -> None:
     lasts = [type([*delegates(model)][-1]) for model in models]
     if len(owners := {getattr(last, "score", None): last.__name__ for last in lasts}) > 1:
         raise InputError(
             f"scoring is needed: {' and '.join(owners.values())} each have a score method of "
             "their own, and those may measure different things. Give one scorer for all."
         )
+    for score, owner in owners.items():
+        if weighted and score and not accepts(score, sample_weight=None):
+            raise InputError(
+                f"scoring is needed: sample_weight was given, but {owner}.score takes none. Name "
+                "a metric, or give a scorer that takes sample_weight."
+            )
 
 
 def check_methods(metrics: Sequence[Metric], candidates: Candidates) -> None:

@@ -104,7 +104,7 @@ def from_scorer(scorer: Callable[..., float], name: str, truth: Truth, *, replay
     """`replay` says whether this target's predictions are plain arrays that can be stored."""
     _check_weights(scorer, name, truth)
     if made_from(scorer) is None:
-        if not _accepts(scorer, None, None, None):
+        if not accepts(scorer, None, None, None):
             raise InputError(
                 f"scoring {name!r} takes {inspect.signature(scorer)}, but a scorer is called with "
                 "(estimator, X, y). Wrap a function of (y_true, y_pred) in make_scorer, or in "
@@ -124,7 +124,7 @@ def from_scorer(scorer: Callable[..., float], name: str, truth: Truth, *, replay
 
 def _check_weights(scorer: Callable[..., float], name: str, truth: Truth) -> None:
     function = made.function if (made := made_from(scorer)) else scorer
-    if truth.weighted and not _accepts(function, sample_weight=None):
+    if truth.weighted and not accepts(function, sample_weight=None):
         raise InputError(
             f"sample_weight was given, but the scorer {name!r} takes no sample_weight, so its "
             "scores would be unweighted. Give it that argument, or use dnest.Loss or a named "
@@ -132,7 +132,7 @@ def _check_weights(scorer: Callable[..., float], name: str, truth: Truth) -> Non
         )
 
 
-def _accepts(function: Callable[..., Any], *args: Any, **keywords: Any) -> bool:
+def accepts(function: Callable[..., Any], *args: Any, **keywords: Any) -> bool:
     try:
         signature = inspect.signature(function, follow_wrapped=False)
         # A decorator that passes everything on takes what the function inside it takes.
