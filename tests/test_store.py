@@ -51,13 +51,15 @@ def test_any_torn_journal_resumes_to_the_same_bits(model, share, inner, optimize
 
 
 @pytest.mark.parametrize("first", [True, False])
-def test_records_belong_to_the_explicit_graph(first, tmp_path):
+def test_a_sweep_goes_on_from_plain_fits_but_plain_fits_reuse_no_sweep(first, tmp_path):
     plan = small(Ridge(), {"alpha": [0.1, 1, 10]}).plan(X, y)
     whole = plan.run(store=tmp_path, scheduler="sync", optimize=first)
     os.truncate(journal(tmp_path), journal(tmp_path).stat().st_size // 2)
     resumed = plan.run(store=tmp_path, scheduler="sync", optimize=not first)
     assert_same(whole, resumed, exact=False)
-    assert (whole.inner.seconds == resumed.inner.seconds).any()
+    assert (whole.inner.seconds == resumed.inner.seconds).any() != first
+    again = plan.run(store=tmp_path, scheduler="sync", optimize=not first)
+    assert again.inner.seconds.equals(resumed.inner.seconds)
 
 
 def test_damage_in_the_middle_costs_only_the_damaged_record(tmp_path):
@@ -101,7 +103,7 @@ def test_scores_leave_a_worker_process_before_their_batch_ends(tmp_path):
     log = tmp_path / "log"
     plan = logged(log, 0.05, 40, outer=10).plan(X, y)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("dnest.runtime.store.folder.Store.keep", lambda self, r: interrupt(r))
+        patch.setattr("dnest.runtime.store.journal.Journal.keep", lambda self, r: interrupt(r))
         plan.run(store=tmp_path / "store", scheduler="processes", n_jobs=1)
     assert fits(log) < 30
 

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from outcomes import assert_same
+from outcomes import assert_same, small
 from scipy import sparse
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer, mean_pinball_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from studies_to_resume import X, y
 
 import dnest
@@ -136,10 +138,8 @@ def test_edited_code_is_refused_by_name(old, new, named, tmp_path, monkeypatch):
         run(tmp_path, estimator=defined(monkeypatch, old, new))
 
 
-def test_comments_docstrings_and_counters_are_no_edit(tmp_path, monkeypatch):
-    model = defined(monkeypatch)
-    first = run(tmp_path, estimator=model)
-    assert_same(first, run(tmp_path, estimator=model))
+def test_comments_and_docstrings_are_no_edit(tmp_path, monkeypatch):
+    first = run(tmp_path, estimator=defined(monkeypatch))
     reworded = defined(monkeypatch, '"""Documented."""', '"""Reworded."""\n\n        # A comment.')
     assert_same(first, run(tmp_path, estimator=reworded))
     assert sys.modules["users_module"].CALLS == []
@@ -179,3 +179,38 @@ def test_the_digest_follows_content_not_layout():
         sparse.csr_array(-X),
     ]
     assert len(set(map(digest_of_data, variants))) == len(variants)
+
+
+def lengths(cells):
+    return np.array([[len(getattr(cell, "values", cell))] for cell in cells[:, 0]])
+
+
+class Signal:
+    def __init__(self, values):
+        self.values = values
+
+
+def test_compare_reads_the_objects_in_cells():
+    def on(make, middle):
+        cells = np.empty((len(y), 1), dtype=object)
+        for row in ROWS:
+            cells[row, 0] = make(np.where(np.arange(1500 + row) == 700, middle, 0))
+        model = make_pipeline(FunctionTransformer(lengths), Ridge())
+        return small(model, final=False).run(cells, y, scheduler="sync")
+
+    assert dnest.compare(on(Signal, 1), on(Signal, 1)).difference[0] == 0
+    with pytest.raises(dnest.InputError, match="differ, in X"):
+        dnest.compare(on(np.asarray, 1), on(np.asarray, 2))
+
+
+def test_compare_knows_a_scorer_under_the_digest_of_another_release(tmp_path):
+    early, other = run(tmp_path), run(None, estimator=Ridge(fit_intercept=False))
+    (name,) = early.about["scoring"]
+    loaded = dnest.load(tmp_path)
+    loaded.about["scoring"][name] = {"digest": "of another release"}
+    assert dnest.compare(loaded, other).difference[0] == pytest.approx(
+        early.estimate - other.estimate
+    )
+    scorer = make_scorer(mean_pinball_loss, alpha=0.4, greater_is_better=False)
+    with pytest.raises(dnest.InputError, match="to different metrics"):
+        dnest.compare(loaded, run(None, scoring=scorer))

@@ -5,12 +5,14 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dnest.api.result import Result, load
 from dnest.api.stored import Stored
 from dnest.errors import InputError
 from dnest.graph.values import Pooled
+from dnest.procedure.metrics.base import Metric
 from dnest.stats.differences import Difference, holm, paired
 
 _ADVICE = {
@@ -95,9 +97,10 @@ def _refuse_unpaired(names: str, first: Result, second: Result, same_features: b
             f"{start}: their data have {sizes[0]:,} and {sizes[1]:,} rows. Run both on the same."
         )
     ours, theirs = first.about["digests"], second.about["digests"]
-    differing = [
-        part for part in _ADVICE if ours[part] != theirs[part] and (same_features or part != "X")
-    ]
+    of_X = "objects in X" if "objects in X" in ours.keys() & theirs.keys() else "X"
+    other_X = ours[of_X] is None or ours[of_X] != theirs[of_X]  # None: it could not be read
+    differing = [part for part in _ADVICE if part != "X" and ours[part] != theirs[part]]
+    differing += ["X"] if other_X and same_features else []
     if differing:
         raise InputError(
             f"{start}: their data or folds differ, in {' and '.join(differing)}. "
@@ -105,7 +108,7 @@ def _refuse_unpaired(names: str, first: Result, second: Result, same_features: b
         )
     tables = first.predictions, second.predictions
     labelled = not any(table["id"].equals(table["row"]) for table in tables)
-    if ours["X"] != theirs["X"] and labelled:
+    if other_X and labelled:
         ids = [table["id"].astype(str) for table in tables]
         if not ids[0].equals(ids[1]):
             raise InputError(f"{start}: their rows have other labels. Give both X the same index.")
@@ -121,6 +124,15 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
     owners = [one for one in stored.values() if one.is_own(entry)]
     meanings = {repr(one.result.about["scoring"][entry]) for one in owners}
     if len(meanings) > 1:
+        # Digests of one function differ between releases, so the scores themselves decide.
+        agreed = (
+            metric
+            for one in owners
+            if (metric := one.result._live_metrics.get(entry))
+            and all(_gives_its_scores(other, entry, metric) for other in owners)
+        )
+        if metric := next(agreed, None):
+            return {name: one.score(one.metric(label, metric)) for name, one in stored.items()}
         raise InputError(
             f"The runs give the name {entry!r} to different metrics. Pass the one to compare by "
             "as metric=."
@@ -137,3 +149,11 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
         except InputError as error:
             raise InputError(f"The run {name!r} cannot be scored. {error}") from error
     return scores
+
+
+def _gives_its_scores(run: Stored, name: str, metric: Metric) -> bool:
+    try:
+        again = run.score(run.metric(name, metric)).fold_scores
+    except InputError:
+        return False
+    return np.allclose(again, run.as_run(name).fold_scores, rtol=1e-9, atol=0)

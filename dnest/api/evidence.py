@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,12 @@ from dnest.procedure.estimators import kind
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.study import Study
 from dnest.procedure.target import Truth, is_numeric
-from dnest.runtime.store.code import Digester
+from dnest.runtime.store.code import digest_with_code
 from dnest.stats.baseline import against_baseline
 from dnest.stats.constants import Constants
 from dnest.stats.digests import digest_of_features, digests_of_rows
+
+_SPELLED_WHOLE = (str, bytes, Number, date, timedelta, np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class Evidence:
     groups: Array | None
     feature_names: pd.Index | None
     target_names: Sequence[Any] | None
-    digest_of_X: str | None
+    digests_of_X: dict[str, str | None]
     scoring: dict[str, Any]  # see `_definition`
 
     @classmethod
@@ -40,7 +44,7 @@ class Evidence:
             data.per_row.get("groups"),
             data.X.columns if isinstance(data.X, pd.DataFrame) else None,
             getattr(data.y, "columns", None),
-            digest_of_features(data.X),
+            _digests_of(data.X),
             {name: _definition(entry, study) for name, entry in study.scoring.items()},
         )
 
@@ -76,7 +80,7 @@ class Evidence:
             "partitions": bool(design.partitions),
             "time_ordered": bool(design.time_ordered),
             "y_fields": None if truth.y is None else list(truth.y.dtype.names or ()) or None,
-            "digests": {"X": self.digest_of_X, **digests_of_rows(design, truth)},
+            "digests": {**self.digests_of_X, **digests_of_rows(design, truth)},
         }
 
     def _task(self, study: Study) -> str:
@@ -89,11 +93,26 @@ class Evidence:
         return "regression" if predicts and is_numeric(self.truth.y) else "other"
 
 
+def _digests_of(X: Any) -> dict[str, str | None]:
+    """An object's text can leave out its values or hold its address, so objects get a second."""
+    has_objects = False
+
+    def as_text(cell: Any) -> str:
+        nonlocal has_objects
+        has_objects = has_objects or not isinstance(cell, _SPELLED_WHOLE)
+        return str(cell)
+
+    digests = {"X": digest_of_features(X, as_text)}
+    if has_objects:
+        digests["objects in X"] = digest_of_features(X, digest_with_code)
+    return digests
+
+
 def _definition(entry: Any, study: Study) -> Any:
     """A metric's name, a matrix of costs, or for the user's own code a digest to tell it by."""
     if isinstance(entry, Costs) and study.classes is not None:
         return entry.by_class(study.classes.tolist()).tolist()
-    return entry if isinstance(entry, str) else {"digest": Digester().digest(entry)[:16]}
+    return entry if isinstance(entry, str) else {"digest": digest_with_code(entry)[:16]}
 
 
 def _influence(study: Study, pooled: Sequence[Pooled]) -> pd.DataFrame:

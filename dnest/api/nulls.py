@@ -5,16 +5,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from dask.task_spec import DataNode
 
-from dnest.api.result import Result, load
+from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.data.rows import Array
-from dnest.errors import InputError, StoreError
+from dnest.errors import InputError
 from dnest.graph.audit import audit
 from dnest.graph.build import build, collector_paused
 from dnest.graph.fused import fused_in
@@ -28,28 +27,38 @@ from dnest.procedure.preparing import redrawn
 from dnest.procedure.rules import TIE
 from dnest.procedure.study import Study
 from dnest.procedure.target import as_target, is_numeric
-from dnest.runtime.ledger import Ledger
+from dnest.runtime.ledger import Ledger, Record
 from dnest.runtime.progress import Progress
 from dnest.runtime.run import Run
 from dnest.runtime.schedulers import Place
+from dnest.runtime.store.folder import Store
 
 MOST_PERMUTATIONS = 100_000
+_TEST = "permutation test"  # a kind of record
 _NODES_AT_ONCE = 200_000
 _MOST_IN_A_TASK = 50
 _TASKS_PER_WORKER = 8
 _CELLS = 2**24  # of coefficients or predictions that a sweep may hold, unless X itself has more
 
 
-def with_saved_test(result: Result, store: Path) -> Result:
-    """A store holds one study, so a test that was saved in it is still true of the result."""
-    if not (store / "permutations").is_dir():
+def with_stored_test(result: Result, records: list[Record], setup: Setup) -> Result:
+    """The last test in the store's journal. The saved result could be another run's."""
+    tests = [value for kind, _, value in records if kind == _TEST]
+    if not tests or tests[-1]["drawing"] != setup.digest_of_drawing():
         return result
-    try:
-        saved = load(store)
-    except StoreError:
-        return result
-    test = {"permutation_test": saved.about["permutation_test"]}
-    return replace(result, null_scores=saved.null_scores, about=result.about | test)
+    return _with_test(result, np.array(tests[-1]["scores"]), tests[-1]["scheme"])
+
+
+def _with_test(result: Result, scores: Array, scheme: str) -> Result:
+    sign = 1 if result.metrics["direction"].iloc[0] == "higher" else -1
+    worse = sign * scores < sign * result.estimate - TIE * abs(result.estimate)
+    test = {
+        "p_value": (1 + int(np.count_nonzero(~worse))) / (1 + len(scores)),
+        "n_permutations": len(scores),
+        "scheme": scheme,
+    }
+    table = pd.DataFrame({"permutation": np.arange(len(scores)), "score": scores})
+    return replace(result, null_scores=table, about=result.about | {"permutation_test": test})
 
 
 class Nulls:
@@ -71,37 +80,36 @@ class Nulls:
         self,
         result: Result,
         place: Place,
-        store: Path | None,
+        store: Store | None,
         progress: bool | None,
         timeout: float | None,
     ) -> Result:
-        scores = self._scores(place, store and store / "permutations", progress, timeout)
-        sign = 1 if self.study.metrics[0].greater_is_better else -1
-        worse = sign * scores < sign * result.estimate - TIE * abs(result.estimate)
-        test = {
-            "p_value": (1 + int(np.count_nonzero(~worse))) / (1 + self.count),
-            "n_permutations": self.count,
-            "scheme": self.permuter.description,
-        }
-        table = pd.DataFrame({"permutation": np.arange(self.count), "score": scores})
-        return replace(result, null_scores=table, about=result.about | {"permutation_test": test})
+        scheme, drawing = self.permuter.description, store and self.setup.digest_of_drawing()
+        scores = self._scores(place, store, progress, timeout)
+        if store:
+            test = {"scores": scores.tolist(), "scheme": scheme, "drawing": drawing}
+            store.journal.keep((_TEST, None, test))
+        return _with_test(result, scores, scheme)
 
     def _scores(
-        self, place: Place, folder: Path | None, progress: bool | None, timeout: float | None
+        self, place: Place, store: Store | None, progress: bool | None, timeout: float | None
     ) -> Array:
         """The first metric's estimate under each permutation."""
         setup, outer = self.setup, self.study.design.outer
         sums: dict[tuple[int, int], Array] = {}
         total = self.study.n_fits * self.count
-        with setup.store(folder) as kept, closing(Progress(total, total, progress)) as bar:
-            ledger = Ledger(setup.layout, kept.records() if kept else (), kept and kept.keep)
+        kept = store.permutations if store else None
+        with closing(Progress(total, total, progress)) as bar:
+            ledger = Ledger(
+                setup.layout, kept.records() if kept else (), kept.keep if kept else None
+            )
             ledger.on_fits, ledger.fits_in_a_null = bar.finished, self.study.n_fits // len(outer)
             graphs = self._graphs(place.workers)
             while graph := self._next_part(graphs, place.workers):
                 keys = [key for key in graph if kind_of(key) != "data"]
                 rest = ledger.remaining(graph, keys)
                 bar.begin_part(ledger.fits_in(graph), ledger.fits_in(rest))
-                run = Run(rest, keys, setup.work, ledger, bar, bool(kept and kept.after_death))
+                run = Run(rest, keys, setup.work, ledger, bar, bool(store and store.after_death))
                 for bundle in place.run(run, timeout):
                     sums |= {key[1:]: value for key, value in bundle.items()}
         table = np.array([[sums[k, p] for p in range(self.count)] for k in range(len(outer))])

@@ -3,8 +3,9 @@
 import os
 import uuid
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from dask.base import DaskMethodsMixin
 from dask.highlevelgraph import HighLevelGraph
 
 from dnest.api.assemble import Assembler
-from dnest.api.nulls import Nulls, with_saved_test
+from dnest.api.nulls import Nulls, with_stored_test
 from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.errors import InputError
@@ -26,6 +27,7 @@ from dnest.runtime.ledger import Ledger
 from dnest.runtime.progress import Progress
 from dnest.runtime.run import Run
 from dnest.runtime.schedulers import active_client, count_cores, count_slots, place_for
+from dnest.runtime.store.changes import check_names
 from dnest.views.explanation import explain
 
 
@@ -135,6 +137,7 @@ class Plan(DaskMethodsMixin):
         progress: bool | None = None,
         worker_timeout: float | None = None,
         n_permutations: int = 0,
+        accept_changes: Collection[str] = (),
     ) -> Result:
         """Audit the graph once more and run it.
 
@@ -155,6 +158,9 @@ class Plan(DaskMethodsMixin):
             for or have been there, and otherwise a minute.
         n_permutations : int
             Follow the run with a permutation test; see `dnest.permutation_test`.
+        accept_changes : list of str
+            Resume `store` despite these differences, named as its refusal names them. The result
+            records them in ``about["accepted_changes"]``.
         """
         setup, keys = self._setup, self._outputs.keys
         folder = Path(store).expanduser() if store else None
@@ -163,21 +169,33 @@ class Plan(DaskMethodsMixin):
                 "plan.graph was edited, and a permutation test would run the procedure as it was "
                 "planned. Make a new plan, or leave n_permutations out."
             )
+        if folder and self._edited:
+            raise InputError(
+                "plan.graph was edited, and a store holds only the work of a graph as it was "
+                "planned. Leave store out, and keep the result with result.save."
+            )
+        accept = check_names(accept_changes)
         nulls = Nulls(setup, n_permutations, optimize) if n_permutations else None
-        with place_for(scheduler, n_jobs) as place, setup.store(folder) as kept:
+        with (
+            place_for(scheduler, n_jobs) as place,
+            setup.store(folder, accept, bool(optimize), bool(nulls)) as kept,
+        ):
             graph = self._audited(place.workers if optimize else None)
-            ledger = Ledger(setup.layout, kept.records() if kept else (), kept and kept.keep)
+            records = list(kept.journal.records()) if kept else []
+            ledger = Ledger(setup.layout, records, kept.journal.keep if kept else None)
             graph = ledger.remaining(graph, keys)
             with closing(Progress(self._study.n_fits, ledger.fits_in(graph), progress)) as bar:
                 ledger.on_fits = bar.finished
                 work = setup.work.of_graph(self.graph)
                 run = Run(graph, keys, work, ledger, bar, bool(kept and kept.after_death))
                 result = self._assemble(place.run(run, worker_timeout))
+            accepted = {"accepted_changes": kept.accepted if kept else {}}
+            result = replace(result, about=result.about | accepted)
             if folder:
-                result = with_saved_test(result, folder)
+                result = with_stored_test(result, records, setup)
                 result.save(folder, overwrite=True)
             if nulls:
-                result = nulls.added_to(result, place, folder, progress, worker_timeout)
+                result = nulls.added_to(result, place, kept, progress, worker_timeout)
                 if folder:
                     result.save(folder, overwrite=True)
             return result

@@ -78,7 +78,10 @@ class Result:
         return self._model.load()
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the result as Parquet and JSON, which `dnest.load`, pandas or R can read."""
+        """Write the result as Parquet and JSON, which `dnest.load`, pandas or R can read.
+
+        `overwrite` allows replacing another run of dnest's, and never any other file.
+        """
         tables = {name: getattr(self, name) for name in saving.TABLES}
         facts = {"about": self.about, "declined": self.declined}
         saving.write(Path(folder).expanduser(), tables, facts, self._model, overwrite)
@@ -174,4 +177,5 @@ def load(folder: str | os.PathLike[str]) -> Result:
     """Open a saved run, or the store of a finished one. Nothing is unpickled."""
     tables, manifest, model = saving.read(Path(folder).expanduser())
     facts = {name: manifest[name] for name in ("about", "declined")}
+    facts["about"].setdefault("accepted_changes", {})
     return Result(**tables, **facts, _model=model)

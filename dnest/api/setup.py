@@ -1,9 +1,9 @@
 """All that follows from a procedure and its data before any graph is built."""
 
+from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import sklearn
 
@@ -17,6 +17,9 @@ from dnest.procedure.estimators import is_all_sklearn, uses_process_generator
 from dnest.procedure.preparing import dataset_for, prepare
 from dnest.procedure.study import Procedure, Study
 from dnest.runtime.run import Workload
+from dnest.runtime.store.code import digest_with_code
+from dnest.runtime.store.folder import PERMUTATIONS, Store, opened
+from dnest.runtime.store.identity import Entry, identify
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +47,22 @@ class Setup:
             Workload(dataset_for(study, data), environment, estimators, trusted, source),
         )
 
-    def store(self, folder: Path | None) -> AbstractContextManager[Any]:
+    def store(
+        self, folder: Path | None, accept: Collection[str], optimized: bool, permutes: bool
+    ) -> AbstractContextManager[Store | None]:
         """The folder, claimed for this work; or None."""
         if folder is None:
             return nullcontext()
-        from dnest.runtime.store.folder import opened
-        from dnest.runtime.store.identity import identify
-
         work = self.work
         identity = identify(self.study, work.dataset, self.layout, work.environment.config)
-        return opened(folder, identity, saving.FILES)
+        if permutes:
+            what = "how the folds are drawn for permutations"
+            identity[PERMUTATIONS] = Entry("work", what, self.digest_of_drawing())
+        saving.check_folder(folder)
+        return opened(folder, identity, accept, optimized)
+
+    def digest_of_drawing(self) -> str:
+        """Of what a permutation test reads beyond the study, since it may draw folds anew."""
+        outer, data = self.procedure.outer, self.data
+        outer = None if isinstance(outer, list | tuple) else outer  # those are the study's splits
+        return digest_with_code([outer, self.procedure.inner, data.stratify, data.fold_ids])

@@ -1,10 +1,9 @@
-"""Results in the forms that leave the command: JSON, CSV and new files."""
+"""Results in the forms that leave the command: text, JSON and CSV."""
 
 import json
 import math
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +33,7 @@ def result_as_json(result: dnest.Result, facts: Mapping[str, Any]) -> str:
             "permutation_test": result.about["permutation_test"],
             "importance": mean_importance(result).to_dict(),
             "stability": result.stability,
+            "accepted_changes": result.about["accepted_changes"],
             "n_failed_fits": len(result.failures),
         }
     )
@@ -70,13 +70,3 @@ def _inert(cell: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from taking text for a formula."""
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell
-
-
-def check_is_new(path: Path) -> None:
-    if path.exists():
-        raise dnest.InputError(f"{path} exists, and is not overwritten. Give another name with -o.")
-
-
-def write_new(path: Path, text: str) -> None:
-    with path.open("x", encoding="utf-8", newline="") as file:
-        file.write(text)

@@ -54,6 +54,10 @@ def build_parser() -> argparse.ArgumentParser:
     as_json = ("--json", "", "print one JSON object")
     store = ("--out", "DIR", "save the run here; the same command resumes it")
     outputs = {
+        "run": [
+            ("--accept-change", "NAME+", "resume --out despite this difference, as it is named"),
+            as_json,
+        ],
         "init": [("-o --output", "FILE", "the study file to write (default: study.yaml)")],
         "graph": [
             ("-o --output", "FILE", ".html (default: graph.html), .svg, .png, .pdf or .dot"),
@@ -93,7 +97,7 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("data", metavar="NEW_DATA", help="a table with the run's features")
     predict.section(
         "output",
-        ("-o --output --out", "FILE", "a new CSV file (default: standard output)"),
+        ("-o --output --out", "FILE", "the CSV file to write (default: standard output)"),
         ("--id", "COL+", "columns to copy beside the predictions (default: the run's)"),
     )
     _add_reading_flags(predict)

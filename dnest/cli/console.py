@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Iterator
@@ -49,9 +50,11 @@ _FLAGS = {
 
 
 def in_flags(message: str) -> str:
+    message, option, names = message.partition("accept_changes=")
     for pattern, replacement in _FLAGS.items():
         message = re.sub(pattern, replacement, message)
-    return message
+    flags = (f"--accept-change {shlex.quote(name)}" for name in re.findall(r'"(.*?)"', names))
+    return message + " ".join(flags) if option else message
 
 
 def say(text: str) -> None:

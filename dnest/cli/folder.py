@@ -1,30 +1,42 @@
 """What the command adds to a run's folder: the study, the report, and what others need."""
 
-import hashlib
 import itertools
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from dnest.api import saving
 from dnest.api.result import Result
 from dnest.cli.blocks import of_kind, text_columns
 from dnest.cli.preparation import Prepared
 from dnest.cli.study_file import entries_of, to_yaml
 from dnest.errors import StoreError
-from dnest.runtime.files import write_atomically, writing_to
+from dnest.runtime.files import check_replaceable, is_replaceable, write_output, writing_to
+from dnest.runtime.store.folder import IDENTITY, check_unused, read_identity
 
 RECORD = "dnest-command.json"
 
 
 def holds_work(folder: Path) -> bool:
-    return (folder / "work" / "identity.json").exists() or (folder / "run.json").exists()
+    return (folder / IDENTITY).exists()
 
 
-def save_study(prepared: Prepared, folder: Path) -> Path:
+def check_out(folder: Path) -> None:
+    """Before anything is written, so that a refused folder gets no files."""
+    saving.check_folder(folder)
+    if not holds_work(folder):
+        check_unused(folder)
+    else:
+        read_identity(folder)  # an earlier release's store is refused as that, not for its files
+    check_replaceable(folder / RECORD)
+
+
+def save_study(prepared: Prepared, folder: Path, result: Result | None = None) -> Path:
     """Returns the study file, which is study.yaml unless the user has one of that name there."""
     entries, X = entries_of(prepared.study, folder), prepared.columns.X
     record = {
+        "digests": result and result.about["digests"],
         "facts": prepared.facts,
         "read": prepared.study.read.model_dump(include={"missing", "decimal", "dates", "text"}),
         "python_path": entries.get("python_path"),
@@ -34,9 +46,9 @@ def save_study(prepared: Prepared, folder: Path) -> Path:
     }
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        path = next(filter(_may_be_written, _numbered(folder, "study", "yaml")))
-        write_atomically(path, _signed(to_yaml(entries).encode()))
-        write_atomically(folder / RECORD, json.dumps(record, indent=1).encode())
+        path = next(filter(is_replaceable, _numbered(folder, "study", "yaml")))
+        write_output(path, to_yaml(entries).encode())
+        write_output(folder / RECORD, json.dumps(record, indent=1).encode())
     return path
 
 
@@ -49,13 +61,7 @@ def save_report(result: Result, facts: Mapping[str, Any], path: Path, **sections
 
 def report_path(folder: Path) -> Path:
     """report.html, unless the user has a file of that name there."""
-    return next(path for path in _numbered(folder, "report", "html") if may_take_report(path))
-
-
-def may_take_report(path: Path) -> bool:
-    from dnest.views.report import is_report
-
-    return not path.exists() or (path.is_file() and (not path.stat().st_size or is_report(path)))
+    return next(filter(is_replaceable, _numbered(folder, "report", "html")))
 
 
 def _numbered(folder: Path, stem: str, ending: str) -> Iterator[Path]:
@@ -63,26 +69,15 @@ def _numbered(folder: Path, stem: str, ending: str) -> Iterator[Path]:
     yield from (folder / f"{stem}-{n}.{ending}" for n in itertools.count(2))
 
 
-def _signed(body: bytes) -> bytes:
-    checksum = hashlib.sha256(body).hexdigest()[:12]
-    return f"# The study that dnest ran here (checksum {checksum}).\n".encode() + body
-
-
-def _may_be_written(path: Path) -> bool:
-    """Only a file of dnest's own, that nobody has edited since."""
-    if not path.exists():
-        return True
-    content = path.read_bytes()
-    return content == _signed(content.partition(b"\n")[2])
-
-
-def read_record(folder: Path) -> dict[str, Any] | None:
-    """None for a run that was saved from Python."""
+def read_record(folder: Path, result: Result) -> dict[str, Any] | None:
+    """None for a run that was saved from Python, even over one of the command's."""
     if not (path := folder / RECORD).exists():
         return None
     try:
         record = json.loads(path.read_bytes())
+        if record.get("digests") not in (None, result.about["digests"]):
+            return None
         keys = "facts", "read", "python_path", "labels", "dates", "alleles"
         return {key: record[key] for key in keys}
-    except (ValueError, KeyError, TypeError) as error:
-        raise StoreError(f"{path} is damaged. Running the study again writes it anew.") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise StoreError(f"{path} is damaged. Remove it and run the study again.") from error

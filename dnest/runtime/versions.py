@@ -3,7 +3,8 @@
 import importlib
 import importlib.metadata
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cache
 
 CORE = ("dnest", "sklearn", "numpy", "scipy", "pandas")
 
@@ -24,5 +25,11 @@ def _version(package: str) -> str:
         return "none"
     if version is not None:
         return str(version)
-    names = importlib.metadata.packages_distributions().get(package, [])
+    names = _distributions().get(package, [])
     return ", ".join(sorted(set(map(importlib.metadata.version, names)))) or "unknown"
+
+
+@cache
+def _distributions() -> Mapping[str, list[str]]:
+    """Kept, since it reads the list of files of every installed distribution."""
+    return importlib.metadata.packages_distributions()

@@ -107,6 +107,15 @@ def on_permutations(about: Mapping[str, Any]) -> str | None:
     return f"Permutation test: {p_value(test['p_value'])} from {n:,} permutations{floor}."
 
 
+def on_accepted_changes(about: Mapping[str, Any]) -> str | None:
+    if not (changes := about.get("accepted_changes")):
+        return None
+    return (
+        "Stored work was reused despite changes that the user accepted: "
+        f"{'; '.join(changes.values())}."
+    )
+
+
 def on_stability(result: Finished) -> str | None:
     if (stability := stability_of(result)) is None:
         return None

@@ -35,6 +35,8 @@ def summarize(result: Finished, notes: list[str]) -> str:
     if (verdict := findings.verdict(result, name)) in ("worse", "unclear"):
         how = "worse than" if verdict == "worse" else "not clearly better than"
         lines += ["", *_wrap(f"By {name}, this is {how} the baseline.")]
+    if accepted := findings.on_accepted_changes(about):
+        lines += ["", *_wrap(accepted)]
     if tested := findings.on_permutations(about):
         lines += ["", *_wrap(tested)]
     lines += ["", *_wrap(_assessed(about, folds, name)), "", *_winners(folds)]

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from dnest.api.presets import NAMES
-from dnest.cli.answers import check_is_new, write_new
 from dnest.cli.console import say
 from dnest.cli.preparation import prepare, read_data
 from dnest.cli.study_file import entries_of, is_study_file, study_from, to_yaml
 from dnest.data.files import Table
 from dnest.errors import InputError, some
+from dnest.runtime.files import write_output
 
 # Each key's meaning, and an example to show as a comment if the study does not set it.
 _GUIDE: dict[str, tuple[str, Any]] = {
@@ -58,7 +58,6 @@ def execute(options: dict[str, Any]) -> str:
         raise InputError(
             f"-o must end in .yaml, by which dnest run knows a study; received {path}."
         )
-    check_is_new(path)
     guessing = "target" not in options and not is_study_file(source)
     study = study_from(source, {"target": ""} | options if guessing else options)
     table = read_data(study)
@@ -71,7 +70,8 @@ def execute(options: dict[str, Any]) -> str:
         prepared = prepare(study, table)
         study = prepared.study
         remarks += [f"Warning: {warning}" for warning in prepared.facts["warnings"]]
-    write_new(path, _commented(entries_of(study, path.parent), remarks))
+    # Unsealed: the file is the user's from now on, and no later command replaces it.
+    write_output(path, _commented(entries_of(study, path.parent), remarks).encode(), seal=False)
     say(f"Wrote {path}. Edit it, then: dnest run {shlex.quote(str(path))}")
     return ""
 

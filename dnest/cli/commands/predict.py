@@ -8,7 +8,7 @@ import pandas as pd
 
 import dnest
 from dnest.cli.alleles import counting_as_in_training
-from dnest.cli.answers import as_csv, check_is_new, write_new
+from dnest.cli.answers import as_csv
 from dnest.cli.console import count, say
 from dnest.cli.folder import read_record
 from dnest.cli.names import Header
@@ -16,12 +16,11 @@ from dnest.cli.new_rows import as_in_training
 from dnest.cli.objects import allow_imports_from
 from dnest.cli.study import Read, flag_for, validated
 from dnest.data.files import Table, read_table
+from dnest.runtime.files import write_output
 
 
 def execute(options: dict[str, Any]) -> str:
     folder, data = (Path(options[key]).expanduser() for key in ("folder", "data"))
-    if output := options.get("output"):
-        check_is_new(output := Path(output).expanduser())
     model, record = _saved_model(folder)
     roles = record["facts"]["roles"]
     table = _read(data, record, options)
@@ -35,15 +34,16 @@ def execute(options: dict[str, Any]) -> str:
     if "exposure" in roles:
         say(f"Predictions are per unit of {roles['exposure'][0]!r}.")
     text = as_csv(pd.concat([names, predicted], axis=1))
-    if not output:
+    if not (output := options.get("output")):
         return text.removesuffix("\n")
-    write_new(output, text)
+    write_output(Path(output).expanduser(), text.encode(), seal=False)
     say(f"Wrote {count(len(X), 'prediction')} to {output}.")
     return ""
 
 
 def _saved_model(folder: Path) -> tuple[Any, dict[str, Any]]:
-    result, record = dnest.load(folder), read_record(folder)
+    result = dnest.load(folder)
+    record = read_record(folder, result)
     if record is None:
         raise dnest.StoreError(
             f"{folder} was saved from Python, so it does not say how a file becomes features. Use "

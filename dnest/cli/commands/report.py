@@ -5,19 +5,15 @@ from typing import Any
 
 import dnest
 from dnest.cli.console import say
-from dnest.cli.folder import may_take_report, read_record, report_path, save_report
+from dnest.cli.folder import read_record, report_path, save_report
 from dnest.cli.subgroups import read_subgroups
 
 
 def execute(options: dict[str, Any]) -> str:
     folder = Path(options["folder"]).expanduser()
-    result, record = dnest.load(folder), read_record(folder)
+    result = dnest.load(folder)
+    record = read_record(folder, result)
     path = Path(options["output"]).expanduser() if "output" in options else report_path(folder)
-    if not may_take_report(path):
-        raise dnest.InputError(
-            f"{path} exists and is not a report of dnest's, so it is not overwritten. Give "
-            "another name with -o."
-        )
     sections = {}
     if others := options.get("compare"):
         same = not options.get("other_features")

@@ -1,7 +1,7 @@
 """`dnest run`: from a table to an estimate."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,26 +9,29 @@ from typing import Any
 import dnest
 from dnest.cli.answers import result_as_json, result_as_text
 from dnest.cli.console import everything_to_stderr, say
-from dnest.cli.folder import holds_work, report_path, save_report, save_study
+from dnest.cli.folder import check_out, holds_work, report_path, save_report, save_study
 from dnest.cli.preparation import Prepared, prepare, read_data
 from dnest.cli.study_file import study_from
 
 
 def execute(options: dict[str, Any]) -> str | tuple[str, Callable[[], None]]:
     as_json = options.pop("json", False)
+    accept = options.pop("accept_change", ())
     study = study_from(options.pop("source"), options)
     prepared, out = prepare(study, read_data(study)), study.out
+    if out:
+        check_out(out)
     # A store that holds work may refuse this study, and must then keep its own.
     if out and not holds_work(out):
         save_study(prepared, out)
     try:
-        result = _run(prepared)
+        result = _run(prepared, accept)
     except KeyboardInterrupt:
         if out:
             say(f"\nFinished work is kept in {out}; the same command resumes.")
         raise
     if out:
-        saved = save_study(prepared, out)
+        saved = save_study(prepared, out, result)
         say(f"Saved the run and {saved.name}; see them with: dnest show {shlex.quote(str(out))}")
     else:
         say("Nothing was written; --out DIR saves the run and its final model.")
@@ -48,9 +51,11 @@ def _write_report(result: dnest.Result, prepared: Prepared, out: Path) -> None:
         )
 
 
-def _run(prepared: Prepared) -> dnest.Result:
+def _run(prepared: Prepared, accept: Collection[str]) -> dnest.Result:
     study, plan = prepared.study, prepared.plan
-    run = partial(plan.run, store=study.out, n_permutations=study.permutations)
+    run = partial(
+        plan.run, store=study.out, n_permutations=study.permutations, accept_changes=accept
+    )
     if study.cluster is None:
         return run(scheduler=study.scheduler, n_jobs=study.jobs)
     options = study.cluster.model_dump()

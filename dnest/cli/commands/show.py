@@ -11,7 +11,8 @@ from dnest.cli.preparation import told
 
 def execute(options: dict[str, Any]) -> str:
     folder = Path(options["folder"]).expanduser()
-    result, record = dnest.load(folder), read_record(folder)
+    result = dnest.load(folder)
+    record = read_record(folder, result)
     facts = record["facts"] if record else {}
     if options.get("json"):
         return result_as_json(result, facts)

@@ -35,9 +35,10 @@ def claimed(folder: Path) -> Iterator[bool]:
     write_atomically(mine, json.dumps(holder).encode())
     heart.start()
     try:
-        others = [path for path in folder.glob("claim-*.json") if path != mine]
-        for path in others:
-            if (other := _read(path)) and _is_alive(path, other):
+        paths = (path for path in folder.glob("claim-*.json") if path != mine)
+        others = {path: other for path in paths if (other := _read(path))}
+        for path, other in others.items():
+            if _is_alive(path, other):
                 raise StoreError(
                     f"The store {folder} is in use by process {other['pid']} on "
                     f"{other['host'][0]}. Wait for that run, stop it, or use another folder."

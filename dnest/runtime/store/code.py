@@ -1,225 +1,199 @@
-"""Digests of arbitrary objects that are the same in every process, and change when code is edited.
+"""Digests of arbitrary objects that are the same in every process, and err towards "changed".
 
-Installed libraries count by name and version. The user's own classes and functions count by their
-bytecode and by all that they refer to, so comments and moved lines make no difference.
+Installed libraries count by name and version. Each of the user's classes and functions, and each
+value that they load, gets an entry under its own name. Whatever refers to it holds only that name,
+so a change shows in one entry, and accepting it accepts nothing else.
 """
 
-import dis
 import hashlib
+import importlib.machinery
 import sys
-import sysconfig
-from collections.abc import Iterator
-from functools import cache, cached_property
+import uuid
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import reduce
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from dnest.data.digest import digest_of_data, is_data
+from dnest.data.digest import PLAIN, digest_of_data, is_data
+from dnest.runtime.store.functions import Library, Unknown, closure, loaded_by, members
+from dnest.runtime.store.libraries import is_library
+from dnest.runtime.store.objects import Global, parts_of
 
-_ATOMS = str | bytes | int | float | complex | np.generic | range | None
-_MUTATORS = frozenset({"append", "add", "extend", "update", "pop", "clear", "setdefault", "put"})
-_SUBSCRIPT_REACH = 12  # instructions from loading a container to storing into it
+_SAME_AS_PLAIN = frozenset({np.float64, np.int64, np.bool_, np.str_, np.complex128})
+# What Python itself notes on a class.
+_CLASS_NOTES = frozenset(
+    {"__doc__", "__module__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__"}
+    | {"__static_attributes__", "__annotations__", "__annotate_func__", "__annotations_cache__"}
+    | {"__abstractmethods__", "_abc_impl", "__dataclass_fields__", "__dataclass_params__"}
+    | {"__parameters__", "__orig_bases__"}
+)
+
+
+def digest_with_code(thing: Any) -> str:
+    """Of an object and all the code and values behind it; random if they cannot be compared."""
+    digester = Digester()
+    digest = digester.digest("", thing)
+    return uuid.uuid4().hex if digester.unknown else _hash(repr((digest, digester.code)))
 
 
 class Digester:
-    """Collects, on the way, each piece of user code and each library that it meets."""
+    """Collects, on the way, the user's code and values, the libraries, and what it cannot read."""
 
     def __init__(self) -> None:
-        self.code: dict[str, str] = {}
+        self.code: dict[str, list[str]] = {}  # several, since lambdas and others share a name
+        self.descriptions: dict[str, str] = {}
+        self.unknown: dict[str, str] = {}
         self.libraries: set[str] = set()
-        self._open: set[int] = set()
-        self._definitions: dict[Any, str] = {}
+        self._owner, self._depth = "", 0  # the entry that is being digested, and how far into it
+        self._seen: dict[int, tuple[Any, str]] = {}  # holds each object, so that its id stays its
 
-    def digest(self, thing: Any) -> str:
-        return hashlib.sha256(self._spell(thing).encode(errors="backslashreplace")).hexdigest()
+    def digest(self, name: str, thing: Any) -> str:
+        outer, self._owner, self._depth = (self._owner, self._depth), name, 0
+        try:
+            return _hash(self._spell(thing))
+        finally:
+            self._owner, self._depth = outer
 
     def _spell(self, thing: Any) -> str:
-        if isinstance(thing, _ATOMS):
+        if type(thing) in PLAIN:
             return repr(thing)
-        if is_data(thing):
-            return digest_of_data(thing)
-        if isinstance(thing, type | FunctionType | ModuleType):
-            return self._definition(thing)
-        if id(thing) in self._open:
-            return "cycle"
-        self._open.add(id(thing))
-        try:
-            return f"{self._definition(type(thing))}({','.join(self._contents(thing))})"
-        finally:
-            self._open.remove(id(thing))
+        if type(thing) in _SAME_AS_PLAIN:
+            return repr(thing.item())
+        if id(thing) not in self._seen:
+            # Should the object hold itself, that reference says which level it points to.
+            self._seen[id(thing)] = thing, f"cycle {self._depth}"
+            self._depth += 1
+            try:
+                text = self._contents(thing)
+            except Exception:  # raised by the object's own pickling, or by too deep a recursion
+                name = type(thing).__name__
+                text = self._contents(Unknown(name, f"an object of type {name}"))
+            finally:
+                self._depth -= 1
+            self._seen[id(thing)] = thing, text if len(text) < 100 else _hash(text)
+        return self._seen[id(thing)][1]
 
-    def _contents(self, thing: Any) -> list[str]:
-        if isinstance(thing, list | tuple):
-            return [self._spell(item) for item in thing]
-        if isinstance(thing, set | frozenset):
-            return sorted(map(self._spell, thing))
-        if isinstance(thing, dict):
-            return sorted(f"{self._spell(k)}:{self._spell(v)}" for k, v in thing.items())
-        if isinstance(thing, CodeType):
-            return [self._spell((thing.co_code, thing.co_names, thing.co_consts))]
-        if inner := _wrapped(thing):
-            return [self._spell(inner)]
-        try:
-            reduced = thing.__reduce_ex__(4)
-        except Exception:  # a lock or an open file, which says nothing about the work
-            return []
-        return [self.digest(reduced if isinstance(reduced, str) else reduced[:3])]
-
-    def _definition(self, thing: Any) -> str:
-        module = thing.__name__ if isinstance(thing, ModuleType) else thing.__module__ or "builtins"
-        name = getattr(thing, "__qualname__", module)
-        if _is_library(module):
-            self.libraries.add(module.partition(".")[0])
-            # What a decorator or factory of a library returns may hold the user's own function.
-            held = (
-                _closure(thing) if "<locals>" in getattr(_code_of(thing), "co_qualname", "") else []
-            )
-            held = [
-                one
-                for one in held
-                if isinstance(one, FunctionType) and not _is_library(one.__module__)
-            ]
-            return f"{module}.{name}{self._spell(held) if held else ''}"
+    def _contents(self, thing: Any) -> str:
+        kind = type(thing)
+        if kind in (list, tuple):
+            return f"{kind.__name__}({','.join(map(self._spell, thing))})"
+        if kind in (set, frozenset):
+            return f"set({','.join(sorted(map(self._spell, thing)))})"
+        if kind is dict:
+            return f"dict({','.join(self._spell(part) for pair in thing.items() for part in pair)})"
+        if kind is Unknown:
+            self.unknown[f"{self._owner}:{thing.name}"] = f"{thing.description} in {self._owner}"
+            return "unknown"
+        if kind in (Library, Global):
+            return self._library(thing.name if kind is Library else str(thing))
         if isinstance(thing, ModuleType):
-            return module  # the names that are used from it are followed by whoever uses them
-        if thing not in self._definitions:
-            # Lambdas, and classes made by one function, share a name.
-            taken = sum(known.partition("#")[0] == name for known in self._definitions.values())
-            label = self._definitions[thing] = f"{name}#{taken + 1}" if taken else name
-            parts = self._class(thing) if isinstance(thing, type) else self._function(thing)
-            self.code[label] = self.digest(parts)
-        return self._definitions[thing]
+            return self._module(thing)
+        if isinstance(thing, type):
+            return self._class(thing)
+        if kind is FunctionType:
+            return self._function(thing)
+        if is_data(thing):
+            return self._data(thing)
+        if isinstance(thing, set | frozenset):  # whose order changes from process to process
+            return self._spell([kind, set(thing), getattr(thing, "__dict__", None)])
+        if is_dataclass(thing) and kind.__module__.startswith("dnest."):  # without its caches
+            parts = {field.name: getattr(thing, field.name) for field in fields(thing)}
+            return f"{self._spell(kind)}({self._spell(parts)})"
+        return f"{self._spell(kind)}({self._spell(parts_of(thing))})"
 
-    def _class(self, cls: type) -> Any:
-        own = [base for base in cls.__mro__ if not _is_library(base.__module__)]
-        codes = (code for base in own for f in vars(base).values() for code in _codes(f))
-        state = {name for code in codes for name in _written(code)}
-        members = {
-            name: member
-            for name, member in vars(cls).items()
-            if name not in state and name != "_abc_impl" and not _is_bookkeeping(name, member)
-        }
-        return cls.__bases__, members
+    def _data(self, data: Any) -> str:
+        kind, content = type(data), digest_of_data(data, self._spell)
+        package = kind.__module__.partition(".")[0]
+        if kind in (np.ndarray, np.memmap) or package in ("pandas", "scipy"):
+            return content
+        if kind is np.ma.MaskedArray:
+            return content + self._spell(data.fill_value)
+        if isinstance(data, np.ndarray):
+            return content + self._spell([kind, object.__getstate__(data)])
+        # pandas keeps its blocks and caches among the attributes of a subclass.
+        listed = getattr(data, "_metadata", ())
+        added = {k: v for k, v in vars(data).items() if k in listed or not k.startswith("_")}
+        return content + self._spell([kind, added])
 
-    def _function(self, function: FunctionType) -> Any:
-        codes = list(_codes(function))
-        names = {name for code in codes for name in code.co_names}
-        # What the code itself writes to, such as a counter, is its state and no part of it.
-        state = {name for code in codes for name in _written(code)}
-        cells = dict(zip(function.__code__.co_freevars, _closure(function), strict=False))
-        used = {name: function.__globals__[name] for name in names if name in function.__globals__}
-        modules = [m for m in (used | cells).values() if isinstance(m, ModuleType)]
-        modules += [sys.modules[name] for name in sorted(_imported(codes)) if name in sys.modules]
-        for module in modules:  # the list grows as submodules turn up
-            self._definition(module)
-            if not _is_library(module.__name__):
-                found = {
-                    name: vars(module)[name]
-                    for name in sorted(names - state)
-                    if name in vars(module)
-                }
-                used |= {f"{module.__name__}.{name}": value for name, value in found.items()}
-                modules += [
-                    m for m in found.values() if isinstance(m, ModuleType) and m not in modules
-                ]
-        code = function.__code__
-        constants = [None if c is function.__doc__ else c for c in code.co_consts]
-        referred = [item for item in sorted((used | cells).items()) if item[0] not in state]
-        return (
-            code.co_code,
-            code.co_names,
-            constants,
-            function.__defaults__,
-            function.__kwdefaults__,
-            referred,
+    def _library(self, name: str) -> str:
+        self.libraries.add(name.partition(".")[0])
+        return name
+
+    def _module(self, module: ModuleType) -> str:
+        if is_library(module.__name__):
+            return self._library(module.__name__)
+        file = vars(module).get("__file__") or ""
+        if file.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
+            return self._definition(module, module.__name__, Path(file).read_bytes)
+        return self._definition(
+            module, module.__name__, lambda: self._values(members(vars(module)), module.__name__)
         )
 
+    def _class(self, cls: type) -> str:
+        name, in_python = cls.__qualname__, cls.__flags__ >> 8 & 3 == 2  # a mutable heap type
+        # `type(...)` and `make_dataclass` give a class the module of the library that calls them.
+        made = in_python and cls.__module__ in ("abc", "types") and not _is_importable(cls)
+        if is_library(cls.__module__) and not made and "<locals>" not in name:
+            return self._library(f"{cls.__module__}.{name}")
 
-def _is_bookkeeping(name: str, member: Any) -> bool:
-    """What Python itself notes on a class, such as its docstring and its first line."""
-    return (
-        name.startswith("__")
-        and name.endswith("__")
-        and not _wrapped(member)
-        and not isinstance(member, FunctionType)
-    )
+        def parts() -> Any:
+            held = {k: v for k, v in sorted(vars(cls).items()) if k not in _CLASS_NOTES}
+            compiled = None if in_python else sys.modules[cls.__module__]
+            return type(cls), cls.__bases__, compiled, self._values(held, name, f"{name}.")
 
+        return self._definition(cls, name, parts)
 
-def _wrapped(thing: Any) -> list[Any]:
-    """The functions inside a descriptor or a decorator's object."""
-    if isinstance(thing, property):
-        return [thing.fget, thing.fset]
-    if isinstance(thing, cached_property):
-        return [thing.func]
-    inner = getattr(thing, "__dict__", {}).get("__wrapped__") or getattr(thing, "__func__", None)
-    return [inner, getattr(thing, "__self__", None)] if isinstance(inner, FunctionType) else []
+    def _function(self, function: FunctionType) -> str:
+        # `functools.wraps` changes a function's module and name, but not its globals and code.
+        code, module = function.__code__, function.__globals__.get("__name__", "__main__")
+        name, defaults = code.co_qualname, (function.__defaults__, function.__kwdefaults__)
+        if is_library(module) and function.__globals__ is vars(sys.modules.get(module, sys)):
+            if is_library(function.__module__) and _is_importable(function):
+                return self._library(f"{function.__module__}.{function.__qualname__}")
+            # Made by a library's decorator or factory. singledispatch holds a cache besides.
+            held = vars(function)["registry"] if "singledispatch." in name else closure(function)
+            return self._library(f"{module}.{name}") + self._spell([code, defaults, held])
 
+        def parts() -> Any:
+            loaded = [self._value(key, value, name) for key, value in loaded_by(function)]
+            attributes = self._values(vars(function), name, f"{name}.")
+            return code, defaults, loaded, self._values(closure(function), name), attributes
 
-def _code_of(thing: Any) -> CodeType | None:
-    return thing.__code__ if isinstance(thing, FunctionType) else None
+        return self._definition(function, name, parts)
 
-
-def _closure(function: FunctionType) -> list[Any]:
-    def content(cell: Any) -> Any:
+    def _definition(self, thing: Any, name: str, parts: Callable[[], Any]) -> str:
+        self._seen[id(thing)] = thing, name  # for code that refers to itself
+        outer, self._owner = self._owner, name
         try:
-            return cell.cell_contents
-        except ValueError:
-            return None
+            return self._entry(name, f"the code of {name}", parts())
+        finally:
+            self._owner = outer
 
-    return [content(cell) for cell in function.__closure__ or ()]
+    def _values(self, values: dict[str, Any], user: str, prefix: str = "") -> dict[str, str]:
+        return {name: self._value(prefix + name, value, user) for name, value in values.items()}
 
+    def _value(self, name: str, value: Any, user: str) -> str:
+        if isinstance(value, type | FunctionType | ModuleType | Library | Unknown | property):
+            return self._spell(value)
+        return self._entry(name, f"the value of {name} in the code of {user}", value)
 
-def _codes(thing: Any) -> Iterator[CodeType]:
-    """A function's code, and that of the functions inside it."""
-    if isinstance(code := _code_of(thing) or thing, CodeType):
-        yield code
-        for constant in code.co_consts:
-            yield from _codes(constant)
-
-
-def _imported(codes: list[CodeType]) -> set[str]:
-    steps = (step for code in codes for step in dis.get_instructions(code))
-    return {step.argval for step in steps if step.opname == "IMPORT_NAME"}
-
-
-def _written(code: CodeType) -> Iterator[str]:
-    """Globals, closure cells and class attributes that the code assigns, or changes in place."""
-    steps = list(dis.get_instructions(code))
-    for i, step in enumerate(steps):
-        after = steps[i + 1 : i + 1 + _SUBSCRIPT_REACH]
-        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR") and after:
-            # `name[key] = ...` starts where `name` does; a mutator's result is dropped.
-            written = any(
-                s.opname == "STORE_SUBSCR" and _start(s) == _start(step) for s in after
-            ) or (
-                str(after[0].argval) in _MUTATORS
-                and any(s.opname == "POP_TOP" and _start(s) == _start(step) for s in steps[i:])
-            )
-        elif step.opname == "STORE_ATTR":
-            written = "self" not in str(steps[i - 1].argval)
-        else:
-            written = step.opname in ("STORE_GLOBAL", "STORE_DEREF")
-        if written:
-            yield step.argval
+    def _entry(self, name: str, description: str, parts: Any) -> str:
+        digest = self.digest(name, parts)
+        known = self.code.setdefault(name, [])
+        self.descriptions.setdefault(name, description)
+        if digest not in known:
+            known.append(digest)
+        return f"{name}#{known.index(digest)}"
 
 
-def _start(step: dis.Instruction) -> tuple[Any, ...]:
-    return (step.positions.lineno, step.positions.col_offset) if step.positions else ()
+def _is_importable(thing: Any) -> bool:
+    path, module = thing.__qualname__.split("."), sys.modules.get(thing.__module__)
+    return reduce(lambda owner, name: getattr(owner, name, None), path, module) is thing
 
 
-@cache
-def _is_library(module: str | None) -> bool:
-    package = (module or "builtins").partition(".")[0]
-    if package in sys.stdlib_module_names or package == "dnest":
-        return True
-    file = getattr(sys.modules.get(module or package), "__file__", None)
-    if package == "__main__" or file is None:
-        return False
-    roots = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
-    path = Path(file)
-    return any(map(path.is_relative_to, roots)) or not {
-        "site-packages",
-        "dist-packages",
-    }.isdisjoint(path.parts)
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()

@@ -1,105 +1,98 @@
-"""The store's folder: what work it is for, and a journal of what is finished of it."""
+"""The store's folder: what work it is for, and which differences from that were accepted."""
 
 import json
 import os
-import pickle
-import threading
-import time
-import uuid
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from dnest.errors import StoreError
 from dnest.runtime.files import write_atomically, writing_to
-from dnest.runtime.frames import frame, unframe
-from dnest.runtime.ledger import Record
+from dnest.runtime.store.changes import accepted_changes
 from dnest.runtime.store.claim import claimed
-from dnest.runtime.store.identity import Identity, differences
+from dnest.runtime.store.identity import Entry, Identity
+from dnest.runtime.store.journal import Journal
 
-_SYNC_EVERY = 1.0  # seconds of work that a power cut may cost
+FORMAT = 2
+IDENTITY = "work/identity.json"
+# Names a folder of journals, and the entry of the identity that only a permutation test has.
+PERMUTATIONS = "permutations"
 
 
+@dataclass(frozen=True)
 class Store:
-    """Each run appends to a journal of its own, so no file ever has two writers."""
-
-    def __init__(self, work: Path, after_death: bool) -> None:
-        self.work, self.after_death = work, after_death
-        self._journal: int | None = None
-        self._synced = time.monotonic()
-        self._closed = False
-        self._lock = threading.Lock()
-
-    def records(self) -> Iterator[Record]:
-        for path in sorted(self.work.glob("journal-*")):
-            yield from (record for record, _ in unframe(path.read_bytes()))
-
-    def keep(self, record: Record) -> None:
-        try:
-            content = memoryview(frame(record))
-        except (pickle.PicklingError, TypeError):
-            return  # a final model that cannot be pickled is fitted again
-        with self._lock, writing_to(self.work.parent):
-            if self._closed:
-                return  # from a thread that outlived Ctrl-C
-            if self._journal is None:
-                name = f"journal-{len(list(self.work.glob('journal-*'))):05}-{uuid.uuid4().hex[:8]}"
-                flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
-                self._journal = os.open(self.work / name, flags, 0o666)
-            while content:
-                content = content[os.write(self._journal, content) :]
-            if time.monotonic() - self._synced >= _SYNC_EVERY:
-                os.fsync(self._journal)
-                self._synced = time.monotonic()
-
-    def close(self) -> None:
-        with self._lock, writing_to(self.work.parent):
-            self._closed = True
-            if self._journal is not None:
-                os.close(self._journal)
+    journal: Journal
+    permutations: Journal
+    accepted: dict[str, str]  # in this run and in all before it
+    after_death: bool
 
 
 @contextmanager
-def opened(folder: Path, identity: Identity, reserved: list[str]) -> Iterator[Store]:
-    """Claim the folder for this work. `reserved` are the other files that the run will write."""
-    work = folder / "work"
-    _check(folder, identity, reserved)  # first, so that a refusal leaves no trace
+def opened(
+    folder: Path, identity: Identity, accept: Collection[str], optimized: bool
+) -> Iterator[Store]:
+    """Claim the folder for this work."""
+    _matched(folder, identity, accept)  # first, so that a refusal leaves no trace
     with ExitStack() as stack:
         with writing_to(folder):
-            work.mkdir(parents=True, exist_ok=True)
-            after_death = stack.enter_context(claimed(work))
-            if not _check(folder, identity, reserved):
-                write_atomically(
-                    work / "identity.json", json.dumps(identity, indent=1).encode(), durably=True
-                )
-        store = Store(work, after_death)
-        stack.callback(store.close)
-        yield store
-
-
-def _check(folder: Path, identity: Identity, reserved: list[str]) -> bool:
-    """Whether the folder already is a store of this work; raises if it holds anything else."""
-    path = folder / "work" / "identity.json"
-    if not path.is_file():
-        taken = [name for name in reserved if (folder / name).exists()]
-        if taken or any(path.parent.glob("journal-*")):
-            raise StoreError(
-                f"{folder} holds {taken[0] if taken else 'a journal'} but no record of what work "
-                "that belongs to, and nothing is overwritten. Use a new folder as the store."
+            (folder / "work").mkdir(parents=True, exist_ok=True)
+            after_death = stack.enter_context(claimed(folder / "work"))
+            entries, accepted = _matched(folder, identity, accept)
+            content = {"format": FORMAT, "accepted": accepted, "entries": entries}
+            write_atomically(
+                folder / IDENTITY, json.dumps(content, indent=1).encode(), durably=True
             )
-        return False
-    try:
-        stored: Any = json.loads(path.read_bytes())
-        found = differences(stored, identity)
-    except (ValueError, KeyError, TypeError) as error:
-        raise StoreError(
-            f"{path} is damaged, so the work in {folder} cannot be matched to this study. Restore "
-            "the file, or use a new folder as the store."
-        ) from error
-    if found:
-        raise StoreError(
-            f"The store {folder} holds other work. What differs: {'; '.join(found)}. Nothing was "
-            "changed. Undo the difference to resume, or use a new folder."
+        journal, permutations = (
+            stack.enter_context(closing(Journal(place / "work", optimized)))
+            for place in (folder, folder / PERMUTATIONS)
         )
-    return True
+        yield Store(journal, permutations, accepted, after_death)
+
+
+def check_unused(folder: Path) -> None:
+    """For a folder that is to become a store."""
+    for work in (folder / "work", folder / PERMUTATIONS / "work"):
+        blocking = [p for p in (work, work.parent) if os.path.lexists(p) and not p.is_dir()]
+        for path in [*blocking, *work.glob("journal-*"), *work.glob("identity.json")]:
+            raise StoreError(
+                f"{path} exists and belongs to no known work, and it is not overwritten. Use a new "
+                "folder as the store."
+            )
+
+
+def _matched(
+    folder: Path, identity: Identity, accept: Collection[str]
+) -> tuple[Identity, dict[str, str]]:
+    """The store's identity and accepted changes from now on; raises if it holds other work."""
+    if not (folder / IDENTITY).is_file():
+        check_unused(folder)
+        return identity, {}
+    stored, accepted = read_identity(folder)
+    # A run without a permutation test says nothing about one, nor does a store without one.
+    identity = {name: entry for name, entry in stored.items() if name == PERMUTATIONS} | identity
+    stored = {name: entry for name, entry in identity.items() if name == PERMUTATIONS} | stored
+    for name, change in accepted_changes(folder, stored, identity, accept).items():
+        if change not in (earlier := accepted.setdefault(name, change)):
+            accepted[name] = f"{earlier}, then {change}"
+    return identity, accepted
+
+
+def read_identity(folder: Path) -> tuple[Identity, dict[str, str]]:
+    """What work a store is for, and the changes that were accepted in it."""
+    path = folder / IDENTITY
+    try:
+        content = json.loads(path.read_bytes())
+        if (1 if "work" in content else content["format"]) != FORMAT:
+            raise StoreError(
+                f"The store {folder} was made by a release of dnest that records work differently, "
+                "so it cannot be resumed. If its run finished, dnest.load still opens the result. "
+                "Finish it with that release, or use a new folder as the store."
+            )
+        entries = {name: Entry(*entry) for name, entry in content["entries"].items()}
+        return entries, dict(content["accepted"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise StoreError(
+            f"{path} is damaged or not dnest's, so the work in {folder} cannot be matched to this "
+            "study. Restore the file, or use a new folder as the store."
+        ) from error

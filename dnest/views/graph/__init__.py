@@ -6,11 +6,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from dnest.errors import InputError, StoreError
+from dnest.errors import InputError
 from dnest.graph.build import collector_paused
 from dnest.graph.keys import ReadGraph, kind_of
 from dnest.procedure.study import Study
-from dnest.runtime.files import write_atomically
+from dnest.runtime.files import check_replaceable, write_output
 from dnest.views.graph.belonging import check_result
 from dnest.views.graph.form import Form, heading
 from dnest.views.graph.outcomes import Run
@@ -55,10 +55,7 @@ def visualize(
 
         form = Form(_rewritten(graph, optimize) if optimized else graph, study, texts, run)
         content = render_figure(form, dataset, suffix, bool(optimized), fold)
-    try:
-        write_atomically(path, content)
-    except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror or error}.") from error
+    write_output(path, content)
     return path
 
 
@@ -88,6 +85,7 @@ def check_path(path: Path) -> str:
     if path.is_dir() or not path.parent.is_dir():
         fault = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
         raise InputError(f"Cannot draw into {path}: {fault}. Name a file in a folder that exists.")
+    check_replaceable(path)
     return suffix
 
 

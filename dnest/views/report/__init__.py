@@ -8,14 +8,13 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dnest.errors import InputError, suggest
-from dnest.runtime.files import write_atomically, writing_to
+from dnest.runtime.files import check_replaceable, write_output, writing_to
 from dnest.views.checks import run_checks
 from dnest.views.finished import Finished
 from dnest.views.methods import describe_methods
 from dnest.views.report import tables
 from dnest.views.report.lead import lead
 
-_SIGNATURE = b'<meta name="generator" content="dnest report">'
 _OPTIONS = ("comparison", "subgroups", "title", "notes", "cautions")
 _TEMPLATES = Environment(
     loader=PackageLoader(__name__, "templates"),
@@ -47,6 +46,7 @@ def write_report(
             f"The report is a web page, so its name must end in .html; received {str(path)!r}. "
             "For a PDF, print the page from a browser."
         )
+    check_replaceable(path)
     page = _TEMPLATES.get_template("report.html").render(
         comparison=tables.comparison(comparison),
         directions=tables.directions(result, comparison),
@@ -61,7 +61,7 @@ def write_report(
     )
     with writing_to(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, page.encode(errors="backslashreplace"))
+    write_output(path, page.encode(errors="backslashreplace"))
     return path
 
 
@@ -74,8 +74,3 @@ def for_notebook(result: Finished) -> str:
 def _essentials(result: Finished) -> dict[str, Any]:
     checks = list(run_checks(result).itertuples())
     return {"lead": lead(result), "metrics": tables.metrics(result), "checks": checks}
-
-
-def is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return _SIGNATURE in file.read(500)

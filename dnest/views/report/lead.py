@@ -23,6 +23,7 @@ def lead(result: Finished) -> dict[str, Any]:
         findings.pooled_caution(name, result.metrics.loc[name])
         for name in about["credits_fold_differences"]
     ]
+    further = findings.on_permutations(about), findings.on_accepted_changes(about)
     return {
         "model": findings.pipelines(about, " → "),
         "rows": counted(about["n_rows"], "row"),
@@ -38,7 +39,7 @@ def lead(result: Finished) -> dict[str, Any]:
             "to held-out rows. It does not assess any one fitted model, data from another "
             "population, or anything done to the data before this run."
         ),
-        "further": [*cautions, *filter(None, [findings.on_permutations(about)])],
+        "further": [*cautions, *filter(None, further)],
         "choices": findings.choices(about),
         "search": (about.get("search") or {}).get("description"),
         "stability": findings.on_stability(result),
