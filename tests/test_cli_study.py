@@ -93,7 +93,7 @@ def test_any_value_is_taken_or_refused_by_its_key(command, key, value):
 def test_every_flag_is_a_key_and_every_key_is_in_the_manual(command):
     keys = {*Study.model_fields, *Read.model_fields}
     found = re.findall(r"^  --([\w-]+)", command("run", "--help").out, re.MULTILINE)
-    assert {flag.replace("-", "_") for flag in found} - keys == {"json"}
+    assert {flag.replace("-", "_") for flag in found} - keys == {"json", "accept_change"}
     manual = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
     assert [key for key in keys if f"`{key}`" not in manual] == []
 

@@ -140,10 +140,12 @@ def test_one_answer_anywhere_and_a_store_resumes_and_grows(calls, client, tmp_pa
 
     whole = nulls(6, scheduler=client)
     assert nulls(6, optimize=False, n_jobs=2) == whole
+    calls.clear()  # the fake loads this list, so the store compares it
     assert nulls(4, store=tmp_path) == whole[:4]
     calls.clear()
     assert nulls(6, store=tmp_path, scheduler="sync") == whole
     assert len(calls) == 2 * 3 * (2 * 2 + 1)
+    calls.clear()
     cv.run(X, Y, store=tmp_path)  # which must not erase the test
     assert dnest.load(tmp_path).null_scores.score.tolist() == whole
 

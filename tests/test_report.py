@@ -241,7 +241,7 @@ def test_a_report_that_cannot_be_written_does_not_lose_the_run(command, monkeypa
     def full(*args):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("dnest.runtime.files.write_atomically", full)
+    monkeypatch.setattr("dnest.views.report.write_output", full)
     outcome = command(*RUN, "--json")
     assert outcome.json["estimate"] == dnest.load("out").estimate
     assert "No space left" in outcome.err and "again with: dnest report" in outcome.err

@@ -158,6 +158,20 @@ def test_resuming_does_not_freeze_the_globals_of_a_notebook(tmp_path):
     assert run().final_model.alpha == 1000
 
 
+@pytest.mark.parametrize(
+    "line",
+    ["alpha", "globals()['alpha']", "pd.DataFrame({'a': [1]}).query('a > @alpha')"],
+)
+def test_code_without_a_module_is_read_however_it_loads_a_global(line, tmp_path):
+    namespace = {"alpha": 1, "pd": pd}
+    exec(NOTEBOOK.format(line), namespace)
+    plan = small(namespace["Model"](), outer=2, final=False).plan(X, y)
+    plan.run(store=tmp_path, scheduler="sync"), plan.run(store=tmp_path)
+    namespace["alpha"] = 2
+    with pytest.raises(dnest.StoreError, match="differs: the value of alpha"):
+        plan.run(store=tmp_path)
+
+
 def test_a_global_with_the_name_of_an_argument_is_accepted_apart(tmp_path):
     namespace, run = in_notebook("seed", seed=1)
     run(store=tmp_path)

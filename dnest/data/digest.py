@@ -71,7 +71,10 @@ class _Content:
             self.feed(np.ma.getmaskarray(values))
         values = np.atleast_1d(np.asarray(values))
         self._note(str(values.dtype))
-        if values.dtype.hasobject:
+        if values.dtype.names:  # by field, since the padding between fields holds anything
+            for name in values.dtype.names:
+                self.feed(values[name])
+        elif values.dtype.hasobject:
             for cell in values.ravel().tolist():
                 self._note(repr(cell) if type(cell) in PLAIN else self._spell(cell))
         else:

@@ -20,7 +20,7 @@ import numpy as np
 
 from dnest.data.digest import PLAIN, digest_of_data, is_data
 from dnest.runtime.store.functions import Library, Unknown, closure, loaded_by, members
-from dnest.runtime.store.libraries import is_library
+from dnest.runtime.store.libraries import COMPILERS, is_library
 from dnest.runtime.store.objects import Global, parts_of
 
 _SAME_AS_PLAIN = frozenset({np.float64, np.int64, np.bool_, np.str_, np.complex128})
@@ -28,8 +28,9 @@ _SAME_AS_PLAIN = frozenset({np.float64, np.int64, np.bool_, np.str_, np.complex1
 _CLASS_NOTES = frozenset(
     {"__doc__", "__module__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__"}
     | {"__static_attributes__", "__annotations__", "__annotate_func__", "__annotations_cache__"}
-    | {"__abstractmethods__", "_abc_impl", "__dataclass_fields__", "__dataclass_params__"}
-    | {"__parameters__", "__orig_bases__"}
+    | {"__abstractmethods__", "_abc_impl", "__parameters__", "__orig_bases__"}
+    # These follow from a pydantic model's fields, and hold addresses.
+    | {"__pydantic_core_schema__", "__pydantic_serializer__", "__pydantic_validator__"}
 )
 
 
@@ -135,9 +136,9 @@ class Digester:
 
     def _class(self, cls: type) -> str:
         name, in_python = cls.__qualname__, cls.__flags__ >> 8 & 3 == 2  # a mutable heap type
-        # `type(...)` and `make_dataclass` give a class the module of the library that calls them.
-        made = in_python and cls.__module__ in ("abc", "types") and not _is_importable(cls)
-        if is_library(cls.__module__) and not made and "<locals>" not in name:
+        # A class from `exec`, `type(...)` or a factory may claim the module of a library.
+        made = in_python and not _is_importable(cls) and not cls.__module__.startswith(COMPILERS)
+        if is_library(cls.__module__) and not made:
             return self._library(f"{cls.__module__}.{name}")
 
         def parts() -> Any:

@@ -53,8 +53,13 @@ def opened(
 def check_unused(folder: Path) -> None:
     """For a folder that is to become a store."""
     for work in (folder / "work", folder / PERMUTATIONS / "work"):
-        blocking = [p for p in (work, work.parent) if os.path.lexists(p) and not p.is_dir()]
-        for path in [*blocking, *work.glob("journal-*"), *work.glob("identity.json")]:
+        for path in (work, work.parent):
+            if os.path.lexists(path) and not path.is_dir():
+                raise StoreError(
+                    f"Cannot write to {folder}: {path} is no folder, and is not overwritten. Use a "
+                    "new folder as the store."
+                )
+        for path in [*work.glob("journal-*"), *work.glob("identity.json")]:
             raise StoreError(
                 f"{path} exists and belongs to no known work, and it is not overwritten. Use a new "
                 "folder as the store."

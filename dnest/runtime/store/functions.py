@@ -8,6 +8,7 @@ import dis
 import importlib
 import importlib.util
 import itertools
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -76,6 +77,10 @@ def loaded_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
                 yield _followed(step.argval, namespace[step.argval], steps[at + 1 :])
             elif step.opname in _LOADS_A_GLOBAL and step.argval in _REACH_ANY_GLOBAL:
                 yield from members(namespace).items()
+        for text in (constant for constant in code.co_consts if isinstance(constant, str)):
+            if {"query", "eval"} & set(code.co_names):  # pandas reads "@name" from the globals
+                names = re.findall(r"@(\w+)", text)
+                yield from ((name, namespace[name]) for name in names if name in namespace)
         for name in sorted(_REACH_ANY_MODULE.intersection(code.co_names)):
             yield name, Unknown(name, f"what {name} loads")
         if {"sys", "modules"} <= set(code.co_names):

@@ -9,13 +9,16 @@ from pathlib import Path
 
 from dnest.runtime.versions import CORE, display_name, versions_of
 
+# The modules that hold the types of compiled functions.
+COMPILERS = ("_cython_", "pybind11_builtins")
+
 
 def is_library(module: str | None) -> bool:
     """By where the module lies, since a user's file may have a library's name. Imports nothing."""
     package = (module or "builtins").partition(".")[0]
     if package in CORE or package in sys.builtin_module_names:
         return True
-    if package.startswith(("_cython_", "pybind11_builtins")):  # the types of compiled functions
+    if package.startswith(COMPILERS):
         return True
     if package == "__main__":
         return False

@@ -21,8 +21,8 @@ from dnest.runtime.store.functions import instructions
 from dnest.runtime.store.libraries import is_library
 
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
-# Entries of an object's state that decide nothing. `_ufunc` is the cache of np.vectorize.
-_NOTES = ("__doc__", "__module__", "__annotations__", "_sklearn_version", "_ufunc")
+# Entries of an object's state that decide nothing.
+_NOTES = ("__doc__", "__module__", "__annotations__", "_sklearn_version")
 
 
 class Global(str):
@@ -87,6 +87,8 @@ def _without_notes(owner: Any, state: Any) -> Any:
     if type(state) is not dict:
         return state
     state = {name: value for name, value in state.items() if name not in _NOTES}
+    if isinstance(owner, np.vectorize):
+        state.pop("_ufunc", None)  # a cache
     package = type(owner).__module__.partition(".")[0]
     if package == "scipy" and _is_global_generator(state.get("_random_state")):
         del state["_random_state"]
