@@ -122,6 +122,11 @@ def test_a_run_saved_in_format_1_opens_whole():
     assert "Fits and scores are weighted" in " ".join(str(loaded).split())
 
 
+def test_a_run_saved_in_format_1_pairs_with_a_new_one(result):
+    assert dnest.load(SAVED / "format-1").about["digests"] == result.about["digests"]
+    assert len(dnest.compare(SAVED / "format-1", result)) == 1
+
+
 SHAPES = {
     "metrics": (2, 8),
     "folds": (3, 9),
