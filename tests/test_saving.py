@@ -85,6 +85,7 @@ def test_pandas_alone_reads_it(result, tmp_path):
 def test_another_run_is_not_overwritten(result, tmp_path, classification):
     result.save(tmp_path)
     result.save(tmp_path)
+    iris_run().save(tmp_path)  # as when a script runs again; only the times differ
     other = small(DecisionTreeClassifier()).run(*classification)
     with pytest.raises(dnest.StoreError, match="overwrite=True"):
         other.save(tmp_path)

@@ -137,7 +137,7 @@ def _refuse_another_run(
     folder: Path, written: Mapping[str, list[str]], checksums: Mapping[str, str]
 ) -> None:
     """Saving the same run again loses nothing, nor does finishing a save that was cut off."""
-    for name in ("metrics.parquet", "folds.parquet", "predictions.parquet", "inner.parquet"):
+    for name in ("metrics.parquet", "folds.parquet", "predictions.parquet"):
         path = folder / name
         held = checksum_of(path.read_bytes()) if path.is_file() else None
         if held != checksums[name] and held in written.get(name, ()):
