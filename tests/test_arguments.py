@@ -18,10 +18,10 @@ from sklearn.ensemble import (
 )
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge, RidgeClassifier, RidgeCV
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 from dnest import DnestWarning, InputError
@@ -261,3 +261,63 @@ def test_an_independent_frozen_step_is_neither_refitted_nor_changed(run, calls):
         run(estimator, options={"frozen_is_independent": True}, sample_weight=WEIGHTS)
     assert "frozen" not in {call.name for call in calls}
     assert (vars(step), vars(model)) == before
+
+
+def encoded(last):
+    return make_pipeline(TargetEncoder(cv=KFold(2), target_type="continuous"), last)
+
+
+def by_hand(model, **params):
+    """The predictions of plain scikit-learn on two folds."""
+    with sklearn.config_context(enable_metadata_routing=False):
+        return cross_val_predict(model, X % 5 // 1, X[:, 1], cv=KFold(2), params=params)
+
+
+def predicted(model, optimize):
+    cv = small(model, outer=KFold(2), final=False)
+    result = cv.run(X % 5 // 1, X[:, 1], sample_weight=WEIGHTS, scheduler="sync", optimize=optimize)
+    return result.predictions.y_pred
+
+
+SCALED_RIDGE = make_pipeline(StandardScaler(), Ridge())
+needs_splitters = pytest.mark.skipif(sklearn.__version__.startswith("1.8"), reason="needs 1.9")
+
+
+@needs_splitters
+def test_weights_with_target_encoding_and_a_bagged_pipeline(optimize, routing):
+    model = encoded(BaggingRegressor(SCALED_RIDGE, n_estimators=2, random_state=0))
+    expected = by_hand(model, baggingregressor__sample_weight=WEIGHTS)
+    np.testing.assert_allclose(predicted(model, optimize), expected)
+
+
+@needs_splitters
+@pytest.mark.parametrize(
+    "last",
+    [
+        AdaBoostRegressor(n_estimators=2, random_state=0),
+        BaggingRegressor(SCALED_RIDGE, n_estimators=2, random_state=0),
+        RidgeCV(),
+        GridSearchCV(Ridge(), {"alpha": [0.1, 100]}, cv=2),
+    ],
+    ids=lambda last: type(last).__name__,
+)
+def test_routing_for_one_step_changes_no_other(last, optimize):
+    scaler = asking(StandardScaler(), sample_weight=True)
+    model = Pipeline([("union", make_union(scaler)), ("rest", encoded(last))])
+    plain = Pipeline([("scale", StandardScaler()), ("rest", encoded(last))])
+    keywords = "scale__sample_weight", f"rest__{type(last).__name__.lower()}__sample_weight"
+    expected = by_hand(plain, **dict.fromkeys(keywords, WEIGHTS))
+    np.testing.assert_allclose(predicted(model, optimize), expected)
+
+
+@needs_splitters
+def test_weights_routed_to_a_member_that_encodes_targets(optimize):
+    expected = by_hand(encoded(Ridge()), ridge__sample_weight=WEIGHTS)
+    model = VotingRegressor([("a", encoded(Ridge()))])
+    np.testing.assert_allclose(predicted(model, optimize), expected)
+
+
+def test_a_member_that_declines_weights_gets_none(run, calls):
+    declining = asking(RecordingRegressor("declining"), sample_weight=False)
+    run(VotingRegressor([("a", declining), ("b", last)]), sample_weight=WEIGHTS)
+    assert receivers(calls, "sample_weight", WEIGHTS) == {"last"}

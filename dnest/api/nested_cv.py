@@ -56,7 +56,8 @@ class NestedCV(Procedure):
     weigh_fits : bool
         False applies `sample_weight` to the scores alone.
     frozen_is_independent : bool
-        Declares that every `FrozenEstimator` was fitted on other data than this.
+        Declares that every `FrozenEstimator`, and any model in `fit_params`, was fitted on other
+        data than this.
     max_fits : int
         Larger plans are refused.
 
@@ -88,6 +89,7 @@ class NestedCV(Procedure):
         time: Any = None,
         fold_ids: Any = None,
         row_params: Mapping[str, Any] | None = None,
+        fit_params: Mapping[str, Any] | None = None,
     ) -> Plan:
         """Check the input, then build and audit the graph. Nothing is fitted.
 
@@ -106,7 +108,10 @@ class NestedCV(Procedure):
         fold_ids : shape (n_rows,)
             Each row's outer fold.
         row_params : dict
-            Further per-row arguments of `fit`.
+            Further per-row values, such as an offset. They go to `fit`, and with their rows to
+            `transform` and `predict`. A name without a step's prefix is for the last step.
+        fit_params : dict
+            Arguments of `fit` that are not per row, such as ``coef_init``, named in the same way.
         """
         source = X.resolved() if isinstance(X, SharedParquet) else None
         data = check_data(
@@ -118,6 +123,7 @@ class NestedCV(Procedure):
             time=time,
             fold_ids=fold_ids,
             row_params=row_params,
+            fit_params=fit_params,
         )
         return Plan(Setup.of(self, data, source))
 

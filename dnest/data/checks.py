@@ -9,13 +9,17 @@ import pandas as pd
 from scipy import sparse
 
 from dnest.data.dataset import Dataset, n_rows
+from dnest.data.fit_params import check_fit_params
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
+
+# What glum, XGBoost and LightGBM call the value that is added to each row's raw prediction.
+OFFSETS = ("offset", "base_margin", "init_score")
 
 
 @dataclass(frozen=True, eq=False)
 class CheckedData:
-    """The data set, and the per-row arguments that shape the folds but reach no estimator."""
+    """The data set, the per-row arguments that only shape the folds, and `fit_params`."""
 
     dataset: Dataset
     n_rows: int
@@ -24,6 +28,7 @@ class CheckedData:
     time_ranks: Array | None
     stratify: Array | None
     fold_ids: Array | None
+    fit_params: Mapping[str, Any]
 
 
 def check_data(
@@ -36,6 +41,7 @@ def check_data(
     time: Any = None,
     fold_ids: Any = None,
     row_params: Mapping[str, Any] | None = None,
+    fit_params: Mapping[str, Any] | None = None,
 ) -> CheckedData:
     n = _length("X", X)
     if n < 3:
@@ -61,6 +67,8 @@ def check_data(
         _check_target(y)
     columns = {name: _vector(name, values) for name, values in vectors.items()}
 
+    _check_offsets(row_params)
+
     per_row = dict(row_params)
     if sample_weight is not None:
         per_row["sample_weight"] = _check_weights(columns["sample_weight"])
@@ -74,6 +82,7 @@ def check_data(
         time_ranks=None if time is None else _time_ranks(columns["time"]),
         stratify=None if stratify is None else columns["stratify"].to_numpy(),
         fold_ids=None if fold_ids is None else columns["fold_ids"].to_numpy(),
+        fit_params=check_fit_params(fit_params, n, row_params),
     )
 
 
@@ -104,6 +113,15 @@ def _check_row_params(row_params: Any) -> Mapping[str, Any]:
                 f"Pass it as {name}= instead."
             )
     return row_params
+
+
+def _check_offsets(row_params: Mapping[str, Any]) -> None:
+    """The logarithm of no exposure is a common slip, and would fail every candidate."""
+    for name, given in row_params.items():
+        values = np.asarray(given) if name.rpartition("__")[2] in OFFSETS else None
+        if values is not None and values.dtype.kind == "f":
+            bad = ~np.isfinite(values).reshape(len(values), -1).all(axis=1)
+            _refuse_rows(f"row_params[{name!r}]", "missing or infinite", bad)
 
 
 def _check_order(given: Mapping[str, Any]) -> None:
@@ -162,7 +180,7 @@ def _refuse_rows(name: str, fault: str, bad: Array) -> None:
     if bad.any():
         raise InputError(
             f"{name} is {fault} in {bad.sum():,} of {len(bad):,} rows (positions "
-            f"{some(np.flatnonzero(bad)[:5])}{', ...' * int(bad.sum() > 5)}). "
+            f"{some(np.flatnonzero(bad)[:5])}{', ...' if bad.sum() > 5 else ''}). "
             "Correct those rows, or drop them from every argument."
         )
 

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from dnest.data.rows import Array, Rows
 from dnest.graph.lineage import MIXED, Lineage, follow
+from dnest.models.row_params import RowParamsEstimator, unwrapped
 from dnest.procedure.estimators import steps, takes_pairwise
 
 _SPARSE = ("Lasso", "Lars", "ElasticNet", "OrthogonalMatchingPursuit", "ARDRegression")
@@ -33,13 +34,12 @@ class Reading:
 
 
 def read_features(model: Any, X: Any) -> Reading | None:
-    """None if X has no columns, or the model cannot be read; that must not cost the run."""
-    try:
-        if len(X.shape) != 2 or takes_pairwise(model):
-            return None
-        return _read(*_last_step(model, Lineage.of(X.shape[1])))
-    except Exception:
+    """None if X has no columns."""
+    if isinstance(model, RowParamsEstimator):
+        model = unwrapped(model)
+    if len(getattr(X, "shape", ())) != 2 or takes_pairwise(model):
         return None
+    return _read(*_last_step(model, Lineage.of(X.shape[1])))
 
 
 def _last_step(model: Any, columns: Lineage) -> tuple[Any, Lineage]:
@@ -103,4 +103,4 @@ def _is_sparse(model: Any) -> bool:
     ratio = getattr(model, "l1_ratio_", getattr(model, "l1_ratio", None))
     if penalty is not None and ratio is not None:
         return bool(np.any(ratio))
-    return any(name in type(model).__name__ for name in _SPARSE)
+    return any(name in cls.__name__ for cls in type(model).__mro__ for name in _SPARSE)

@@ -77,15 +77,19 @@ def _transformed(stage: Stage, trained: Stage, context: Context) -> dict[str, An
     if trained.failure:
         return {}
     step = trained.fits[-1]
-    outcome = context.environment.call(
-        lambda: step.model.transform(step.recipe.guard(stage.data).X)
-    )
+    outcome = context.environment.call(apply, step, "transform", stage.data)
     if outcome.error is not None:
         return {"failure": outcome.failure}
     return {
         "data": stage.data.with_features(outcome.value),
         "warnings": stage.warnings + outcome.warnings,
     }
+
+
+def apply(fitted: Fit, method: str, data: Dataset) -> Any:
+    """Call a method of a fitted model on these rows, with the per-row values that it takes."""
+    data = fitted.recipe.guard(data)
+    return getattr(fitted.model, method)(data.X, **fitted.recipe.row_params(data))
 
 
 def drop_names(rows: Dataset | Stage) -> Dataset | Stage:

@@ -108,7 +108,7 @@ class Merger:
         branches = {}
         if (
             prefix
-            and not template.wiring.keywords
+            and template.wiring.passes_nothing
             and any(n.startswith(prefix) for n in self._tuned)
         ):
             for name, branch, columns in _branches(estimator):

@@ -1,12 +1,14 @@
 """The node that scores an inner fit."""
 
+import copy
 from time import perf_counter
 from typing import Any
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
-from dnest.graph.fitting import as_stage
+from dnest.graph.fitting import apply, as_stage
 from dnest.graph.values import Context, Fit, Output, Scores, Stage
+from dnest.models.row_params import bind
 from dnest.procedure.adjusting import Adjusting, Labels
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import Scorer
@@ -53,11 +55,17 @@ def measure(
 ) -> tuple[str | None, Array]:
     """The method that supplied predictions, which are kept in `responses`, and the sums."""
     if isinstance(metric, Scorer) and not metric.methods:
-        return None, metric.sums_of_model(fitted.model, data, truth)[0]
+        return None, metric.sums_of_model(_for_scorer(fitted, data), data, truth)[0]
     method = method_for(metric, fitted.model)
     if method not in responses:
         responses[method] = respond(fitted, method, data, truth)
     return method, metric.sums(truth, responses[method][None])[0]
+
+
+def _for_scorer(fitted: Fit, data: Dataset) -> Any:
+    """A scorer calls `predict(X)`, so the model must bring these rows' values along."""
+    values = fitted.recipe.row_params(data)
+    return bind(fitted.model, copy.deepcopy(values), data.X) if values else fitted.model
 
 
 def method_for(reader: Metric | Adjusting, model: Any) -> str:
@@ -66,6 +74,6 @@ def method_for(reader: Metric | Adjusting, model: Any) -> str:
 
 
 def respond(fitted: Fit, method: str, data: Dataset, truth: Truth) -> Any:
-    response = getattr(fitted.model, method)(fitted.recipe.guard(data).X)
+    response = apply(fitted, method, data)
     learned = None if method == "predict" else getattr(fitted.model, "classes_", None)
     return align(response, method, learned, truth.classes)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -63,20 +64,25 @@ class AdjustedClassifier(ClassifierMixin, BaseEstimator):
         return self.calibrator is not None or self.method == "predict_proba"
 
     @available_if(_has_probabilities)
-    def predict_proba(self, X: Any) -> Array:
-        output = getattr(self.estimator, self.method)(X)
+    def predict_proba(self, X: Any, **params: Any) -> Array:
+        output = getattr(self.estimator, self.method)(X, **params)
         return output if self.calibrator is None else self.calibrator.predict_proba(output)
 
     @available_if(lambda self: self.calibrator is None and self.estimator.decision_function)
-    def decision_function(self, X: Any) -> Array:
-        return self.estimator.decision_function(X)
+    def decision_function(self, X: Any, **params: Any) -> Array:
+        return self.estimator.decision_function(X, **params)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, **params: Any) -> Array:
         if self.threshold is None:
-            return np.asarray(self.classes_)[self.predict_proba(X).argmax(axis=1)]
-        chances = self._has_probabilities()
-        scores = self.predict_proba(X)[:, 1] if chances else self.decision_function(X)
+            return np.asarray(self.classes_)[self.predict_proba(X, **params).argmax(axis=1)]
+        if self._has_probabilities():
+            scores = self.predict_proba(X, **params)[:, 1]
+        else:
+            scores = self.decision_function(X, **params)
         return np.asarray(self.classes_)[(scores.astype(float) >= self.threshold).astype(int)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
+        return float(accuracy_score(y, self.predict(X, **params), sample_weight=sample_weight))
 
 
 def fit_calibrator(how: str, method: str, outputs: Array, truth: Truth) -> FrozenEstimator:

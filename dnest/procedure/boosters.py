@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.metrics import log_loss, mean_pinball_loss, mean_squared_error
 
 from dnest.data.dataset import Dataset
+from dnest.models.labels import LabelEncodedClassifier
 from dnest.procedure.estimators import kind
 
 STOPPING_PARAMS = (
@@ -32,7 +33,7 @@ class Booster(ABC):
     def patience(self, model: Any) -> int | None: ...
 
     @abstractmethod
-    def fit(self, model: Any, train: Dataset, held: Dataset) -> None: ...
+    def fit(self, model: Any, train: Dataset, held: Dataset, **params: Any) -> None: ...
 
     @abstractmethod
     def rounds(self, model: Any) -> int:
@@ -57,10 +58,10 @@ class _Histogram(Booster):
     def patience(self, model: Any) -> int:
         return int(model.n_iter_no_change)
 
-    def fit(self, model: Any, train: Dataset, held: Dataset) -> None:
+    def fit(self, model: Any, train: Dataset, held: Dataset, **params: Any) -> None:
         validation = {"X_val": held.X, "y_val": held.y, "sample_weight_val": held.weights}
         with _set(model, early_stopping=True):
-            model.fit(train.X, train.y, **train.per_row, **validation)
+            model.fit(train.X, train.y, **train.per_row, **validation, **params)
 
     def rounds(self, model: Any) -> int:
         return int(model.n_iter_)
@@ -72,19 +73,21 @@ class _Gradient(Booster):
     def patience(self, model: Any) -> int | None:
         return model.n_iter_no_change
 
-    def fit(self, model: Any, train: Dataset, held: Dataset) -> None:
+    def fit(self, model: Any, train: Dataset, held: Dataset, **params: Any) -> None:
         patience = model.n_iter_no_change or _PATIENCE
         # A generator, so each loss is computed only once its stage has been fitted.
         losses, seen = self._losses(model, held), list[float]()
 
-        def is_done(*_: Any) -> bool:
+        monitor = params.pop("monitor", None)
+
+        def is_done(*state: Any) -> bool:
             seen.append(next(losses))
-            return (
+            return bool(monitor and monitor(*state)) or (
                 len(seen) > patience and min(seen[-patience:]) > min(seen[:-patience]) - model.tol
             )
 
         with _set(model, n_iter_no_change=None):
-            model.fit(train.X, train.y, monitor=is_done, **train.per_row)
+            model.fit(train.X, train.y, monitor=is_done, **train.per_row, **params)
 
     def _losses(self, model: Any, held: Dataset) -> Iterator[float]:
         y, weights = held.y, held.weights
@@ -107,9 +110,9 @@ class _XGBoost(Booster):
     def patience(self, model: Any) -> int | None:
         return model.early_stopping_rounds
 
-    def fit(self, model: Any, train: Dataset, held: Dataset) -> None:
+    def fit(self, model: Any, train: Dataset, held: Dataset, **params: Any) -> None:
         beside = {f"{name}_eval_set": [values] for name, values in held.per_row.items()}
-        validation = {"eval_set": [(held.X, held.y)], "verbose": False, **beside}
+        validation = {"eval_set": [(held.X, held.y)], "verbose": False, **beside, **params}
         with _set(model, early_stopping_rounds=self.patience(model) or _PATIENCE):
             model.fit(train.X, train.y, **train.per_row, **validation)
 
@@ -122,9 +125,10 @@ class _XGBoost(Booster):
 class _LightGbm(Booster):
     def patience(self, model: Any) -> int | None:
         params = model.get_params()
-        return next((params[name] for name in STOPPING_PARAMS if params.get(name)), None)
+        given = (params.get(name) or 0 for name in STOPPING_PARAMS)
+        return next((rounds for rounds in given if rounds > 0), None)  # 0 and below mean never
 
-    def fit(self, model: Any, train: Dataset, held: Dataset) -> None:
+    def fit(self, model: Any, train: Dataset, held: Dataset, **params: Any) -> None:
         from lightgbm import early_stopping
 
         beside = {f"eval_{name}": [values] for name, values in held.per_row.items()}
@@ -132,9 +136,8 @@ class _LightGbm(Booster):
         # Its successor, eval_y, does not encode class labels. The filter ends with the run.
         warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
         validation = [(held.X, np.asarray(held.y))]
-        model.fit(
-            train.X, train.y, eval_set=validation, callbacks=[stop], **train.per_row, **beside
-        )
+        params["callbacks"] = [*(params.get("callbacks") or ()), stop]
+        model.fit(train.X, train.y, eval_set=validation, **train.per_row, **beside, **params)
 
     def rounds(self, model: Any) -> int:
         return int(model.best_iteration_ or model.n_estimators_)
@@ -150,6 +153,7 @@ _BOOSTERS = {
 
 def booster_for(model: Any) -> Booster | None:
     """Exact classes only: a subclass may fit in any way."""
+    model = model.wrapped if isinstance(model, LabelEncodedClassifier) else model
     library, name = type(model).__module__.partition(".")[0], type(model).__name__
     family = name.removesuffix("Classifier").removesuffix("Regressor")
     return _BOOSTERS.get(family) if library in ("sklearn", "xgboost", "lightgbm") else None

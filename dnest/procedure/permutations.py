@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,12 +32,14 @@ class Permuter:
     """Permutation p depends on the seed and on p alone.
 
     Weights move with y where they can, since they say how precise it is: a rate from a day's
-    exposure must not be given the weight of a year's.
+    exposure must not be given the weight of a year's. Offsets always do. If they stayed behind,
+    the real y would beat every permutation by its offset alone, whatever X holds.
     """
 
     exchanges: Exchanges
     moves_strata: bool
     seed: int
+    offsets: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, procedure: Procedure, study: Study, data: CheckedData) -> "Permuter":
@@ -55,7 +58,11 @@ class Permuter:
         )
         folds = _first_folds(study.design) if given else None
         exchanges = find_exchanges(_numbered(y), data.group_codes, data.dataset.weights, folds)
-        return cls(exchanges, moves_strata, derive_seed(study.seed, "permutations"))
+        wirings = (template.wiring for template in study.candidates.templates)
+        offsets = tuple(dict.fromkeys(name for wiring in wirings for name in wiring.offsets))
+        for name in offsets:
+            _check_moves_with_y(name, data.dataset.per_row[name], exchanges)
+        return cls(exchanges, moves_strata, derive_seed(study.seed, "permutations"), offsets)
 
     @property
     def moves_weights(self) -> bool:
@@ -63,7 +70,8 @@ class Permuter:
 
     @property
     def description(self) -> str:
-        return self.exchanges.description + ", together with its weights" * self.moves_weights
+        moved = " and ".join(("weights", *self.offsets) if self.moves_weights else self.offsets)
+        return self.exchanges.description + (f", together with its {moved}" if moved else "")
 
     def order(self, p: int) -> Array:
         """For each row, the row whose y it gets."""
@@ -72,11 +80,9 @@ class Permuter:
     def targets(self, data: Dataset, p: int) -> Dataset:
         """What moves, without X."""
         order = self.order(p)
-        y = take(data.y, order)
-        if hasattr(y, "set_axis"):
-            y = y.set_axis(data.y.index)
-        moved = {"sample_weight": take(data.weights, order)} if self.moves_weights else {}
-        return Dataset(None, y, moved)
+        names = ("sample_weight", *self.offsets) if self.moves_weights else self.offsets
+        moved = {name: _reordered(data.per_row[name], order) for name in names}
+        return Dataset(None, _reordered(data.y, order), moved)
 
     def permuted(self, data: CheckedData, p: int) -> CheckedData:
         given, moved = data.dataset, self.targets(data.dataset, p)
@@ -95,6 +101,24 @@ class Permuter:
             else not isinstance(folds, list | tuple | str | None)
             and class_name(folds) not in _SPLITTERS_THAT_IGNORE_Y
             for folds in (outer, procedure.inner)
+        )
+
+
+def _reordered(values: Any, order: Array) -> Any:
+    """Each row keeps its label."""
+    moved = take(values, order)
+    return moved.set_axis(values.index) if hasattr(moved, "set_axis") else moved
+
+
+def _check_moves_with_y(name: str, values: Any, exchanges: Exchanges) -> None:
+    if len(exchanges.cells) == len(exchanges.units):
+        return
+    codes = _numbered(np.asarray(values))
+    if (codes != codes[exchanges.firsts][exchanges.units]).any():
+        raise InputError(
+            f"permutation_test must move {name} with y, but y is exchanged between whole groups "
+            f"and {name} varies within them. Use one row for each group, or compare this run with "
+            "one without the features, by dnest.compare."
         )
 
 

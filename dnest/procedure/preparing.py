@@ -8,6 +8,7 @@ import numpy as np
 
 from dnest.data.checks import CheckedData
 from dnest.data.dataset import Dataset
+from dnest.data.fit_params import refuse_fitted_models
 from dnest.errors import InputError
 from dnest.procedure import estimators, feasibility
 from dnest.procedure.adjusting import check_adjusting, check_feasible, threshold_entry
@@ -112,8 +113,11 @@ def _workshop(procedure: Procedure, folds: Folds) -> Workshop:
         seed=derive_seed(procedure.seed, "early stopping"),
     )
     per_row = [n for n in data.dataset.per_row if procedure.weigh_fits or n != "sample_weight"]
+    independent = procedure.frozen_is_independent
+    if not independent:
+        refuse_fitted_models(data.fit_params)
     return Workshop(
-        procedure.estimator, procedure.seed, per_row, procedure.frozen_is_independent, stopping
+        procedure.estimator, procedure.seed, per_row, data.fit_params, independent, stopping
     )
 
 

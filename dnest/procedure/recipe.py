@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,9 +9,12 @@ import sklearn
 from sklearn.base import clone
 
 from dnest.data.dataset import Dataset
+from dnest.models.labels import accepting_labels, needs_codes
 from dnest.procedure.arguments import Wiring
-from dnest.procedure.estimators import leaves_inputs_alone, steps
-from dnest.procedure.stopping import Stopping
+from dnest.procedure.estimators import leaves_inputs_alone, parts, steps
+from dnest.procedure.fitters import unwrap_parts, wrap_parts
+from dnest.procedure.seeds import searched_estimators
+from dnest.procedure.stopping import Stopping, without_stopping
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +27,12 @@ class Template:
     threads: Mapping[str, Any] = field(default_factory=dict)
     stopping: Stopping | None = None
     read_only: bool = field(init=False)
+    # Whether a part takes no other labels than 0, 1, 2, ...
+    needs_codes: bool = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "read_only", leaves_inputs_alone(self.estimator))
+        object.__setattr__(self, "needs_codes", _holds_xgboost_classifier(self.estimator))
 
     def part(self, prefix: str, step: Any) -> "Template":
         """The template of one step of this pipeline."""
@@ -35,6 +40,13 @@ class Template:
         return Template(
             step, self.wiring.below(prefix), {}, stopping and replace(stopping, prefix="")
         )
+
+
+def _holds_xgboost_classifier(estimator: Any) -> bool:
+    return any(
+        needs_codes(part) or any(map(_holds_xgboost_classifier, searched_estimators(part)))
+        for _, part in parts(estimator)
+    )
 
 
 @dataclass(frozen=True, eq=False, slots=True, repr=False)
@@ -63,15 +75,24 @@ class Recipe:
             rows = data.X, data.y, data.per_row["groups"]
             estimator.set_params(**{k: list(cv.split(*rows)) for k, cv in splitters.items()})
         keywords = {keyword: data.per_row[name] for keyword, name in wiring.keywords.items()}
-        # Keywords are spelled either for routing or for step prefixes, whatever the user set.
-        with (
-            sklearn.config_context(enable_metadata_routing=wiring.routed if keywords else None),
-            stopping.applied(estimator, data) if stopping else nullcontext(estimator) as fitter,
-        ):
-            output = getattr(fitter, method)(data.X, data.y, **keywords)
+        if self.template.needs_codes:
+            estimator = accepting_labels(estimator, data.y)
+        if stopping:
+            estimator = stopping.applied(
+                estimator, data, wiring.fit_params.get(stopping.prefix, ())
+            )
+        estimator = wrap_parts(estimator, wiring)
+        with sklearn.config_context(enable_metadata_routing=wiring.routed):
+            output = getattr(estimator, method)(data.X, data.y, **keywords)
+        estimator = unwrap_parts(without_stopping(estimator) if stopping else estimator, wiring)
         if splitters:
             estimator.set_params(**splitters)
         return estimator, output
+
+    def row_params(self, data: Dataset) -> dict[str, Any]:
+        """What the fitted estimator's `transform` and `predict` take beside these rows' X."""
+        wiring = self.template.wiring
+        return {name: data.per_row[name] for name in wiring.names_for()} if wiring.wrapped else {}
 
     def last_step(self) -> "Recipe":
         *_, (prefix, step) = steps(self.template.estimator)

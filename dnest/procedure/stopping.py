@@ -1,7 +1,6 @@
 """Early stopping on a part of each fit's own training rows that respects groups and time."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -14,6 +13,8 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
 from dnest.errors import InputError
+from dnest.models.row_params import unwrapped
+from dnest.models.wrapper import replace_parts
 from dnest.procedure.assignment import spread_out
 from dnest.procedure.boosters import STOPPING_PARAMS, booster_for
 from dnest.procedure.estimators import kind, steps
@@ -60,21 +61,18 @@ class Stopping:
                 )
         return replace(self, prefix=prefix)
 
-    @contextmanager
-    def applied(self, estimator: Any, data: Dataset) -> Iterator[Any]:
-        """What to call `fit` on, so that `estimator` is fitted with its last step stopped early."""
+    def applied(self, estimator: Any, data: Dataset, constants: Collection[str]) -> Any:
+        """What to call `fit` on, so that the last step stops early; then see `without_stopping`.
+
+        `constants` are the keywords of that step's `fit` that are not per row.
+        """
         name = self.prefix.removesuffix("__")
         model = estimator.get_params()[name] if name else estimator
         booster = booster_for(model)
         if not (booster and (self.always or booster.asks(model))):
-            yield estimator
-            return
-        stopped = _Stopped(model, self._validation_rows(model, data))
-        if not name:
-            yield stopped
-            return
-        yield estimator.set_params(**{name: stopped})
-        estimator.set_params(**{name: model})
+            return estimator
+        stopped = _Stopped(model, self._validation_rows(model, data), tuple(constants))
+        return estimator.set_params(**{name: stopped}) if name else stopped
 
     def _validation_rows(self, model: Any, data: Dataset) -> tuple[Array, Array]:
         n, groups, times = n_rows(data.X), data.per_row.get("groups"), data.per_row.get(TIME)
@@ -91,6 +89,11 @@ class Stopping:
         else:
             held = times >= _start_of_latest(times[counts], strata, wanted)
         learns = ~np.isin(units, units[held])
+        if kind(model) == "classifier" and learns.any():
+            # No library validates on a class that it has not learned, so such rows train.
+            classes = _strata(model, data.y, n)
+            unlearned = np.isin(units, units[~np.isin(classes, classes[learns])])
+            learns, held = learns | unlearned, held & ~unlearned
         if not (held.any() and learns.any()):
             raise ValueError(
                 "Early stopping cannot set a validation part aside: this training set has too few "
@@ -99,10 +102,16 @@ class Stopping:
         return np.flatnonzero(learns), np.flatnonzero(held)
 
 
+def without_stopping(fitted: Any) -> Any:
+    return replace_parts(fitted, lambda part: part.model if isinstance(part, _Stopped) else part)
+
+
 def rounds_of(fitted: Any, stopping: Stopping | None) -> int | None:
     """Where the boosting step stopped, if it is one that may stop early."""
-    *_, (_, last) = steps(fitted)
-    booster = booster_for(last) if stopping else None
+    if not stopping:
+        return None
+    *_, (_, last) = steps(unwrapped(fitted))
+    booster = booster_for(last)
     return booster.rounds(last) if booster else None
 
 
@@ -145,14 +154,17 @@ def _start_of_latest(times: Array, strata: Array, wanted: int) -> float:
 class _Stopped(BaseEstimator):
     """Takes the model's place while its pipeline is fitted."""
 
-    def __init__(self, model: Any, parts: tuple[Array, Array]) -> None:
+    def __init__(self, model: Any, parts: tuple[Array, Array], constants: tuple[str, ...]) -> None:
         self.model = model
         self.parts = parts
+        self.constants = constants
 
-    def fit(self, X: Any, y: Any, **per_row: Any) -> "_Stopped":
-        booster, rows = booster_for(self.model), Dataset(X, y, per_row)
+    def fit(self, X: Any, y: Any, **params: Any) -> "_Stopped":
+        constants = {keyword: params.pop(keyword) for keyword in self.constants}
+        booster, rows = booster_for(self.model), Dataset(X, y, params)
         assert booster is not None
-        booster.fit(self.model, *(rows.at(part) for part in self.parts))
+        train, held = (rows.at(part) for part in self.parts)
+        booster.fit(self.model, train, held, **constants)
         return self
 
     def get_metadata_routing(self) -> Any:

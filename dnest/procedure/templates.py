@@ -19,6 +19,8 @@ from dnest.procedure.stopping import Stopping
 _THREAD_PARAMS = ("n_jobs", "nthread", "num_threads", "thread_count")
 # Parameters and values that change how an estimator is seeded, wired, sliced or guarded.
 _SHAPING_PARAMS = ("random_state", "cv", "shuffle", "copy", "copy_X", "probability")
+# These decide whether an offset can be honoured.
+_OFFSET_PARAMS = ("objective", "boosting_type", "reg_sqrt", "oob_score")
 _SHAPING_VALUES = ("passthrough", "drop", "precomputed", "liblinear")
 
 
@@ -29,6 +31,7 @@ class Workshop:
     estimator: Any
     seed: int
     per_row: Collection[str]
+    fit_params: Mapping[str, Any]
     trust_frozen: bool
     stopping: Stopping | None
 
@@ -44,7 +47,13 @@ class Workshop:
     def shaping(self, lists: Mapping[str, Any]) -> list[str]:
         """The parameters whose values change the estimator's make-up."""
         defaults = self.estimator.get_params()
-        return [name for name, values in lists.items() if _shapes(name, values, defaults.get(name))]
+        has_row_params = any(name not in ("sample_weight", "groups") for name in self.per_row)
+        return [
+            name
+            for name, values in lists.items()
+            if _shapes(name, values, defaults.get(name))
+            or (has_row_params and name.rpartition("__")[2] in _OFFSET_PARAMS)
+        ]
 
     def template(self, params: Mapping[str, Any], tuned: Collection[str]) -> Template:
         estimator = _configure(self.estimator, params, tuned)
@@ -53,7 +62,8 @@ class Workshop:
         threads = _cap_threads(estimator)
         seed_estimator(estimator, self.seed)
         stopping = self.stopping and self.stopping.for_estimator(estimator, tuned)
-        return Template(estimator, wire(estimator, self.per_row), threads, stopping)
+        wiring = wire(estimator, self.per_row, self.fit_params)
+        return Template(estimator, wiring, threads, stopping)
 
 
 def _shapes(name: str, values: Any, default: Any) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dnest.data.rows import Array
+from dnest.models.labels import accepting_labels, needs_codes
 from dnest.sweeps.inputs import weight_keyword
 from dnest.sweeps.interface import Declined, Setting, Sweep, Swept
 from dnest.sweeps.settings import is_count
@@ -31,7 +32,9 @@ class SizeSweep(Sweep):
     ) -> Swept:
         (name,) = self.varies
         sizes = [setting[name] for setting in settings]
-        model = estimator.set_params(**{name: max(sizes)}).fit(X, y, **weight_keyword(weights))
+        model = estimator.set_params(**{name: max(sizes)})
+        model = accepting_labels(model, y) if needs_codes(model) else model
+        model.fit(X, y, **weight_keyword(weights))
         classes = getattr(model, "classes_", None)
         if isinstance(classes, list):
             raise Declined("y has several columns of labels")

@@ -1,0 +1,75 @@
+"""Predictions of a LightGBM model trained with `init_score`, which it cannot add itself."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+from sklearn.base import is_classifier
+
+from dnest.data.rows import Array
+from dnest.errors import InputError
+
+# LightGBM's objectives and their aliases, by what turns a raw score into a prediction.
+_IDENTITY = """regression regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error
+rmse regression_l1 l1 mean_absolute_error mae huber fair quantile mape
+mean_absolute_percentage_error lambdarank rank_xendcg"""
+_EXP = "poisson gamma tweedie"
+_LOGISTIC = "cross_entropy xentropy"
+_SCALED_LOGISTIC = "binary multiclassova multiclass_ova ova ovr"
+_SOFTMAX = "multiclass softmax"
+_OBJECTIVE_ALIASES = ("objective_type", "app", "application", "loss")
+
+
+def is_lightgbm(model: Any) -> bool:
+    """Whether a model or class predicts by LightGBM's own methods, which ignore `init_score`."""
+    methods = (
+        getattr(model, name) for name in ("predict", "predict_proba") if hasattr(model, name)
+    )
+    return {str(method.__module__).partition(".")[0] for method in methods} == {"lightgbm"}
+
+
+def inverse_link(model: Any) -> Callable[[Array], Array]:
+    """Of a fitted or unfitted model. Raises InputError for settings under which it is unknown."""
+    params, classifies = model.get_params(), is_classifier(model)
+    forest = {params.get(k) for k in ("boosting_type", "boosting", "boost")} & {
+        "rf",
+        "random_forest",
+    }
+    others = [k for k in ("reg_sqrt", *_OBJECTIVE_ALIASES) if params.get(k)]
+    default = "binary" if classifies else "regression"
+    objective = getattr(model, "objective_", params["objective"]) or default
+    if not (forest or others):
+        if objective in _IDENTITY.split() or (callable(objective) and not classifies):
+            return np.asarray
+        if objective in _EXP.split():
+            return np.exp
+        if objective in _LOGISTIC.split():
+            return expit
+        if objective in _SCALED_LOGISTIC.split():
+            return lambda raw: expit(params.get("sigmoid", 1) * raw)
+        if objective in _SOFTMAX.split():
+            return partial(softmax, axis=1)
+    setting = "boosting_type='rf'" if forest else f"objective={objective!r:.60}"
+    raise InputError(
+        "LightGBM predicts without init_score, and dnest cannot add it to the predictions of a "
+        f"model with {f'{others[0]}=' if others else setting}. Choose a boosted model with "
+        "objective= set to a name such as 'regression', 'poisson' or 'binary'."
+    )
+
+
+def predict_from(model: Any, method: str, X: Any, init_score: Any, **params: Any) -> Array:
+    """What `method` gives once `init_score` is added to the raw score."""
+    if params.get("pred_leaf") or params.get("pred_contrib"):
+        return getattr(model, method)(X, **params)
+    wants_raw = params.pop("raw_score", False) or method == "decision_function"
+    raw = model.predict(X, raw_score=True, **params)
+    raw = raw + np.asarray(init_score, dtype=float).reshape(raw.shape)
+    if wants_raw:
+        return raw
+    response = inverse_link(model)(raw)
+    if not is_classifier(model):
+        return response
+    chances = response if response.ndim == 2 else np.column_stack([1 - response, response])
+    return chances if method == "predict_proba" else model.classes_[chances.argmax(axis=1)]
