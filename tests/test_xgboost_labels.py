@@ -80,3 +80,9 @@ def test_early_stopping_on_latest_rows_that_hold_a_new_class():
     y[-2:] = 1
     result = small(MODEL, early_stopping=True).run(X, y, time=np.arange(90), scheduler="sync")
     assert list(result.final_model.classes_) == [0, 1, 2]
+
+
+def test_a_training_set_of_one_class():
+    model = dnest.LabelEncodedClassifier(clone(MODEL)).fit(X, np.full(90, "only"))
+    assert set(model.predict(X)) == {"only"}
+    np.testing.assert_array_equal(model.predict_proba(X), np.ones((90, 1)))

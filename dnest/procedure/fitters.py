@@ -40,10 +40,9 @@ def unwrap_parts(fitted: Any, wiring: Wiring) -> Any:
 
     def unwrap(part: Any) -> Any:
         if isinstance(scorer := vars(part).get("scoring"), SearchScorer):
-            part.scoring, part.scorer_ = (
-                scorer.scoring,
-                check_scoring(part.estimator, scorer.scoring),
-            )
+            part.scoring = scorer.scoring
+            if hasattr(part, "scorer_"):
+                part.scorer_ = check_scoring(part.estimator, scorer.scoring)
         done = isinstance(part, RowParamsEstimator) and not part.routes.keys() & set(AFTER_FIT)
         return part.wrapped if done or isinstance(part, OnPositions) else part
 
