@@ -25,7 +25,7 @@ def test_the_address_space_is_a_limit(options):
     before = process.rlimit(psutil.RLIMIT_AS)
     process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 500_000_000, before[1]))
     try:
-        with pytest.raises(dnest.InputError, match=r"about 7.8 GB.*ulimit -v leaves 0.[23] GB"):
+        with pytest.raises(dnest.InputError, match=r"about 7.81 GB.*ulimit -v leaves 0.00 GB"):
             dnest.NestedCV(Ridge(), GRID, **options).plan(X, Y)
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)
@@ -45,5 +45,5 @@ def test_a_parent_control_group_is_a_limit(entry, file, tmp_path, monkeypatch):
     (tmp_path / "own").write_text(f"3:cpu:/other\n{entry}\n")
     monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    with pytest.raises(dnest.InputError, match=r"job or container leaves 0.1 GB"):
+    with pytest.raises(dnest.InputError, match=r"job or container leaves 0.(09|10) GB"):
         dnest.NestedCV(Ridge(), GRID, repeats=300).plan(X, Y)

@@ -34,9 +34,9 @@ def check_size(procedure: Procedure, candidates: int, outer: int, inner: int, ro
         room, limit = memory.room()
         if needed > room:
             raise InputError(
-                f"This plan and its result need about {needed / 1e9:,.1f} GB of memory ({outer:,} "
+                f"This plan and its result need about {needed / 1e9:,.2f} GB of memory ({outer:,} "
                 f"outer folds, {splits * candidates:,} fits), but {limit} leaves "
-                f"{room / 1e9:,.1f} GB. Use fewer repeats, folds or candidates, or more memory."
+                f"{room / 1e9:,.2f} GB. Use fewer repeats, folds or candidates, or more memory."
             )
 
 

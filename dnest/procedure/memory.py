@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
-# Threads reserve address space for their stacks and heaps, far beyond what they use.
-_RESERVED = 250_000_000
+# A run's threads reserve address space for their stacks and heaps, far beyond what they use.
+_RESERVED, _RESERVED_PER_CORE, _MOST_CORES = 600_000_000, 75_000_000, 16
 _OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -17,16 +17,21 @@ def room() -> tuple[int, str]:
 
 
 def _rooms() -> Iterator[tuple[int, str]]:
+    import pyarrow as pa
+    from loky import cpu_count
+
+    pa.allocate_buffer(1)  # Arrow reserves up to a gigabyte of address space on its first use
     process = psutil.Process()
     used = process.memory_info()
     yield psutil.virtual_memory().available, "the free memory"
     if hasattr(psutil, "RLIMIT_AS"):
+        reserved = _RESERVED + _RESERVED_PER_CORE * min(cpu_count(), _MOST_CORES)
         for limit, taken, name in (
-            (psutil.RLIMIT_AS, used.vms, "ulimit -v"),
-            (psutil.RLIMIT_DATA, getattr(used, "data", used.rss), "ulimit -d"),
+            (psutil.RLIMIT_AS, used.vms + reserved, "ulimit -v"),
+            (psutil.RLIMIT_DATA, getattr(used, "data", used.rss) + reserved // 2, "ulimit -d"),
         ):
             if (cap := process.rlimit(limit)[0]) != psutil.RLIM_INFINITY:
-                yield cap - taken - _RESERVED, name
+                yield cap - taken, name
     for cap in _cgroup_limits():
         yield cap - used.rss, "the memory limit of the job or container"
 
