@@ -40,12 +40,13 @@ def sums_at_own_thresholds(
     blocks: Sequence[Scores], n_folds: int, context: Context
 ) -> Iterator[tuple[int, Array | float]]:
     """Each candidate's sums in every inner fold, at the threshold that it would get if it won."""
-    by_candidate: dict[int, list[tuple[Labels, Output]]] = defaultdict(list)
-    for block in sorted(blocks, key=lambda block: block.fold):
+    by_candidate: dict[int, dict[int, tuple[Labels, Output]]] = defaultdict(dict)
+    for block in blocks:
         for c, output in block.outputs.items():
-            by_candidate[c].append((block.labels, output))
-    for c, held_out in by_candidate.items():
-        if len(held_out) == n_folds:
+            by_candidate[c][block.fold] = block.labels, output
+    for c, by_fold in by_candidate.items():
+        if len(by_fold) == n_folds:
+            held_out = [by_fold[j] for j in range(n_folds)]
             sums = context.environment.call(_sums_at_best, held_out, context).value
             yield c, np.nan if sums is None else sums
 

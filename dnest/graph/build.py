@@ -1,6 +1,7 @@
 """The explicit graph: a node for each set of rows, fit, score, choice, refit and evaluation."""
 
 import gc
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from dnest.graph.selection import propose, select
 from dnest.graph.values import Context, Menu
 from dnest.procedure.design import Branch
 from dnest.procedure.study import Study
+
+_COSTLY_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,8 @@ def build(study: Study, dataset: Dataset, context: Context, token: str) -> tuple
 class _Builder:
     def __init__(self, study: Study, dataset: Dataset, context: Context, token: str) -> None:
         self.study, self.context, self.token = study, context, token
-        self.menu = Menu(study.rule, study.candidates)
+        shape = getattr(dataset.X, "shape", ())
+        self.menu = Menu(study.rule, study.candidates, math.prod(shape) > _COSTLY_CELLS)
         self.data = TaskRef((f"data-{token}",))
         self.graph: Graph = {self.data.key: DataNode(self.data.key, dataset)}
         self.names: dict[str, str] = {}

@@ -14,7 +14,7 @@ from dnest.graph.merge import Step
 from dnest.graph.parts import relate, summarize, sweep_parts
 from dnest.graph.scoring import score
 from dnest.graph.share import Job, SlotJob, Use
-from dnest.graph.sweeping import pick_step, score_sweep, sweep, sweep_step
+from dnest.graph.sweeping import pick_step, recheck, rescore, score_sweep, sweep, sweep_step
 from dnest.graph.values import Context
 from dnest.procedure.estimators import ignores_column_names
 
@@ -103,6 +103,14 @@ class Emitter:
             swept = self._add("sweep", use.train, number, sweep_parts, *fixed, *inputs)
             scores.append(self._score_sweep(unit, swept, use, use.held_out))
         return scores
+
+    def score_shortlist(self, unit: Sweeping, use: Use, shortlist: TaskRef) -> Key:
+        """Fit plainly those of the unit's candidates that will be on the shortlist."""
+        train, c = use.train, unit.members.candidates[0]
+        rows, held = (self._input(unit, train, side) for side in (train, use.held_out))
+        fits = self._add("recheck", train, c, recheck, rows, shortlist, unit.members)
+        given = fits, held, self.context, use.fold
+        return self._add("rescores", use.held_out, c, rescore, *given).key
 
     def _score_sweep(self, unit: Sweeping, swept: TaskRef, use: Use, train: Task) -> Key:
         rows, c = self._input(unit, train, use.held_out), unit.members.candidates[0]

@@ -21,17 +21,21 @@ class Fused:
     """`nodes` come in an order that they can run in. `inputs` are the keys of the task's arguments.
 
     With `outputs`, the task gives a Bundle of those; without, the value of its last node.
+    If the input `only_if` is empty, no node runs and every output is None.
     """
 
     nodes: Graph
     inputs: Sequence[Key]
     outputs: Sequence[Key]
     environment: Environment
+    only_if: Key = None
 
     def __call__(self, *arguments: Any) -> Any:
         values: dict[Key, Any] = {}
         for key, argument in zip(self.inputs, arguments, strict=True):
             values |= argument if isinstance(argument, Bundle) else {key: argument}
+        if self.only_if and not values[self.only_if]:
+            return Bundle.fromkeys(self.outputs)
         kept = self.outputs or [next(reversed(self.nodes))]
         uses = Counter(dep for node in self.nodes.values() for dep in node.dependencies)
         uses.update(kept)

@@ -168,8 +168,10 @@ def _units(
         kept = method_for(study.adjusting, estimator) if study.adjusting else None
         if shared.template.stopping:
             refusal = "it stops early"
-        elif dict(shared.template.wiring.keywords) not in ({}, {"sample_weight": "sample_weight"}):
-            refusal = "it takes per-row arguments other than weights"
+        elif not shared.template.wiring.passes_only_weights:
+            refusal = "it is given arguments other than weights"
+        elif group.sweep.iterative and study.candidates.rounds:
+            refusal = "a search in rounds needs the scores of plain fits"
         elif is_sparse and source is None and not group.sweep.takes_sparse:
             refusal = "X is sparse"
         elif lacking := [m for m in (method, kept) if m and not hasattr(estimator, m)]:
@@ -189,7 +191,7 @@ def _units(
 def _shortened(unit: Sweeping, estimator: Any, shape: tuple[int, int] | None) -> Sweeping:
     """Let the sweep take over the step before it, and work from parts if it then reads raw rows."""
     step, members = unit.source, unit.members
-    if step and step.recipe and not step.recipe.template.wiring.keywords:
+    if step and step.recipe and step.recipe.template.wiring.passes_nothing:
         longer = members.sweep.after(step.recipe.build(), estimator)
         if longer is not None:
             unit = Sweeping(step.source, replace(members, sweep=longer, absorbed=step.recipe))
@@ -238,7 +240,7 @@ def _swept_steps(steps: Sequence[Step]) -> Iterator[tuple[Step, tuple[Variants, 
     leaves = {
         i: Leaf(step.source, step.recipe, step.identity)
         for i, step in enumerate(steps)
-        if step.recipe and not step.recipe.template.wiring.keywords
+        if step.recipe and step.recipe.template.wiring.passes_nothing
     }
     for group in _groups(leaves, StepSweep):
         if group.sweep is not None:

@@ -10,6 +10,7 @@ from dnest.data.rows import Rows
 from dnest.graph.branches import enter_branch
 from dnest.graph.outer import pool
 from dnest.graph.selection import propose, select
+from dnest.graph.shortlist import shortlist
 from dnest.graph.sweeping import Members, Variants
 from dnest.graph.values import Context, Menu
 from dnest.procedure.importance import Shuffles
@@ -21,7 +22,7 @@ _PLANNED = (Context, Menu, Members, Variants, Recipe, InParts, Rows, Shuffles)
 _SETTINGS = (TaskRef, Alias, *_PLANNED, int, str, type(None))
 _EXACT = frozenset(_SETTINGS)
 # The position of a setting that looks like data: each fold's repeat, or a branch's columns.
-_ARRAY_SETTING: dict[Any, int] = {select: 2, propose: 2, pool: 1, enter_branch: 1}
+_ARRAY_SETTING: dict[Any, int] = {select: 2, propose: 2, shortlist: 2, pool: 1, enter_branch: 1}
 
 
 def undeclared_literal(task: Task) -> Any:

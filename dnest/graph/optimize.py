@@ -11,12 +11,11 @@ from dnest.graph.build import Outputs, collector_paused
 from dnest.graph.emit import Emitter, nameless
 from dnest.graph.fitting import drop_names
 from dnest.graph.fused import Fused, with_ancestors
-from dnest.graph.importance import importance
 from dnest.graph.keys import Graph, Key, ReadGraph, kind_of, renamed
 from dnest.graph.layout import Layout, Slot, Sweeping, Unit
-from dnest.graph.outer import evaluate, pool, refit
 from dnest.graph.selection import propose, select
-from dnest.graph.share import Edited, Job, SlotJob, Use, arguments, find_jobs, from_data
+from dnest.graph.share import Job, SlotJob, Use, find_jobs, from_data
+from dnest.graph.shortlist import shortlist
 from dnest.graph.values import Context
 
 
@@ -24,11 +23,8 @@ from dnest.graph.values import Context
 def optimize(
     graph: ReadGraph, outputs: Outputs, layout: Layout, context: Context, workers: int
 ) -> Graph:
-    """A graph with the same outputs. One that was edited by hand is returned as it stands."""
-    try:
-        return _Rewrite(graph, layout, context).run(outputs, workers)
-    except Edited:
-        return dict(graph)
+    """A graph with the same outputs. `graph` must be as `build` made it."""
+    return _Rewrite(graph, layout, context).run(outputs, workers)
 
 
 class _Rewrite:
@@ -44,14 +40,16 @@ class _Rewrite:
 
     def run(self, outputs: Outputs, workers: int) -> Graph:
         selections = {
-            key: arguments(self.explicit, key, select)
-            for key in outputs.selections + outputs.final[:1]
+            key: self.explicit[key].args for key in outputs.selections + outputs.final[:1]
         }
         jobs, later = find_jobs(self.explicit, self.layout)
         summed = [u for u in self.layout.units if isinstance(u, Sweeping) and u.parts]
         others = [u for u in self.layout.units if not (isinstance(u, Sweeping) and u.parts)]
+        branches: dict[Key, list[Use]] = defaultdict(list)
+        for use in sorted((use for job in jobs for use in job.uses), key=lambda use: use.fold):
+            branches[use.selection].append(use)
         if summed:
-            self._batch_parts(jobs, summed)
+            self._batch_parts(branches, summed)
         if others:
             batches = cut(self.layout, others, len(jobs), workers)
             for job in jobs:
@@ -61,26 +59,24 @@ class _Rewrite:
             self._batch_slots(slot_job, cut_slots(slot_job.slots, len(jobs), workers))
         for key, args in selections.items():
             scores = [score for in_round in self.scores[key].values() for score in in_round]
+            scores += self._recheck(key, branches[key], scores)
             proposal = [ref for ref in args[4:] if ref.key in self.graph]
             self._fuse(key, {key: Task(key, select, *args[:4], *proposal, *map(TaskRef, scores))})
         for key in outputs.evaluations:
-            model, test, *_ = arguments(self.explicit, key, evaluate)
+            model, test, *_ = self.explicit[key].args
             nodes = self._without_names(self._refit(model.key))
             if outputs.importances:  # their tasks need the model too
                 self._fuse(model.key, nodes)
                 nodes = {}
             self._fuse(key, nodes | self._on_test_rows(key, test))
         for key in outputs.importances:
-            self._fuse(key, self._on_test_rows(key, arguments(self.explicit, key, importance)[1]))
+            self._fuse(key, self._on_test_rows(key, self.explicit[key].args[1]))
         for key in outputs.final[1:]:
             self._fuse(key, self._refit(key))
-        arguments(self.explicit, outputs.pool, pool)
         self.graph[outputs.pool] = self.explicit[outputs.pool]
         for key in {dep for task in self.graph.values() for dep in task.dependencies} - set(
             self.graph
         ):
-            if kind_of(key) != "data":
-                raise Edited
             self.graph[key] = self.explicit[key]
         return self.graph
 
@@ -98,26 +94,36 @@ class _Rewrite:
         return converted | nodes | {last: nodes[last].substitute({rows: values})}
 
     def _refit(self, key: Key) -> Graph:
-        train = arguments(self.explicit, key, refit)[0].key
+        train = self.explicit[key].args[0].key
         adjusting = [renamed(key, kind) for kind in ("calibrate", "threshold")]
         nodes = {k: self.explicit[k] for k in (*adjusting, key) if k in self.explicit}
         return {train: from_data(self.explicit, train)} | nodes
 
     def _propose(self, job: SlotJob) -> None:
-        """It must have read the proposal before it and its own branch's last round, and no more."""
         key, selection = job.proposal.key, job.use.selection
         if key in self.graph:
             return
-        args = arguments(self.explicit, key, propose)
+        args = self.explicit[key].args
         proposal = [ref for ref in args[4:] if ref.key in self.graph]
-        rounds = job.menu.candidates.rounds
-        assert rounds is not None
-        before = rounds.slots(job.round - 1)
-        own = [renamed(selection, "score", j, c) for j in range(len(args[2])) for c in before]
-        if [ref.key for ref in args[4 + len(proposal) :]] != own:
-            raise Edited
         scores = map(TaskRef, self.scores[selection][job.round - 1])
         self._fuse(key, {key: Task(key, propose, *args[:4], *proposal, *scores)})
+
+    def _recheck(self, selection: Key, uses: Sequence[Use], scores: Sequence[Key]) -> list[Key]:
+        """Plain fits for what iterative sweeps leave open; returns their scoring nodes."""
+        swept = (unit for unit in self.layout.units if isinstance(unit, Sweeping))
+        if not (units := [unit for unit in swept if unit.members.sweep.iterative]):
+            return []
+        listed, choosing = renamed(selection, "shortlist"), self.explicit[selection].args[:3]
+        self._fuse(listed, {listed: Task(listed, shortlist, *choosing, *map(TaskRef, scores))})
+        rescores = []
+        for use in uses:
+            made = Emitter(self.layout, self.context, self.nameless)
+            outputs = [made.score_shortlist(unit, use, TaskRef(listed)) for unit in units]
+            name, *place = renamed(selection, "batch_of_rechecks", use.fold)
+            nodes = with_ancestors(outputs, made.nodes)
+            self._fuse((name + self.token, *place), nodes, outputs, only_if=listed)
+            rescores += outputs
+        return rescores
 
     def _batch_slots(self, job: SlotJob, batches: Sequence[range]) -> None:
         # What a slot will hold is unknown, and with it whether column names matter.
@@ -128,11 +134,8 @@ class _Rewrite:
             self.scores[job.use.selection][job.round] += outputs
             self._fuse((name + self.token, *place, i), with_ancestors(outputs, made.nodes), outputs)
 
-    def _batch_parts(self, jobs: Sequence[Job], units: Sequence[Sweeping]) -> None:
+    def _batch_parts(self, branches: dict[Key, list[Use]], units: Sequence[Sweeping]) -> None:
         """One task for each branch, since all its inner folds draw on the same summaries."""
-        branches: dict[Key, list[Use]] = defaultdict(list)
-        for use in sorted((use for job in jobs for use in job.uses), key=lambda use: use.fold):
-            branches[use.selection].append(use)
         for selection, uses in branches.items():
             made = Emitter(self.layout, self.context, self.nameless)
             outputs = [key for unit in units for key in made.score_parts(unit, uses)]
@@ -174,8 +177,10 @@ class _Rewrite:
             self._fuse(next(keys), with_ancestors(outputs, nodes), outputs)
         return rest
 
-    def _fuse(self, key: Key, nodes: Graph, outputs: Sequence[Key] = ()) -> None:
+    def _fuse(
+        self, key: Key, nodes: Graph, outputs: Sequence[Key] = (), only_if: Key = None
+    ) -> None:
         needed = {dep for node in nodes.values() for dep in node.dependencies}.difference(nodes)
         inputs = sorted({self.producer.get(dep, dep) for dep in needed}, key=str)
-        self.graph[key] = Fused(nodes, inputs, outputs, self.context.environment).task(key)
+        self.graph[key] = Fused(nodes, inputs, outputs, self.context.environment, only_if).task(key)
         self.producer |= dict.fromkeys(outputs, key)

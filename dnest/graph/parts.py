@@ -68,4 +68,7 @@ def _join(parts: Sequence[Dataset], order: Rows) -> Stage:
     rows = Rows(np.concatenate([part.rows.positions for part in parts if part.rows]))
     per_row = {name: stack([part.per_row[name] for part in parts]) for name in parts[0].per_row}
     X, y = stack([part.X for part in parts]), stack([part.y for part in parts])
-    return Stage(Dataset(X, y, per_row, rows).select(order))
+    train = Dataset(X, y, per_row, rows).select(order)
+    # A frame's values lie column by column, and an ill-conditioned fit depends on that order.
+    by_column = isinstance(X, np.ndarray) and np.isfortran(parts[0].X)
+    return Stage(train.with_features(np.asfortranarray(train.X)) if by_column else train)

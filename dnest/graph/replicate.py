@@ -41,7 +41,7 @@ def _takes_many(unit: Unit) -> TypeGuard[Sweeping]:
 
 
 def _is_blind(recipe: Any) -> bool:
-    return not recipe.template.wiring.keywords and ignores_y(recipe.template.estimator)
+    return recipe.template.wiring.passes_nothing and ignores_y(recipe.template.estimator)
 
 
 def replicate(

@@ -23,7 +23,7 @@ def propose(
     rounds, last = menu.candidates.rounds, _last_proposal(menu, given)
     assert rounds is not None
     slots = rounds.slots(last.round)
-    table = _Table(context, repeats, slots, last.points, given)
+    table = ScoreTable(context, repeats, slots, last.points, given)
     signed = -table.scores if context.metrics[0].greater_is_better else table.scores
     losses = np.concatenate([last.losses, np.where(table.usable, signed, np.nan)])
     following = last.round + 1
@@ -41,19 +41,14 @@ def select(
 ) -> Selection:
     """Combine the inner scores and apply the rule. `repeats` has each inner fold's repeat."""
     candidates, points = menu.candidates, _last_proposal(menu, given).points
-    table = _Table(context, repeats, range(candidates.n_slots), points, given)
+    table = ScoreTable(context, repeats, range(candidates.n_slots), points, given)
     first = candidates.rounds.contenders.start if candidates.rounds else 0
     eligible = first + np.flatnonzero(table.usable[first:])
     if not eligible.size:
         raise _none_left(table.failures, menu, points, where)
-    inner = InnerScores(
-        # Copies, because the rule may write into them.
-        [dict(candidates.in_slot(c, points)[0]) for c in eligible.tolist()],
-        table.scores[eligible],
-        table.fold_scores.T[eligible],
-        table.weights,
-        context.metrics[0].greater_is_better,
-    )
+    # Copies, because the rule may write into them.
+    params = [dict(candidates.in_slot(c, points)[0]) for c in eligible.tolist()]
+    inner = table.for_rule(eligible, params, context)
     winner = int(eligible[_choice(menu, inner, context, where)])
     kept = {b.fold: (b.labels, b.outputs[winner]) for b in table.blocks if winner in b.outputs}
     return Selection(
@@ -77,8 +72,11 @@ def _last_proposal(menu: Menu, given: Sequence[Any]) -> Proposal:
     return Proposal(0, tuple(rounds.first) if rounds else (), np.empty(0))
 
 
-class _Table:
-    """The scores of some slots. Arrays have the shape (inner folds, slots), or (slots,)."""
+class ScoreTable:
+    """The scores of some slots. Arrays have the shape (inner folds, slots), or (slots,).
+
+    A later block of scores replaces an earlier one, as a plain fit's does a sweep's.
+    """
 
     def __init__(
         self,
@@ -101,7 +99,7 @@ class _Table:
                 self.declined.update(block.declined)
             j, at = block.fold, [c - slots.start for c in block.candidates]
             sums[j, at] = [missing if s is None else s for s in block.sums]
-            self.seconds[j, at] = block.seconds
+            self.seconds[j, at] += block.seconds
             self.weights[j] = block.weight if context.pooling == "rows" else 1
             self.failures |= {(j, c): failure for c, failure in block.failures.items()}
             self.warnings |= {(j, c): caught for c, caught in block.warnings.items()}
@@ -109,6 +107,7 @@ class _Table:
             for c, tuned in sums_at_own_thresholds(self.blocks, len(repeats), context):
                 sums[:, c - slots.start] = tuned
         self.failures = dict(sorted(self.failures.items(), key=lambda item: item[0][::-1]))
+        self.sums = sums
         unusable = ~np.isfinite(sums).all(axis=2)
         for j, i in np.argwhere(unusable).tolist():
             if not points or points[slots[i]] is not None:
@@ -121,6 +120,12 @@ class _Table:
                 self.scores = metric.pool(sums, repeats, context.pooling)
                 self.fold_scores = np.where(unusable, np.nan, metric.value(sums))
         self.usable = ~unusable.any(axis=0) & np.isfinite(self.scores)
+
+    def for_rule(self, slots: Array, params: Sequence[Any], context: Context) -> InnerScores:
+        higher = context.metrics[0].greater_is_better
+        return InnerScores(
+            params, self.scores[slots], self.fold_scores.T[slots], self.weights, higher
+        )
 
 
 def _none_left(

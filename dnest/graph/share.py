@@ -5,16 +5,11 @@ from typing import Any
 
 from dask.task_spec import Task, TaskRef
 
-from dnest.graph.fitting import fit, fit_slot, select_rows
+from dnest.graph.fitting import select_rows
 from dnest.graph.keys import Key, ReadGraph, kind_of
 from dnest.graph.layout import Layout
-from dnest.graph.scoring import score
 from dnest.graph.selection import propose, select
 from dnest.graph.values import Menu
-
-
-class Edited(Exception):
-    """The graph is not as dnest built it, so no rewrite is known to be right for it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +49,9 @@ def find_jobs(graph: ReadGraph, layout: Layout) -> tuple[list[Job], list[SlotJob
             continue
         for (train, held_out, fold, *given), slots in _inner_folds(graph, node, layout).items():
             use = Use(key, fold, from_data(graph, train), from_data(graph, held_out))
-            r = rounds.round_of(slots[0]) if rounds else 0
-            wanted = rounds.slots(r) if rounds else range(len(layout.recipes))
-            if slots != list(wanted) or bool(given) != bool(r):
-                raise Edited
-            if given:
-                later.append(SlotJob(use, r, TaskRef(given[0]), given[1], wanted))
+            if rounds and given:
+                r = rounds.round_of(slots[0])
+                later.append(SlotJob(use, r, TaskRef(given[0]), given[1], rounds.slots(r)))
             else:
                 jobs.setdefault(use.train.args[1:], Job(use.train)).uses.append(use)
     return list(jobs.values()), later
@@ -68,38 +60,19 @@ def find_jobs(graph: ReadGraph, layout: Layout) -> tuple[list[Job], list[SlotJob
 def _inner_folds(graph: ReadGraph, selection: Any, layout: Layout) -> dict[Any, list[int]]:
     """The slots of each training set, validation set, fold and, in later rounds, proposal."""
     folds: dict[Any, list[int]] = {}
-    recipes = layout.recipes
     for reference in selection.args[4:]:
-        if getattr(graph[reference.key], "func", None) is propose:
+        if graph[reference.key].func is propose:
             continue
-        fitted, held_out, _, fold, slot = arguments(graph, reference.key, score, 5)
-        if slot < len(recipes):
-            train, recipe, _ = arguments(graph, fitted.key, fit, 3)
-            place: tuple[Any, ...] = train.key, held_out.key, fold
-            as_built = recipe is recipes[slot]
-        else:
-            train, proposal, menu, own, *_ = arguments(graph, fitted.key, fit_slot, 6)
-            place, as_built = (train.key, held_out.key, fold, proposal.key, menu), own == slot
-        if not as_built:
-            raise Edited
-        folds.setdefault(place, []).append(slot)
+        fitted, held_out, _, fold, slot = graph[reference.key].args
+        train, *given = graph[fitted.key].args
+        proposed = (given[0].key, given[1]) if slot >= len(layout.recipes) else ()
+        folds.setdefault((train.key, held_out.key, fold, *proposed), []).append(slot)
     return folds
-
-
-def arguments(
-    graph: ReadGraph, key: Key, function: Any, count: int | None = None
-) -> tuple[Any, ...]:
-    node = graph[key]
-    if type(node) is not Task or node.func is not function or node.kwargs:
-        raise Edited
-    if count not in (None, len(node.args)):
-        raise Edited
-    return tuple(node.args)
 
 
 def from_data(graph: ReadGraph, key: Key) -> Task:
     """A selection of a selection as a single one, which saves a copy of the rows."""
-    source, *declared = arguments(graph, key, select_rows)
+    source, *declared = graph[key].args
     while kind_of(source.key) != "data":
-        source = arguments(graph, source.key, select_rows)[0]
+        source = graph[source.key].args[0]
     return Task(key, select_rows, source, *declared)

@@ -1,7 +1,7 @@
 """Nodes that run sweeps, and fall back on plain fits for whatever those decline or fail on."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
@@ -21,6 +21,8 @@ from dnest.procedure.target import Truth, align
 from dnest.sweeps.interface import Declined, Setting, StepSweep, Sweep, Swept
 
 _BLOCK_CELLS = 2**17  # predictions scored at once: enough to hide Python, and within the cache
+_PROBED_ROWS = 1000  # enough to tell how much a small change in a model moves its score
+_OPEN = Declined("its tolerance left the winner open")
 _UNCONVERGED = ConvergenceWarning, "The solver stopped at max_iter before it converged."
 
 
@@ -75,31 +77,41 @@ def sweep(train: Dataset | Stage, members: Members, context: Context) -> SweptFi
     return SweptFits(members, swept, partial(as_stage, stage), stage, perf_counter() - start)
 
 
+def recheck(train: Dataset | Stage, shortlist: frozenset[int], members: Members) -> SweptFits:
+    """The shortlisted members, as a sweep that leaves them all to plain fits."""
+    at = [i for i, c in enumerate(members.candidates) if c in shortlist]
+    listed = replace(
+        members,
+        settings=[members.settings[i] for i in at],
+        candidates=[members.candidates[i] for i in at],
+        recipes=[members.recipes[i] for i in at],
+    )
+    return SweptFits(listed, _OPEN, partial(as_stage, train), as_stage(train), 0.0)
+
+
+def rescore(
+    fits: SweptFits, held_out: Dataset | Stage, context: Context, fold: int
+) -> Scores | None:
+    return score_sweep(fits, held_out, context, fold) if fits.members.candidates else None
+
+
 def score_sweep(fits: SweptFits, held_out: Dataset | Stage, context: Context, fold: int) -> Scores:
     """Every member on one inner fold, as blocks of one array."""
     stage, members, start = as_stage(held_out), fits.members, perf_counter()
-    truth = Truth.of(stage.data, context.classes)
     n = len(members.candidates)
+    truth = Truth.of(stage.data, context.classes)
     scores = Scores(fold, members.candidates, truth.weights.sum(), [None] * n)
-
-    def score_blocks(swept: Swept) -> None:
-        for at, block in _blocks(swept, members.shared.guard(stage.data), members.method, truth):
-            for i, sums in zip(at, context.metrics[0].sums(truth, block), strict=True):
-                scores.sums[i] = sums
-        if members.kept:
-            scores.labels = Labels.of(truth)
-            for at, block in _blocks(swept, members.shared.guard(stage.data), members.kept, truth):
-                for i, output in zip(at, block, strict=True):
-                    scores.outputs[members.candidates[i]] = members.kept, output
-
+    declined = fits.swept if isinstance(fits.swept, Declined) else None
+    unconverged: Collection[int] = ()
+    if isinstance(fits.swept, Swept) and not stage.failure:
+        swept = attempt(context, _score_swept, fits.swept, members, stage.data, context, fold)
+        if isinstance(swept, Declined):
+            declined = swept
+        else:
+            scores, unconverged = swept, fits.swept.unconverged
     if warned := (*fits.before.warnings, *stage.warnings):
         scores.warnings = dict.fromkeys(members.candidates, warned)
-    declined = fits.swept if isinstance(fits.swept, Declined) else None
-    if isinstance(fits.swept, Swept) and not stage.failure:
-        declined = attempt(context, score_blocks, fits.swept)
-        scores.warnings |= {
-            members.candidates[i]: (*warned, _UNCONVERGED) for i in fits.swept.unconverged
-        }
+    scores.warnings |= {members.candidates[i]: (*warned, _UNCONVERGED) for i in unconverged}
     scores.seconds = [fits.before.seconds + (fits.seconds + perf_counter() - start) / n] * n
     lacks_output = (members.kept and c not in scores.outputs for c in members.candidates)
     if plain := [i for i, lacks in enumerate(lacks_output) if lacks or scores.sums[i] is None]:
@@ -107,6 +119,52 @@ def score_sweep(fits: SweptFits, held_out: Dataset | Stage, context: Context, fo
         scores.declined[f"{members.sweep}: {reason}"] = len(plain)
         _score_plainly(plain, fits, stage, context, scores)
     return scores
+
+
+def _score_swept(
+    swept: Swept, members: Members, data: Dataset, context: Context, fold: int
+) -> Scores:
+    def score_all(models: Swept, rows: Dataset) -> Scores:
+        truth, n = Truth.of(rows, context.classes), len(members.candidates)
+        scores = Scores(fold, members.candidates, truth.weights.sum(), [None] * n, [0.0] * n)
+        for at, block in _blocks(models, members.shared.guard(rows), members.method, truth):
+            for i, sums in zip(at, context.metrics[0].sums(truth, block), strict=True):
+                scores.sums[i] = sums
+        if members.kept:
+            scores.labels = Labels.of(truth)
+            for at, block in _blocks(models, members.shared.guard(rows), members.kept, truth):
+                for i, output in zip(at, block, strict=True):
+                    scores.outputs[members.candidates[i]] = members.kept, output
+        return scores
+
+    scores = score_all(swept, data)
+    if nearby := swept.nearby():
+        # Labels change in few rows, which a sample would miss.
+        of_labels = context.classes is not None and members.method == "predict"
+        probe = data if members.kept or of_labels else _probed_rows(data, context)
+        before = scores if probe is data else score_all(swept, probe)
+        scores.nearby = [_moved(scores, before, score_all(models, probe)) for models in nearby]
+    return scores
+
+
+def _probed_rows(data: Dataset, context: Context) -> Dataset:
+    """Evenly spaced rows of a large validation set, unless the metric needs more than those."""
+    truth = Truth.of(data, context.classes)
+    if (stride := len(truth.weights) // _PROBED_ROWS) < 2:
+        return data
+    at = np.arange(0, len(truth.weights), stride)
+    return data if context.metrics[0].undefined_on(truth.take(at)) else data.at(at)
+
+
+def _moved(scores: Scores, before: Scores, after: Scores) -> Scores:
+    """`scores`, changed as those of the probed rows change from `before` to `after`."""
+    if before is not scores:
+        scale = scores.weight / before.weight
+        after.sums = [
+            None if own is None or old is None or new is None else own + (new - old) * scale
+            for own, old, new in zip(scores.sums, before.sums, after.sums, strict=True)
+        ]
+    return after
 
 
 def _blocks(
@@ -138,6 +196,9 @@ def _score_plainly(
         scores.warnings |= plain.warnings
         scores.labels = scores.labels or plain.labels
         scores.outputs |= plain.outputs
+        for near in scores.nearby:  # a plain fit leaves no doubt
+            near.sums[i] = plain.sums[0]
+            near.outputs |= plain.outputs
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -34,6 +34,8 @@ class Menu:
 
     rule: Rule
     candidates: Candidates
+    # Whether X is so large that plain fits are not spent on choosing between equivalent models.
+    fits_are_costly: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,8 @@ class Scores:
     # output for them.
     labels: Any = None
     outputs: dict[int, Output] = field(default_factory=dict)
+    # Of an iterative sweep: the scores of two sets of models that plain fits might give instead.
+    nearby: Sequence["Scores"] = ()
 
 
 @dataclass(frozen=True, eq=False)

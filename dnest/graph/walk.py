@@ -17,6 +17,7 @@ from dnest.graph.literals import undeclared_literal
 from dnest.graph.permuting import permute, permute_many, retarget
 from dnest.graph.scoring import score
 from dnest.graph.selection import propose
+from dnest.graph.shortlist import shortlist
 from dnest.graph.values import Context
 from dnest.procedure.design import Branch, Design
 from dnest.procedure.recipe import Recipe
@@ -24,10 +25,10 @@ from dnest.procedure.recipe import Recipe
 Reach = frozenset[Rows]
 
 # Nodes that learn from rows for one inner fold, and nodes that score on their second argument.
-_LEARNING = frozenset({"inner_train", "fit", "step", "step_sweep", "sweep"})
-_SCORING = frozenset({"score", "scores"})
+_LEARNING = frozenset({"inner_train", "fit", "step", "step_sweep", "sweep", "recheck"})
+_SCORING = frozenset({"score", "scores", "rescores"})
 # The same for an outer fold.
-_CHOOSING = frozenset({"propose", "select", "calibrate", "threshold", "refit"})
+_CHOOSING = frozenset({"propose", "shortlist", "select", "calibrate", "threshold", "refit"})
 _ASSESSING = frozenset({"evaluate", "importance"})
 _USUAL_ARGUMENTS = {fit: (TaskRef, Recipe, Context), score: (TaskRef, TaskRef, Context, int, int)}
 
@@ -43,8 +44,8 @@ class Seen:
     rows: Rows | None = None  # of a row-selecting node
     literal: bool = False
     outputs: dict[Key, "Seen"] | None = None  # of a fused task
-    # A proposal hands on settings alone. What it has read steers the fits that take it: inner
-    # validation rows may do that, as they do the selection, but outer held-out rows may not.
+    # A proposal or a shortlist hands on settings alone. What it has read steers the fits that take
+    # it: inner validation rows may do that, as they do the selection, but outer held-out rows not.
     steers: bool = False
     steering: Reach = frozenset()
 
@@ -191,7 +192,7 @@ class Walk:
         if declared is not None:
             sources = (*sources, Seen(key, declared))
         seen = _join(key, sources)
-        seen.first, seen.steers = _argument(node, 0, scope), function is propose
+        seen.first, seen.steers = _argument(node, 0, scope), function in (propose, shortlist)
         return self._checked(node, seen, scope)
 
     def _supplies(self, source: Seen, declared: Reach) -> bool:

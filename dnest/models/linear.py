@@ -1,5 +1,6 @@
 """Linear models whose penalty is a share of the largest that is useful on their training rows."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -28,10 +29,10 @@ class _RelativeLinear(RelativeModel):
         sweep = getattr(relative, self._sweep)()
         rows = self._training_rows(sweep, X, y, sample_weight)
         try:
-            self._model: LinearModels = sweep.fit(self, [self.get_params()], *rows)
+            model: LinearModels = sweep.fit(self, [self.get_params()], *rows)
         except Declined as reason:
             raise InputError(f"{type(self).__name__} cannot be fitted: {reason}.") from None
-        model = self._model
+        self._model = replace(model, errors=None, intercept_errors=None)
         if np.isnan(model.coefs).any():
             raise InputError(f"{self!r} found no solution. Raise penalty or tol, or scale X.")
         if model.unconverged:

@@ -53,6 +53,13 @@ class Best:
     def __call__(self, inner: InnerScores) -> int:
         return _first_lowest(inner.losses)
 
+    def open_choices(
+        self, inner: InnerScores, margins: Array, fold_margins: Array
+    ) -> tuple[Array, Array]:
+        """Who could win if scores are off by up to their margins, and whose scores decide that."""
+        contenders = _could_be_lowest(inner.losses, margins)
+        return contenders, contenders
+
 
 @dataclass(frozen=True)
 class OneSE:
@@ -71,22 +78,40 @@ class OneSE:
     description = "the simplest within one standard error of the best"
 
     def __call__(self, inner: InnerScores) -> int:
-        losses, weights = inner.losses, inner.fold_weights
+        losses = inner.losses
         best = _first_lowest(losses)
-        scores = inner.fold_scores[best]
-        variance = np.average((scores - np.average(scores, weights=weights)) ** 2, weights=weights)
-        limit = losses[best] + np.sqrt(variance / (len(scores) - 1))
+        limit = losses[best] + _standard_error(inner.fold_scores[best], inner.fold_weights)
         near = np.flatnonzero(losses <= limit + TIE * abs(limit))
-        simplest = near[self._simplest([inner.params[i] for i in near.tolist()])]
+        simplest = self._simplest(inner.params, near)
         return int(simplest[_first_lowest(losses[simplest])])
 
-    def _simplest(self, candidates: Sequence[Mapping[str, Any]]) -> list[int]:
-        left = list(range(len(candidates)))
+    def open_choices(
+        self, inner: InnerScores, margins: Array, fold_margins: Array
+    ) -> tuple[Array, Array]:
+        """As `Best.open_choices`. The best score and its standard error set a limit for all."""
+        losses, weights = inner.losses, inner.fold_weights
+        best = _could_be_lowest(losses, margins)
+        errors = np.array([_standard_error(inner.fold_scores[b], weights) for b in best])
+        squares = np.average(fold_margins[best] ** 2, axis=1, weights=weights)
+        slack = np.sqrt(squares / (len(weights) - 1))
+        lowest = (losses - margins).min() + np.maximum(errors - slack, 0).min()
+        highest = (losses + margins).min() + (errors + slack).max()
+        left, winners = np.flatnonzero(losses - margins <= highest + TIE * abs(highest)), []
+        while left.size:  # from the simplest on, until one is sure to be within the limit
+            simplest = self._simplest(inner.params, left)
+            winners += simplest[_could_be_lowest(losses[simplest], margins[simplest])].tolist()
+            if (losses + margins)[simplest].min() <= lowest + TIE * abs(lowest):
+                break
+            left = np.setdiff1d(left, simplest)
+        return np.array(winners), np.union1d(winners, best)
+
+    def _simplest(self, candidates: Sequence[Mapping[str, Any]], among: Array) -> Array:
+        left = among.tolist()
         for key, pick in self._criteria():
             keys = [key(candidates[i]) for i in left]
             simplest = pick(keys)
             left = [i for i, value in zip(left, keys, strict=True) if value == simplest]
-        return left
+        return np.array(left)
 
     def _criteria(self) -> list[tuple[Any, Any]]:
         if callable(self.simplicity):
@@ -135,3 +160,14 @@ class OneSE:
 def _first_lowest(losses: Array) -> int:
     lowest = losses.min()
     return int(np.argmax(losses <= lowest + TIE * abs(lowest)))
+
+
+def _could_be_lowest(losses: Array, margins: Array) -> Array:
+    ceiling = (losses + margins).min()
+    contenders = np.flatnonzero(losses - margins <= ceiling + TIE * abs(ceiling))
+    return contenders if margins[contenders].any() else contenders[:1]
+
+
+def _standard_error(scores: Array, weights: Array) -> float:
+    variance = np.average((scores - np.average(scores, weights=weights)) ** 2, weights=weights)
+    return float(np.sqrt(variance / (len(scores) - 1)))

@@ -16,13 +16,13 @@ from dnest.graph.values import Scores
 Record = tuple[str, int | None, Any]
 
 _RECORDED = {"score": "score", "scores": "score", "select": "select", "evaluate": "outer"}
-_NUMBERED = ("propose", "importance", "null")  # an outer split has several of each
+_NUMBERED = ("propose", "importance", "null", "rescores")  # an outer split has several of each
 
 
 def _record_kind(key: Key) -> str | None:
     kind = kind_of(key)
     if (plain := kind.removeprefix(FINAL)) in _NUMBERED:
-        return f"{plain} {key[-1]}"
+        return " ".join(map(str, (plain, *place_of(key)[1])))
     return "outer" if kind == f"{FINAL}refit" else _RECORDED.get(kind.removeprefix(FINAL))
 
 
@@ -54,7 +54,7 @@ class Ledger:
         if isinstance(value, Bundle):
             for inner, output in value.items():
                 self.record(inner, output)
-        elif kind := _record_kind(key):
+        elif value is not None and (kind := _record_kind(key)):
             with self._lock:
                 if key not in self._arrived:
                     # The winner's recipe is looked up afresh, so that its classes are today's.

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from dnest.data.rows import Array
 from dnest.sweeps.likelihoods import Loss
+from dnest.sweeps.linear import fixed_signs
 
 MOST_DIMENSIONS = 1000  # of a Hessian
 _MOST_STEPS = 200
@@ -77,6 +78,23 @@ class GlmPath(GlmPoint):
                 pairs.append((moved, turned, bend))
         return False
 
+    def error(self, penalty: float, slack: float, start: Array) -> Array:
+        """How far off a solver typically is that stops once no slope is steeper than `slack`.
+
+        It mostly stops short, as if a small further penalty drew it back to its `start`.
+        """
+        if self.curvature().sum() < self.hessian_curvature / 2:  # as when classes come apart
+            self._renew_hessian()
+        way = self.coefs - start
+        if not (longest := np.abs(way).max()):
+            return way
+        # The steepest of all slopes decides, so with many classes a typical one is gentler.
+        typical = slack / 3 / np.sqrt(len(way))
+        slopes = typical * (way / longest + fixed_signs(way.shape) / 2)
+        slopes[:, -1] *= self.intercept
+        inverse = self._inverse(penalty * self.penalized + typical / longest)
+        return self._direction(slopes, inverse, [])
+
     def condition(self, penalty: float) -> float:
         """Roughly that of the recent Hessian, which says how hard a plain fit has it."""
         lowest, highest = self.extremes
@@ -85,6 +103,7 @@ class GlmPath(GlmPoint):
     def _renew_hessian(self) -> None:
         """One block for each output; the steps themselves learn how outputs interact."""
         curvatures, p = self.curvature(), self.X.shape[1]
+        self.hessian_curvature = curvatures.sum()
         self.hessian = np.zeros((len(curvatures), p + 1, p + 1))
         for block, curvature in zip(self.hessian, curvatures, strict=True):
             block[:p, :p] = weighted_gram(self.X, curvature)
@@ -117,6 +136,7 @@ class DiagonalGlmPath(GlmPath):
 
     def _renew_hessian(self) -> None:
         curvatures = self.curvature()
+        self.hessian_curvature = curvatures.sum()
         self.hessian = np.column_stack([curvatures @ self.X**2, curvatures.sum(axis=1) + 1e-12])
 
     def _inverse(self, ridge: Array) -> Callable[[Array], Array]:

@@ -28,6 +28,13 @@ class Swept(ABC):
         None in place of an array sends that one candidate to a plain fit.
         """
 
+    def nearby(self) -> "Sequence[Swept]":
+        """Of an iterative sweep: two sets of models, on opposite sides of these.
+
+        Each model is as far from its counterpart here as the estimator's own `fit` may stop.
+        """
+        return ()
+
 
 class Family(ABC):
     """Says which candidates one computation serves: those that differ only in `varies`.
@@ -58,6 +65,9 @@ class Sweep(Family):
     #: True if each column of a 2-D y is fitted as it would be alone. A permutation test then
     #: fits many permutations in one call.
     fits_targets_apart = False
+    #: True if the sweep only comes near the estimator's own `fit`. `Swept.nearby` says how near,
+    #: and candidates between which that leaves the choice open get plain fits.
+    iterative = False
 
     @abstractmethod
     def fit(

@@ -22,6 +22,9 @@ from dnest.sweeps.quiet import stopping_early
 _PASSES = 12  # of coordinate descent, between Newton steps
 _ROUGH_ROUNDS = 8  # for one penalty, after which single precision is given up
 _LEAST_GROWTH = 32
+_TRIAL_STRIDE = 2.5  # the factor between the penalties at which a cold start is tried
+# A cold start on the working set alone needs this many times fewer passes than on all columns.
+_WORKING_SET_GAIN = 4
 _MARGIN = 0.5  # of the tolerance, so that a solved working set is seldom solved again
 
 
@@ -61,18 +64,43 @@ class FromGram:
 
 
 def solve_path(
-    columns: Columns, Xy: Array, yy: float, l1s: Array, l2s: Array, tol: float, max_iter: int
-) -> Array:
-    """Shape (penalties, features), for falling penalties. NaN where `max_iter` falls short."""
+    columns: Columns,
+    Xy: Array,
+    yy: float,
+    l1s: Array,
+    l2s: Array,
+    tol: float,
+    max_iter: int,
+    starts_cold: bool,
+) -> tuple[Array, Array]:
+    """Coefficients and their errors, of shape (penalties, features), for falling penalties.
+
+    The coefficients are NaN where `max_iter` falls short. The errors are typical differences from
+    a plain fit, which is coordinate descent from zero if `starts_cold`, and otherwise a path too.
+    """
     path = _Path(columns, Xy, float(yy), tol)
-    coefs = np.zeros((len(l1s), len(Xy)))
+    coefs, errors = np.zeros((2, len(l1s), len(Xy)))
+    trials = _trials(l1s) if starts_cold else {}
     with sklearn.config_context(skip_parameter_validation=True), np.errstate(all="ignore"):
         for i, (l1, l2) in enumerate(zip(l1s.tolist(), l2s.tolist(), strict=True)):
             if path.solve(l1, l2, max_iter):
-                coefs[i, path.working] = path.w
+                coefs[i, path.working], errors[i, path.working] = path.w, path.error(l1)
             else:
                 coefs[i] = np.nan
-    return coefs
+            if i in trials and coefs[i].any():
+                errors[trials[i]] += path.cold_start(l1, l2, max_iter) - coefs[i]
+    errors[~coefs.any(axis=1)] = 0
+    coefs[np.isnan(errors).any(axis=1)] = np.nan
+    return coefs, errors
+
+
+def _trials(l1s: Array) -> dict[int, slice]:
+    """Where to try a cold start, and the penalties that it stands for: those a little stronger."""
+    trials, stop = {}, len(l1s)
+    while stop:
+        start = int(np.searchsorted(-l1s, -_TRIAL_STRIDE * l1s[stop - 1]))
+        trials[stop - 1], stop = slice(start, stop), start
+    return trials
 
 
 def refine(
@@ -121,6 +149,33 @@ class _Path:
         self.correlation = self.Xy - self.columns.explained(self.working, self.w)
         return False
 
+    def error(self, l1: float) -> Array:
+        """What the tolerance leaves open: it admits the solutions of the penalties round `l1`."""
+        before, older = self.earlier
+        if before <= self.l1 or not self.w.any():
+            return self.w
+        slope = (self.w - _padded(older, len(self.w))) / (before - self.l1)
+        reach = max(min(self.tol * self.yy / np.abs(self.w).sum(), l1), self.l1 - l1)
+        # Over a long stretch the path turns, and its latest slope understates the change.
+        return slope * reach * min(1 + 20 * reach / l1, 5)
+
+    def cold_start(self, l1: float, l2: float, max_iter: int) -> Array:
+        """Where coordinate descent from zero stops; on wide data, roughly.
+
+        On wide or collinear data it can need far more than `max_iter` passes, and no cheap property
+        of the data tells when.
+        """
+        at: Any = slice(None)
+        if isinstance(self.columns, FromGram):
+            gram = self.columns.gram
+        else:
+            order = np.argsort(self.working)
+            at, gram = self.working[order], self.gram.take(order, 0).take(order, 1)
+            max_iter //= _WORKING_SET_GAIN
+        w, Xy = np.zeros(len(self.Xy)), self.Xy[at].astype(gram.dtype)
+        w[at] = _descend(gram, Xy, self.yy, w[at], l1, l2, self.tol, max_iter)[0]
+        return w
+
     def _is_solved(self, l1: float, l2: float, tol: float) -> bool:
         outside = np.abs(self.correlation)
         outside[self.working] = 0
@@ -166,9 +221,16 @@ class _Path:
 
 
 def _descend(
-    gram: Array, Xy: Array, yy: float, w: Array, l1: float, l2: float, tol: float
+    gram: Array,
+    Xy: Array,
+    yy: float,
+    w: Array,
+    l1: float,
+    l2: float,
+    tol: float,
+    passes: int = _PASSES,
 ) -> tuple[Array, float]:
-    """A few passes of scikit-learn's coordinate descent, and the duality gap after them."""
+    """Some passes of scikit-learn's coordinate descent, and the duality gap after them."""
     # With the Gram matrix given, X is read only for its shape and y only for its norm.
     with stopping_early():
         _, coefs, gaps = enet_path(
@@ -180,7 +242,7 @@ def _descend(
             Xy=Xy,
             coef_init=w.astype(gram.dtype),
             check_input=False,
-            max_iter=_PASSES,
+            max_iter=passes,
             tol=tol,
         )
     return coefs[:, 0], gaps[0]

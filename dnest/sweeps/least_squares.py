@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,16 @@ class Wide(_Centred):
 Problem = Tall | Wide
 
 
+class Solution(NamedTuple):
+    """Both have the shape (settings, features, targets). A setting with NaN is declined."""
+
+    coefs: Array
+    errors: Array | None = None  # see `LinearModels`
+
+    def unscaled(self, scale: Array) -> "Solution":
+        return Solution(*(None if one is None else one / scale[:, None] for one in self))  # type: ignore[arg-type]
+
+
 @dataclass(frozen=True, eq=False)
 class Summary:
     weighted: Moments
@@ -60,8 +70,8 @@ class LeastSquaresSweep(Sweep):
     takes_sparse = False
 
     @abstractmethod
-    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Array:
-        """Coefficients of shape (settings, features, targets), NaN where a setting is declined."""
+    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Solution:
+        """The coefficients for every setting."""
 
     def after(self, step: Any, estimator: Any) -> Sweep | None:
         # With an intercept, centring makes no difference; scaling only rescales the penalty.
@@ -95,10 +105,12 @@ class LeastSquaresSweep(Sweep):
             scale = _scale(spread[:p] / plain.weight, plain.mean[:p], plain.weight)
         gram, Xy = squares[:p, :p] / np.outer(scale, scale), squares[:p, p:] / scale[:, None]
         problem = Tall(Xy, squares.diagonal()[p:], moments.weight, summary.precision, gram)
-        coefs = self.solve(estimator, settings, problem) / scale[:, None]
+        coefs, errors = self.solve(estimator, settings, problem).unscaled(scale)
         if not estimator.fit_intercept:
-            return LinearModels(coefs, np.zeros_like(coefs[:, 0]))
-        return LinearModels(coefs, mean[p:] - moments.shift[:p] @ coefs, moments.origin[:p])
+            return LinearModels(coefs, np.zeros_like(coefs[:, 0]), errors=errors)
+        return LinearModels(
+            coefs, mean[p:] - moments.shift[:p] @ coefs, moments.origin[:p], errors=errors
+        )
 
     def _from_rows(
         self, estimator: Any, settings: Sequence[Setting], X: Array, y: Array, weights: Array | None
@@ -121,8 +133,8 @@ class LeastSquaresSweep(Sweep):
             X *= roots
             y *= roots
         problem = Wide(X.T @ y, (y**2).sum(axis=0), (roots**2).sum(), precision, X, y, roots)
-        coefs = self.solve(estimator, settings, problem) / scale[:, None]
-        return LinearModels(coefs, y_mean - shift @ coefs, origin)
+        coefs, errors = self.solve(estimator, settings, problem).unscaled(scale)
+        return LinearModels(coefs, y_mean - shift @ coefs, origin, errors=errors)
 
 
 def _scale(variance: Array, mean: Array, n: float) -> Array:

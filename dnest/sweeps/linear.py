@@ -1,7 +1,8 @@
 """Predictions of many linear models at once."""
 
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from dnest.sweeps.inputs import as_dense
 from dnest.sweeps.interface import Declined, Swept
 
 _BLOCK_CELLS = 2**22
+# The errors are typical ones, not the largest. Labels and ranks jump, so those get more room.
+_SAFETY, _SAFETY_OF_DECISIONS = 1.5, 4
 
 
 @dataclass
@@ -20,7 +23,8 @@ class LinearModels(Swept):
     """Each setting scores `(X - origin) @ coefs + intercepts`; one that holds NaN is declined.
 
     `coefs` has the shape (settings, features, targets). With `classes`, the targets are the
-    classes, or for two classes the second.
+    classes, or for two classes the second. `errors` and `intercept_errors` are, for each setting,
+    a typical difference between these coefficients and those of a plain fit.
     """
 
     coefs: Array
@@ -29,18 +33,30 @@ class LinearModels(Swept):
     classes: Array | None = None
     inverse_link: Callable[[Array], Array] | None = None
     unconverged: Collection[int] = ()
+    errors: Array | None = None
+    intercept_errors: Array | None = None
+    side: int = 0  # 1 or -1 moves each model by its errors
+
+    def nearby(self) -> Sequence[Swept]:
+        return () if self.errors is None else [replace(self, side=side) for side in (1, -1)]
 
     def predict(self, X: Any, method: str) -> Iterator[Array | None]:
         if not (sparse.issparse(X) and self.origin is None):
             X = np.subtract(as_dense(X), 0 if self.origin is None else self.origin, dtype=float)
-        n_rows, (n_settings, n_features, n_targets) = X.shape[0], self.coefs.shape
+        n_settings, _, n_targets = self.coefs.shape
         declined = np.isnan(self.coefs.sum(axis=(1, 2)))
-        step = max(1, _BLOCK_CELLS // (n_rows * n_targets))
+        step = max(1, _BLOCK_CELLS // (X.shape[0] * n_targets))
         for start in range(0, n_settings, step):
             block = slice(start, start + step)
-            scores = self.coefs[block].transpose(0, 2, 1).reshape(-1, n_features) @ X.T
-            scores = scores.reshape(-1, n_targets, n_rows)
+            scores = _products(self.coefs[block], X)
             scores += self.intercepts[block, :, None]
+            if self.side and self.errors is not None:
+                errors = _products(self.errors[block], X)
+                if self.intercept_errors is not None:
+                    errors += self.intercept_errors[block, :, None]
+                decides = self.classes is not None and method != "predict_proba"
+                safety = _SAFETY_OF_DECISIONS if decides else _SAFETY
+                scores += self.side * safety * _scattered(errors, scores)
             responses = self._respond(scores.transpose(0, 2, 1), method)
             for response, unusable in zip(responses, declined[block], strict=True):
                 yield None if unusable else response
@@ -61,3 +77,29 @@ class LinearModels(Swept):
             return softmax(scores, axis=2)
         chances = expit(scores)
         return np.concatenate([1 - chances, chances], axis=2)
+
+
+def _products(coefs: Array, X: Any) -> Array:
+    """Shape (settings, targets, rows)."""
+    products = coefs.transpose(0, 2, 1).reshape(-1, coefs.shape[1]) @ X.T
+    return products.reshape(len(coefs), coefs.shape[2], X.shape[0])
+
+
+def _scattered(errors: Array, scores: Array) -> Array:
+    """Errors of shape (settings, targets, rows), each moved up or down by their typical size.
+
+    The errors are a guess at the real ones. With this, any row that lies near a decision crosses it.
+    Their part that merely rescales the scores moves no row across, and is left out of that size.
+    """
+
+    def mean(first: Array, second: Array) -> Array:
+        return np.einsum("str,str->s", first, second) / first[0].size
+
+    rescaling = mean(errors, scores) ** 2 / (mean(scores, scores) + np.finfo(float).tiny)
+    size = np.sqrt(np.maximum(mean(errors, errors) - rescaling, rescaling / 100))
+    return errors + size[:, None, None] * fixed_signs(errors.shape[1:])
+
+
+@lru_cache(maxsize=32)
+def fixed_signs(shape: tuple[int, ...]) -> Array:
+    return np.random.default_rng(0).choice([-1.0, 1.0], shape)

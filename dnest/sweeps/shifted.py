@@ -7,7 +7,7 @@ from dnest.data.rows import Array
 from dnest.sweeps.lapack import tridiagonalize
 
 # Beyond these condition numbers, rounding alone would part the answer from a plain fit's.
-_CONDITION_LIMIT: dict[type, float] = {np.float32: 1e5, np.float64: 1e8}
+_CONDITION_LIMIT: dict[type, float] = {np.float32: 3e3, np.float64: 1e8}
 _TRIDIAGONAL_LIMIT = 1e6
 _CHOLESKYS_PER_TRIDIAGONAL = 5
 

@@ -29,6 +29,8 @@ def explain(explicit: ReadGraph, optimized: ReadGraph, layout: Layout) -> str:
         f"{after['step']:,} pipeline steps and {after['refit']:,} refits, in "
         f"{len(optimized) - 1:,} tasks.",
     ]
+    if after["recheck"]:
+        lines.append("Where a sweep's tolerance leaves the winner open, contenders get plain fits.")
     if after["sweep"]:
         lines.append("Where a sweep declines the data itself, result.declined says so.")
     return "\n".join(lines)

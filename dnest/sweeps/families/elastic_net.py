@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from dnest.data.rows import Array
 from dnest.sweeps.interface import Setting
 from dnest.sweeps.lasso_path import FromGram, FromRows, solve_path
-from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Tall
+from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
 from dnest.sweeps.settings import is_count, is_flag, is_fraction, is_positive, is_seed, one_of
 
 
 class ElasticNetSweep(LeastSquaresSweep):
     estimators = ("sklearn.ElasticNet",)
     varies: tuple[str, ...] = ("alpha", "l1_ratio")
+    iterative = True
     knows = {
         "alpha": is_positive,
         "l1_ratio": lambda ratio: is_fraction(ratio) and ratio > 0,
@@ -29,19 +29,27 @@ class ElasticNetSweep(LeastSquaresSweep):
         "tol": lambda tol: is_positive(tol) and tol <= 1e-3,
     }
 
-    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Array:
-        columns = FromGram(problem.gram) if isinstance(problem, Tall) else FromRows(problem.X)
-        alphas = problem.weight * np.array([setting["alpha"] for setting in settings], dtype=float)
-        ratios = np.array([setting.get("l1_ratio", 1) for setting in settings], dtype=float)
-        coefs = np.empty((len(settings), *problem.Xy.shape))
-        for ratio in np.unique(ratios):
-            members = np.flatnonzero(ratios == ratio)
-            negated, back = np.unique(-alphas[members], return_inverse=True)
-            penalties = -negated * ratio, -negated * (1 - ratio)
-            for t, (Xy, yy) in enumerate(zip(problem.Xy.T, problem.yy, strict=True)):
-                path = solve_path(columns, Xy, yy, *penalties, estimator.tol, estimator.max_iter)
-                coefs[members, :, t] = path[back]
-        return coefs
+    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Solution:
+        return solve_elastic_net(estimator, settings, problem, starts_cold=True)
+
+
+def solve_elastic_net(
+    estimator: Any, settings: Sequence[Setting], problem: Problem, *, starts_cold: bool
+) -> Solution:
+    """`starts_cold`: the estimator's own fit is coordinate descent from zero, and not a path."""
+    columns = FromGram(problem.gram) if isinstance(problem, Tall) else FromRows(problem.X)
+    alphas = problem.weight * np.array([setting["alpha"] for setting in settings], dtype=float)
+    ratios = np.array([setting.get("l1_ratio", 1) for setting in settings], dtype=float)
+    coefs, errors = np.empty((2, len(settings), *problem.Xy.shape))
+    limits = estimator.tol, estimator.max_iter, starts_cold
+    for ratio in np.unique(ratios):
+        members = np.flatnonzero(ratios == ratio)
+        negated, back = np.unique(-alphas[members], return_inverse=True)
+        penalties = -negated * ratio, -negated * (1 - ratio)
+        for t, (Xy, yy) in enumerate(zip(problem.Xy.T, problem.yy, strict=True)):
+            path, off = solve_path(columns, Xy, yy, *penalties, *limits)
+            coefs[members, :, t], errors[members, :, t] = path[back], off[back]
+    return Solution(coefs, errors)
 
 
 class LassoSweep(ElasticNetSweep):

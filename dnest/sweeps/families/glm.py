@@ -38,6 +38,8 @@ _SHARED = {
 
 
 class GlmSweep(Sweep):
+    iterative = True
+
     @abstractmethod
     def task(
         self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array
@@ -56,17 +58,39 @@ class GlmSweep(Sweep):
             np.full((len(settings), *start.shape), np.nan),
             np.zeros(len(settings)),
         )
+        errors, precision = np.zeros(solutions.shape), _precision(X)
+        # `tol` bounds the slope of each feature, and a column of the basis joins several.
+        spread = 1 if basis is None else np.sqrt(len(basis) / rows.shape[1])
+        cold = start if task.classes is None else np.zeros_like(start)  # a plain fit's start
         for i in np.argsort(-penalties, kind="stable"):
             if path.solve(penalties[i]):
+                # A solver also stops once rounding hides the fall in the objective.
+                unseen = np.sqrt(precision * max(abs(path.value), 1) * path.extremes[1])
+                errors[i] = path.error(penalties[i], max(estimator.tol * spread, unseen), cold)
                 solutions[i], conditions[i] = path.coefs, path.condition(penalties[i])
-        coefs = solutions[:, :, :-1] if basis is None else solutions[:, :, :-1] @ basis.T
-        link = np.exp if task.classes is None else None
+
+        def of_features(values: Array) -> Array:
+            slopes = values[:, :, :-1]
+            return (slopes if basis is None else slopes @ basis.T).transpose(0, 2, 1)
+
         models = LinearModels(
-            coefs.transpose(0, 2, 1), solutions[:, :, -1], None, task.classes, link
+            of_features(solutions),
+            solutions[:, :, -1],
+            classes=task.classes,
+            inverse_link=np.exp if task.classes is None else None,
+            errors=of_features(errors),
+            intercept_errors=errors[:, :, -1],
         )
         if estimator.solver == "lbfgs":
             _follow_unconverged(models, conditions, estimator, settings, X, y, weights)
         return models
+
+
+def _precision(X: Any) -> float:
+    """The smallest relative fall in the objective that a plain fit goes on for."""
+    dtypes = set(X.dtypes) if hasattr(X, "columns") else {getattr(X, "dtype", None)}
+    single = np.dtype(np.float32) in dtypes
+    return float(np.finfo(np.float32).eps if single else 64 * np.finfo(float).eps)
 
 
 def _reduce(X: Any) -> tuple[Any, Array | None]:
@@ -91,18 +115,22 @@ def _follow_unconverged(
 ) -> None:
     """A plain fit that runs out of iterations is a model of its own, so it is made as it is.
 
-    The hardest settings get the estimator's own fit, until one converges with room to spare or
-    the rest are too well conditioned to need that many iterations.
+    The hardest settings get the estimator's own fit, until one reaches the path's solution with
+    iterations to spare, or the rest are too well conditioned to need that many.
     """
+    assert models.errors is not None and models.intercept_errors is not None
     unconverged = []
     for i in np.argsort(-conditions, kind="stable").tolist():
         if np.sqrt(conditions[i]) * np.log(1 / estimator.tol) / 3 <= estimator.max_iter:
             break
         model = copy.copy(estimator).set_params(**settings[i]).fit(X, y, **weight_keyword(weights))
-        models.coefs[i], models.intercepts[i] = np.atleast_2d(model.coef_).T, model.intercept_
-        if np.max(model.n_iter_) >= estimator.max_iter:
+        coefs, steps = np.atleast_2d(model.coef_).T, np.max(model.n_iter_)
+        arrived = np.linalg.norm(coefs - models.coefs[i]) <= 3 * np.linalg.norm(models.errors[i])
+        models.coefs[i], models.intercepts[i] = coefs, model.intercept_
+        models.errors[i] = models.intercept_errors[i] = 0
+        if steps >= estimator.max_iter:
             unconverged.append(i)
-        elif np.max(model.n_iter_) <= 0.8 * estimator.max_iter and conditions[i] < 1e7:
+        elif arrived and steps <= 0.6 * estimator.max_iter and conditions[i] < 1e7:
             break
     models.unconverged = unconverged
 

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.sweeps.families.elastic_net import ElasticNetSweep
+from dnest.sweeps.families.elastic_net import solve_elastic_net
 from dnest.sweeps.families.ridge import RidgeSweep
 from dnest.sweeps.glm_lasso_path import GlmLassoPath
 from dnest.sweeps.glm_path import MOST_DIMENSIONS, DiagonalGlmPath, GlmPath, weighted_gram
 from dnest.sweeps.inputs import as_classes, as_dense, as_targets
 from dnest.sweeps.interface import Declined, Setting, Sweep
-from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Tall
+from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
 from dnest.sweeps.likelihoods import Likelihood, logistic, tweedie
 from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.settings import is_fraction, is_positive
@@ -54,14 +54,15 @@ class RelativeElasticNetSweep(LeastSquaresSweep):
     estimators = ("dnest.RelativeElasticNet",)
     varies = ("penalty", "l1_ratio")
     knows = _KNOWS
+    iterative = True
 
-    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Array:
+    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Solution:
         if len(problem.yy) > 1:
             raise Declined("y has several columns")
-        coefs = np.zeros((len(settings), *problem.Xy.shape))
+        coefs, errors = np.zeros((2, len(settings), *problem.Xy.shape))
         spread = np.sqrt(max(problem.yy[0], 0) / problem.weight)
         if not (spread and problem.Xy.any()):
-            return coefs
+            return Solution(coefs)
         problem = replace(problem, precision=np.float64)
         # The two parts of the penalty keep their balance only if y has a fixed scale.
         standard = replace(problem, Xy=problem.Xy / spread, yy=problem.yy / spread**2)
@@ -69,12 +70,12 @@ class RelativeElasticNetSweep(LeastSquaresSweep):
             if ratio:
                 largest = np.abs(standard.Xy).max() / (problem.weight * ratio)
                 absolute = [{"alpha": alpha, "l1_ratio": ratio} for alpha in largest * path]
-                coefs[members] = ElasticNetSweep().solve(estimator, absolute, standard)[places]
-                coefs[members] *= spread
+                found = solve_elastic_net(estimator, absolute, standard, starts_cold=False)
+                coefs[members], errors[members] = np.array(found)[:, places] * spread
             else:
                 absolute = [{"alpha": alpha} for alpha in _TRACES * _trace(problem) * path[places]]
-                coefs[members] = RidgeSweep().solve(estimator, absolute, problem)
-        return coefs
+                coefs[members] = RidgeSweep().solve(estimator, absolute, problem).coefs
+        return Solution(coefs, errors if errors.any() else None)
 
 
 def _trace(problem: Problem) -> Any:
@@ -86,6 +87,7 @@ def _trace(problem: Problem) -> Any:
 class RelativeGlmSweep(Sweep):
     varies = ("penalty", "l1_ratio")
     knows = _KNOWS
+    iterative = True
     takes_sparse = False
 
     @abstractmethod
@@ -104,14 +106,14 @@ class RelativeGlmSweep(Sweep):
         X -= shift
         solutions = np.zeros((len(settings), len(likelihood.intercepts), X.shape[1] + 1))
         solutions[:, :, -1] = likelihood.intercepts
-        unconverged: list[int] = []
+        errors, unconverged = np.zeros(solutions.shape), list[int]()
         for ratio, path, members, places in _paths(settings, X.shape[1] > len(X)):
             walk = _lasso_walk if ratio else _ridge_walk
             if steps := list(walk(X, likelihood, shares, path, ratio, estimator.tol)):
-                solutions[members] = [steps[place][0] for place in places]
-                unconverged += [
-                    i for i, at in zip(members, places, strict=True) if not steps[at][1]
-                ]
+                for i, at in zip(members.tolist(), places, strict=True):
+                    solutions[i], errors[i], converged = steps[at]
+                    if not converged:
+                        unconverged.append(i)
         return LinearModels(
             solutions[:, :, :-1].transpose(0, 2, 1),
             solutions[:, :, -1] + offset,
@@ -119,6 +121,8 @@ class RelativeGlmSweep(Sweep):
             likelihood.classes,
             positive_mean if likelihood.classes is None else None,
             unconverged,
+            errors[:, :, :-1].transpose(0, 2, 1),
+            errors[:, :, -1],
         )
 
 
@@ -127,8 +131,9 @@ def positive_mean(scores: Array) -> Array:
     return np.exp(scores.clip(-300, 300))
 
 
-# The coefficients at each penalty, and whether they converged. Nothing if X explains nothing.
-_Walk = Iterator[tuple[Array, bool]]
+# The coefficients at each penalty, their errors, and whether they converged. Nothing if X explains
+# nothing.
+_Walk = Iterator[tuple[Array, Array, bool]]
 
 
 def _null_model(likelihood: Likelihood, X: Array) -> Array:
@@ -142,9 +147,13 @@ def _lasso_walk(
 ) -> _Walk:
     solver = GlmLassoPath(X, likelihood.loss, _null_model(likelihood, X), shares, tol)
     largest = np.abs(solver.slope[:, :-1]).max()
+    last_l1, slope = largest, np.zeros_like(solver.coefs)
     for l1 in largest * path if largest else ():
-        converged = solver.solve(l1, l1 * (1 - ratio) / ratio)
-        yield solver.coefs, converged
+        before, converged = solver.coefs, solver.solve(l1, l1 * (1 - ratio) / ratio)
+        if solver.coefs is not before and l1 < last_l1:
+            last_l1, slope = l1, (solver.coefs - before) / (last_l1 - l1)
+        # The tolerance admits the solutions of all penalties within `tol` of this one.
+        yield solver.coefs, slope * tol, converged
 
 
 def _ridge_walk(
@@ -157,13 +166,14 @@ def _ridge_walk(
     rotates = X.shape[1] > min(len(X), MOST_DIMENSIONS)
     rows, basis = _principal(X, shares) if rotates else (X, None)
     method = DiagonalGlmPath if rotates else GlmPath
-    solver = method(rows, likelihood.loss, _null_model(likelihood, rows), True, tol)
+    start = _null_model(likelihood, rows)
+    solver = method(rows, likelihood.loss, start, True, tol)
     for penalty in largest * path:
-        converged, coefs = solver.solve(penalty), solver.coefs
-        yield (
-            coefs if basis is None else np.column_stack([basis(coefs[:, :-1]), coefs[:, -1]]),
-            converged,
-        )
+        converged = solver.solve(penalty)
+        found = [solver.coefs, solver.error(penalty, tol, start)]
+        if basis is not None:
+            found = [np.column_stack([basis(one[:, :-1]), one[:, -1]]) for one in found]
+        yield found[0], found[1], converged
 
 
 def _principal(X: Array, shares: Array) -> tuple[Array, Any]:

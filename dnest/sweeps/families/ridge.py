@@ -10,7 +10,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from dnest.data.rows import Array
 from dnest.sweeps.inputs import as_classes, as_dense, as_targets, float_type
 from dnest.sweeps.interface import Declined, InParts, Setting, Swept
-from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Tall
+from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
 from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.products import compact
 from dnest.sweeps.settings import is_class_weight, is_count, is_flag, is_positive, is_seed, one_of
@@ -45,12 +45,13 @@ class RidgeSweep(LeastSquaresSweep):
         y, weights, classes = self.targets(estimator, y, weights)
         return replace(super().fit(estimator, settings, X, y, weights), classes=classes)
 
-    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Array:
+    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Solution:
         if isinstance(problem, Tall):
-            return solve_shifted(problem.gram, problem.Xy, _alphas(settings), problem.precision)
+            alphas = _alphas(settings)
+            return Solution(solve_shifted(problem.gram, problem.Xy, alphas, problem.precision))
         gram, roots = problem.X @ problem.X.T, problem.roots
         duals = _duals(estimator, settings, gram, problem.y, roots, problem.precision)
-        return _combine_rows(duals, problem.X)
+        return Solution(_combine_rows(duals, problem.X))
 
     def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
         if n_features > n_rows and not self.scaled:

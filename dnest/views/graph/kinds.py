@@ -37,6 +37,9 @@ _KINDS = {
     "sweep": ("learning", "One computation that fits several candidates."),
     "score": ("other", "Scores one fitted candidate on the inner validation rows."),
     "scores": ("other", "Scores a sweep's candidates on the inner validation rows."),
+    "shortlist": ("learning", "Names the candidates among which a sweep left the winner open."),
+    "recheck": ("learning", "Gives the shortlisted candidates plain fits, if there are any."),
+    "rescores": ("other", "Scores those plain fits, in place of the sweep's."),
     "propose": ("learning", "Chooses a round's candidates from the inner scores so far."),
     "select": ("learning", "Combines the inner scores and picks the winner."),
     "calibrate": ("learning", "Learns to calibrate the winner's probabilities."),
@@ -51,7 +54,7 @@ SELECTING = frozenset({"data", "train", "test", "inner_train", "inner_validation
 # Several of these can stand side by side, so their boxes say which is which.
 CAPTIONED = frozenset({"step", "transform", "propose", "importance"})
 # By what follows the outer fold in the key: an inner fold and a candidate, or an inner fold.
-OF_CANDIDATE = frozenset({"fit", "score", "sweep", "scores"})
+OF_CANDIDATE = frozenset({"fit", "score", "sweep", "scores", "recheck", "rescores"})
 OF_INNER_FOLD = OF_CANDIDATE | {
     *("inner_train", "inner_validation", "values", "held_values", "branch"),
     *("step", "step_sweep", "transform", "part", "pair"),

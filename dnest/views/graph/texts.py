@@ -85,10 +85,11 @@ class Contents:
         self.about = np.zeros(len(nodes), int)
         self.titles: dict[int, str] = {}
         self._fits()
-        for i in nodes.of_kind("sweep", "step", "step_sweep", "branch").tolist():
+        for i in nodes.of_kind("sweep", "recheck", "step", "step_sweep", "branch").tolist():
             self._step_or_sweep(i)
         self._inherit("score", "fit")
         self._inherit("scores", "sweep")
+        self._inherit("rescores", "recheck")
         for step, transform in self._inherit("transform", "step"):
             self.titles[transform] = f"apply {self.titles.get(step, 'step')}"
         for i in nodes.of_kind("data").tolist():
