@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from sweep_cases import AWKWARD, CASES, Case, awkward_data
 
 import dnest
-from dnest.graph import sweeping
+from dnest.graph import shortlist, sweeping
 from dnest.sweeps.interface import Family
 from dnest.sweeps.registry import all_sweeps, sweep_for
 
@@ -23,11 +23,12 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 @pytest.fixture
 def fallbacks(monkeypatch):
-    """The plain fits that stand in for sweeps at run time."""
+    """The plain fits that stand in for sweeps at run time. No contender is rechecked."""
     calls = []
     for name in ("fit", "fit_step"):
         real = getattr(sweeping, name)
         monkeypatch.setattr(sweeping, name, lambda *a, real=real: calls.append(a[1]) or real(*a))
+    monkeypatch.setattr(shortlist, "Shortlist", lambda candidates=(): frozenset())
     return calls
 
 

@@ -1,16 +1,21 @@
 """The proof that nothing leaks, and what it shows of each fold and each node."""
 
+from collections.abc import Callable, Iterator
 from operator import attrgetter, is_
 from typing import Any
 
 import pandas as pd
-from dask.task_spec import Task
+from dask.task_spec import DataNode, Task
 
 from dnest.errors import LeakageError
 from dnest.graph.build import collector_paused
 from dnest.graph.keys import Key, ReadGraph
+from dnest.graph.selection import select
+from dnest.graph.values import Menu
 from dnest.graph.walk import Reach, Seen, Walk
+from dnest.procedure.candidates import Candidates
 from dnest.procedure.design import Design
+from dnest.procedure.estimators import parts
 
 _NOTHING = Seen(None, frozenset())
 
@@ -53,12 +58,36 @@ class Inspection:
 
 
 def contents(graph: ReadGraph) -> list[list[Any]]:
-    """All that the audit reads of a graph without fused tasks, for `is_unchanged`."""
+    """All that decides what a graph without fused tasks does, for `is_unchanged`."""
     tasks = [node for node in graph.values() if type(node) is Task and not node.kwargs]
     fields = [list(map(attrgetter(name), tasks)) for name in ("func", "args", "dependencies")]
-    return [list(graph), list(graph.values()), *fields]
+    values = [node.value for node in graph.values() if type(node) is DataNode]
+    held = next((task.args[:2] for task in tasks if task.func is select), ())
+    settings = [
+        value for menu in held if type(menu) is Menu for value in _settings(menu.candidates)
+    ]
+    return [list(graph), list(graph.values()), values, *fields, settings]
+
+
+def _settings(candidates: Candidates) -> Iterator[Any]:
+    """The values inside the recipes that the fits hold, which can be changed in place."""
+    for recipe in candidates.recipes:
+        yield from recipe.params.values()
+    for template in candidates.templates:
+        for _, part in parts(template.estimator):
+            yield from getattr(part, "__dict__", {}).values()
 
 
 def is_unchanged(graph: ReadGraph, before: list[list[Any]]) -> bool:
-    pairs = zip(contents(graph), before, strict=True)
-    return all(len(now) == len(then) and all(map(is_, now, then)) for now, then in pairs)
+    (*nodes, settings), (*nodes_before, settings_before) = contents(graph), before
+    pairs = zip(nodes, nodes_before, strict=True)
+    return all(_all(is_, *pair) for pair in pairs) and _all(_is_same, settings, settings_before)
+
+
+def _all(same: Callable[[Any, Any], bool], now: list[Any], then: list[Any]) -> bool:
+    return len(now) == len(then) and all(map(same, now, then))
+
+
+def _is_same(now: Any, then: Any) -> bool:
+    """Numbers lose their identity when Dask pickles a plan."""
+    return now is then or (type(now) in (int, float) and repr(now) == repr(then))

@@ -22,9 +22,10 @@ from dnest.sweeps.quiet import stopping_early
 _PASSES = 12  # of coordinate descent, between Newton steps
 _ROUGH_ROUNDS = 8  # for one penalty, after which single precision is given up
 _LEAST_GROWTH = 32
-_TRIAL_STRIDE = 2.5  # the factor between the penalties at which a cold start is tried
-# A cold start on the working set alone needs this many times fewer passes than on all columns.
-_WORKING_SET_GAIN = 4
+_TRIAL_STRIDE = 3  # the factor between the penalties at which a cold start is tried
+# On wide data a trial sees only the working set, and stands for penalties this many times weaker.
+_WIDE_REACH = 2
+_WIDE_HANDICAP = 4  # so it gets this many times fewer passes
 _MARGIN = 0.5  # of the tolerance, so that a solved working set is seldom solved again
 
 
@@ -80,26 +81,33 @@ def solve_path(
     """
     path = _Path(columns, Xy, float(yy), tol)
     coefs, errors = np.zeros((2, len(l1s), len(Xy)))
-    trials = _trials(l1s) if starts_cold else {}
+    trials = (
+        _trials(l1s, 1 if isinstance(columns, FromGram) else _WIDE_REACH) if starts_cold else {}
+    )
     with sklearn.config_context(skip_parameter_validation=True), np.errstate(all="ignore"):
         for i, (l1, l2) in enumerate(zip(l1s.tolist(), l2s.tolist(), strict=True)):
             if path.solve(l1, l2, max_iter):
-                coefs[i, path.working], errors[i, path.working] = path.w, path.error(l1)
+                coefs[i, path.working] = path.w
+                errors[i, path.working] += path.error(l1)
             else:
                 coefs[i] = np.nan
-            if i in trials and coefs[i].any():
-                errors[trials[i]] += path.cold_start(l1, l2, max_iter) - coefs[i]
+            if i in trials:
+                growth = np.maximum(l1 / l1s[trials[i], None], 1) ** 2
+                errors[trials[i]] += growth * (path.cold_start(l1, l2, max_iter) - coefs[i])
     errors[~coefs.any(axis=1)] = 0
     coefs[np.isnan(errors).any(axis=1)] = np.nan
     return coefs, errors
 
 
-def _trials(l1s: Array) -> dict[int, slice]:
-    """Where to try a cold start, and the penalties that it stands for: those a little stronger."""
+def _trials(l1s: Array, reach: float) -> dict[int, slice]:
+    """Where to try a cold start, and the penalties that each trial stands for.
+
+    Those are up to `reach` times weaker, where the error is taken to grow with the square.
+    """
     trials, stop = {}, len(l1s)
     while stop:
-        start = int(np.searchsorted(-l1s, -_TRIAL_STRIDE * l1s[stop - 1]))
-        trials[stop - 1], stop = slice(start, stop), start
+        trial, start = np.searchsorted(-l1s, -l1s[stop - 1] * np.array([reach, _TRIAL_STRIDE]))
+        trials[int(trial)], stop = slice(start, stop), start
     return trials
 
 
@@ -165,13 +173,15 @@ class _Path:
         On wide or collinear data it can need far more than `max_iter` passes, and no cheap property
         of the data tells when.
         """
+        if not self.w.any():  # the weaker penalties that it stands for are as easy
+            return np.zeros(len(self.Xy))
         at: Any = slice(None)
         if isinstance(self.columns, FromGram):
             gram = self.columns.gram
         else:
             order = np.argsort(self.working)
             at, gram = self.working[order], self.gram.take(order, 0).take(order, 1)
-            max_iter //= _WORKING_SET_GAIN
+            max_iter //= _WIDE_HANDICAP
         w, Xy = np.zeros(len(self.Xy)), self.Xy[at].astype(gram.dtype)
         w[at] = _descend(gram, Xy, self.yy, w[at], l1, l2, self.tol, max_iter)[0]
         return w

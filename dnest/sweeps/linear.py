@@ -55,8 +55,7 @@ class LinearModels(Swept):
                 if self.intercept_errors is not None:
                     errors += self.intercept_errors[block, :, None]
                 decides = self.classes is not None and method != "predict_proba"
-                safety = _SAFETY_OF_DECISIONS if decides else _SAFETY
-                scores += self.side * safety * _scattered(errors, scores)
+                scores += self.side * _shifts(errors, scores, decides)
             responses = self._respond(scores.transpose(0, 2, 1), method)
             for response, unusable in zip(responses, declined[block], strict=True):
                 yield None if unusable else response
@@ -85,19 +84,22 @@ def _products(coefs: Array, X: Any) -> Array:
     return products.reshape(len(coefs), coefs.shape[2], X.shape[0])
 
 
-def _scattered(errors: Array, scores: Array) -> Array:
-    """Errors of shape (settings, targets, rows), each moved up or down by their typical size.
+def _shifts(errors: Array, scores: Array, decides: bool) -> Array:
+    """How far to move each linear score. All have the shape (settings, targets, rows).
 
-    The errors are a guess at the real ones. With this, any row that lies near a decision crosses it.
-    Their part that merely rescales the scores moves no row across, and is left out of that size.
+    The errors are a guess at the real ones, so each row also moves up or down by their typical
+    size. That discounts their part which merely rescales the scores.
     """
 
     def mean(first: Array, second: Array) -> Array:
         return np.einsum("str,str->s", first, second) / first[0].size
 
     rescaling = mean(errors, scores) ** 2 / (mean(scores, scores) + np.finfo(float).tiny)
-    size = np.sqrt(np.maximum(mean(errors, errors) - rescaling, rescaling / 100))
-    return errors + size[:, None, None] * fixed_signs(errors.shape[1:])
+    squares = np.maximum(mean(errors, errors) - rescaling, rescaling / (4 if decides else 100))
+    size, signs = np.sqrt(squares)[:, None, None], fixed_signs(errors.shape[1:])
+    if decides:  # every row near a decision must cross it on one side or the other
+        return _SAFETY_OF_DECISIONS * np.maximum(abs(errors), size) * signs
+    return _SAFETY * (errors + size * signs)
 
 
 @lru_cache(maxsize=32)
