@@ -271,3 +271,10 @@ def test_permutations_that_were_left_behind_serve_no_other_study(tmp_path):
     with pytest.raises(dnest.StoreError, match="belongs to no known work"):
         logged(log).run(X, y, store=store, n_permutations=1)
     assert fits(log) == 0
+
+
+def test_a_worker_process_does_not_freeze_the_globals_of_a_notebook():
+    namespace, run = in_notebook("self.alpha = alpha", alpha=1)
+    small(namespace["Model"](), outer=2).run(X, y, scheduler="processes", n_jobs=1)
+    namespace["alpha"] = 1000
+    assert run().final_model.alpha == 1000

@@ -25,7 +25,7 @@ from dnest.errors import WorkerError
 from dnest.graph.keys import Key, describe
 from dnest.graph.oversight import Abandoned, Oversight, overseen
 from dnest.runtime.frames import frame, unframe
-from dnest.runtime.shipping import pack, unpack
+from dnest.runtime.shipping import pack, unpack, unpack_result
 
 ONE_THREAD = dict.fromkeys(
     (f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")), "1"
@@ -101,7 +101,7 @@ class WorkerProcess:
                     read = start + end
                     for key, value in outputs:
                         report(key, value)
-        return unpack(future.result())
+        return unpack_result(future.result())
 
     def _discard(self) -> None:
         with self._lock:

@@ -24,7 +24,7 @@ from dnest.runtime.clusters.on_worker import Orders
 from dnest.runtime.clusters.watch import Watch
 from dnest.runtime.lanes import Lanes
 from dnest.runtime.run import Run
-from dnest.runtime.shipping import pack, unpack
+from dnest.runtime.shipping import pack, unpack_result
 
 _MOST_LANES = 4096
 _MOST_KILLS = 5  # times that the scheduler may give a task up, each after several lost workers
@@ -77,7 +77,7 @@ class _Remote:
         while True:
             try:
                 if (packed := self._attempt(task, values)) is not None:
-                    return unpack(packed)
+                    return unpack_result(packed)
             except KilledWorker:
                 self._guarded = True
                 if (kills := kills + 1) >= _MOST_KILLS:
@@ -115,7 +115,7 @@ class _Remote:
     def _receive(self, event: tuple[float, dict[str, Any]]) -> None:
         _, report = event
         self.watch.addresses.add(report["worker"])
-        name, outputs = unpack(report["outputs"])
+        name, outputs = unpack_result(report["outputs"])
         self._reporters[name] = report["worker"]
         with suppress(OSError):  # a store that cannot be written says so when the task ends
             for key, value in outputs:

@@ -7,6 +7,7 @@ from typing import Any
 import cloudpickle
 
 from dnest.errors import WorkerError
+from dnest.runtime.frames import unpickle
 
 
 class Unshippable(WorkerError):
@@ -20,6 +21,11 @@ def pack(thing: Any) -> bytes:
 
 def unpack(packed: bytes) -> Any:
     return shipping(pickle.loads, packed)
+
+
+def unpack_result(packed: bytes) -> Any:
+    """For the driver, whose own classes must not be replaced by the copies that come back."""
+    return shipping(unpickle, packed)
 
 
 def shipping(convert: Callable[[Any], Any], thing: Any) -> Any:
