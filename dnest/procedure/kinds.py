@@ -49,6 +49,8 @@ def delegates(estimator: Any) -> Iterator[Any]:
             estimator = vars(estimator).get(
                 "best_estimator_", getattr(estimator, "estimator", None)
             )
+        elif "dnest.Wrapper" in names:
+            estimator = estimator.wrapped
         elif names & _DEFAULT_STACKS.keys():
             estimator = estimator.final_estimator
         else:
