@@ -5,7 +5,7 @@ import sys
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names are in __init__.pyi. Only the command puts off importing them, so that its help need
 # not wait for scikit-learn. "-m" is what `python -m dnest` shows at this point.

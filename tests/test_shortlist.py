@@ -38,10 +38,6 @@ def assert_as_scikit_learn(model, grid, X, y, scoring):
     np.testing.assert_allclose(result.folds.score, expected, rtol=1e-9)
 
 
-def rechecked(result):
-    return sum(n for reason, n in result.declined.items() if "left the winner open" in reason)
-
-
 @pytest.mark.parametrize("seed", [0, 3])
 def test_a_lasso_that_stops_short_is_not_chosen_for_its_converged_score(seed):
     model, grid = make_pipeline(StandardScaler(), Lasso()), {"lasso__alpha": np.logspace(-4, 0, 5)}
@@ -73,7 +69,8 @@ def test_awkward_studies_give_the_estimate_of_plain_fits(seed):
 @pytest.mark.parametrize("rule", [dnest.Best(), dnest.OneSE({"alpha": "high"})])
 def test_a_clear_winner_costs_no_plain_fit(rule):
     plan = plan_for(Lasso(), {"alpha": [0.03, 0.1, 0.3, 1]}, *wide(0, 200, 30), "mse", rule=rule)
-    assert plan.run().declined == {}
+    result = plan.run()
+    assert (result.declined, result.about["n_rechecked"]) == ({}, 0)
 
 
 def test_a_rule_of_the_users_sees_only_plain_scores():
@@ -105,7 +102,7 @@ def test_a_search_in_rounds_is_steered_by_plain_fits():
 def test_permutations_recheck_too():
     plan = plan_for(Lasso(), {"alpha": [1e-5, 1e-4, 1e-3]}, *wide(0, 30, 60), "mse")
     swept, plain = (plan.run(optimize=o, n_permutations=2, scheduler="sync") for o in (True, False))
-    assert rechecked(swept)
+    assert swept.about["n_rechecked"]
     np.testing.assert_allclose(swept.null_scores.score, plain.null_scores.score, rtol=1e-9)
 
 

@@ -165,6 +165,17 @@ def test_columns_follow_the_models_own_classes(method, change, scoring):
         run(model, "accuracy", threshold=True)
 
 
+def test_outputs_for_a_threshold_have_a_row_for_each_row():
+    with pytest.raises(dnest.FitError, match=r"\(19, 2\)"):
+        run(Odd("predict_proba", lambda p: p[1:]), "accuracy", threshold=True)
+
+
+def test_decisions_by_pairs_are_found_in_the_grid():
+    grid = [{"decision_function_shape": ["ovr", "ovo"]}]
+    with pytest.raises(dnest.InputError, match="each pair"):
+        study(SVC(), "average_precision:1", grid).plan(X, np.arange(N) % 3)
+
+
 def test_columns_without_classes_are_refused():
     with pytest.raises(dnest.FitError, match="no classes_"):
         run(Odd(classes=None), "log_loss")
@@ -239,6 +250,7 @@ def test_a_further_metric_never_costs_the_run(tmp_path):
         assert np.isnan(result.metrics.estimate[name])
         assert result.metrics.cause.str.contains(cause)[name]
         assert result.warnings.message.str.match(f"{name} is NaN.*{cause}").any()
+    assert "broken on purpose" in str(result)
     assert result.folds.score_roc_auc.isna().tolist() == [True, False, False]
     assert result.baseline.estimate.notna().tolist() == [True] + [False] * len(causes)
     by_half = result.rescore(by=np.arange(N) % 2).groupby("metric").estimate.count()

@@ -99,6 +99,7 @@ class Assembler:
             "final_params": final and dict(trials.params[trials.winners[-1]]),
             "final_inner_score": final and trials.selections[-1].score,
             "final_threshold": final.model.threshold if final and study.adjusting else None,
+            "n_rechecked": sum(chosen.n_rechecked for chosen in trials.selections),
             "permutation_test": None,
         }
 

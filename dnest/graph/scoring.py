@@ -12,6 +12,7 @@ from dnest.models.row_params import bind
 from dnest.procedure.adjusting import Adjusting, Labels
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import Scorer
+from dnest.procedure.responses import check_rows
 from dnest.procedure.target import Truth, align
 
 
@@ -47,6 +48,7 @@ def _score(
         return sums, None
     method = method_for(context.adjusting, fitted.model)
     output = responses[method] if method in responses else respond(fitted, method, data, truth)
+    check_rows(output.shape, len(truth.weights))
     return sums, (method, output)
 
 

@@ -62,6 +62,7 @@ def select(
         table.declined,
         points,
         [kept[j] for j in sorted(kept)],
+        sum(len(block.candidates) for block in table.blocks if block.rechecked),
     )
 
 

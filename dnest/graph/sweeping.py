@@ -22,7 +22,6 @@ from dnest.sweeps.interface import Declined, Setting, StepSweep, Sweep, Swept
 
 _BLOCK_CELLS = 2**17  # predictions scored at once: enough to hide Python, and within the cache
 _PROBED_ROWS = 1000  # enough to tell how much a small change in a model moves its score
-_OPEN = Declined("its tolerance left the winner open")
 _UNCONVERGED = ConvergenceWarning, "The solver stopped at max_iter before it converged."
 
 
@@ -86,13 +85,15 @@ def recheck(train: Dataset | Stage, shortlist: frozenset[int], members: Members)
         candidates=[members.candidates[i] for i in at],
         recipes=[members.recipes[i] for i in at],
     )
-    return SweptFits(listed, _OPEN, partial(as_stage, train), as_stage(train), 0.0)
+    return SweptFits(listed, Declined(), partial(as_stage, train), as_stage(train), 0.0)
 
 
 def rescore(
     fits: SweptFits, held_out: Dataset | Stage, context: Context, fold: int
 ) -> Scores | None:
-    return score_sweep(fits, held_out, context, fold) if fits.members.candidates else None
+    if not fits.members.candidates:
+        return None
+    return replace(score_sweep(fits, held_out, context, fold), declined={}, rechecked=True)
 
 
 def score_sweep(fits: SweptFits, held_out: Dataset | Stage, context: Context, fold: int) -> Scores:

@@ -91,6 +91,7 @@ class Scores:
     outputs: dict[int, Output] = field(default_factory=dict)
     # Of an iterative sweep: the scores of two sets of models that plain fits might give instead.
     nearby: Sequence["Scores"] = ()
+    rechecked: bool = False  # whether these are plain fits of a shortlist
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +108,7 @@ class Selection:
     declined: Counter[str]
     points: tuple[Point | None, ...] = ()  # of a search in rounds
     held_out: Sequence[tuple[Labels, Output]] = ()  # the winner's, for each inner fold
+    n_rechecked: int = 0  # inner fits
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ _THREAD_PARAMS = ("n_jobs", "nthread", "num_threads", "thread_count")
 _SHAPING_PARAMS = ("random_state", "cv", "shuffle", "copy", "copy_X", "probability")
 # These decide whether an offset can be honoured.
 _OFFSET_PARAMS = ("objective", "boosting_type", "reg_sqrt", "oob_score")
-_SHAPING_VALUES = ("passthrough", "drop", "precomputed", "liblinear")
+_SHAPING_VALUES = ("passthrough", "drop", "precomputed", "liblinear", "ovo")
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,8 +69,9 @@ def _undefined(result: Finished) -> Iterator[Check]:
         yield Check(
             "undefined",
             "warning",
-            f"{metric} is undefined in at least one outer fold, so it has no estimate.",
-            "Use fewer outer folds, or a metric that is pooled over rows.",
+            f"{metric} is undefined in at least one outer fold, so it has no estimate. "
+            f"{result.metrics.loc[metric].get('cause', '')}".strip(),
+            "Mend the cause. If folds are too small, use fewer, or a metric that pools rows.",
         )
 
 

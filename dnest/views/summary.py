@@ -27,7 +27,7 @@ def summarize(result: Finished, notes: list[str]) -> str:
         if not math.isnan(row.fold_mean):
             spread = "" if math.isnan(row.fold_sd) else f", sd {number(row.fold_sd)}"
             detail += f"; fold mean {number(row.fold_mean)}{spread}"
-        lines.append(detail)
+        lines += _wrap(cause, "  ") if (cause := row.get("cause")) else [detail]
         if baseline := findings.against_baseline(result, metric):
             lines += _wrap(baseline, "  ")
         if metric in about["credits_fold_differences"]:
