@@ -21,13 +21,13 @@ from .errors import StoreError as StoreError
 from .errors import WorkerError as WorkerError
 from .models.adjusted import AdjustedClassifier as AdjustedClassifier
 from .models.encoder import TableEncoder as TableEncoder
-from .models.labels import LabelEncodedClassifier as LabelEncodedClassifier
 from .models.linear import RelativeElasticNet as RelativeElasticNet
 from .models.linear import RelativeLogistic as RelativeLogistic
 from .models.linear import RelativePoisson as RelativePoisson
-from .models.row_params import RowParamsEstimator as RowParamsEstimator
 from .models.svm import RelativeSVC as RelativeSVC
 from .models.svm import RelativeSVR as RelativeSVR
+from .procedure.estimators.wrappers.labels import LabelEncodedClassifier as LabelEncodedClassifier
+from .procedure.estimators.wrappers.row_params import RowParamsEstimator as RowParamsEstimator
 from .procedure.metrics.costs import Costs as Costs
 from .procedure.metrics.per_row import Loss as Loss
 from .procedure.rules import Best as Best

@@ -11,7 +11,7 @@ LOOPBACK = "127.0.0.1"
 @pytest.fixture(scope="session", autouse=True)
 def children_can_import_fakes():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(Path(fakes.__file__).parent), prepend=os.pathsep)
         yield
 
 

@@ -7,19 +7,19 @@ from typing import Any
 
 import pandas as pd
 
-from dnest.api import tables
-from dnest.api.choices import describe_choices
-from dnest.api.evidence import Evidence
 from dnest.api.result import Result
-from dnest.api.saving import HeldModel
 from dnest.api.setup import Setup
-from dnest.api.stored import LiveMetrics
-from dnest.api.trials import Trials
 from dnest.errors import warn
-from dnest.graph.environment import Caught
-from dnest.graph.values import Evaluation, Fit, Selection
+from dnest.graph.nodes.node_results import Evaluation, Fit, Selection
+from dnest.graph.user_code.environment import Caught
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.study import Study
+from dnest.results import tables
+from dnest.results.choices import describe_choices
+from dnest.results.evidence import Evidence
+from dnest.results.saving import HeldModel
+from dnest.results.stored import LiveMetrics
+from dnest.results.trials import Trials
 from dnest.runtime.versions import CORE, versions_of
 
 

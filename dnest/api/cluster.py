@@ -27,7 +27,7 @@ def cluster(
     ------
     distributed.Client
     """
-    from dnest.runtime.clusters.launch import launched  # which imports distributed
+    from dnest.runtime.cluster.launch import launched  # which imports distributed
 
     if "n_workers" in options and jobs is None:
         jobs = options.pop("n_workers")  # dask-jobqueue's name for it

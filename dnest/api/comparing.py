@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from dnest.api.result import Result, load
-from dnest.api.stored import Stored
 from dnest.errors import InputError
-from dnest.graph.values import Pooled
+from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics.base import Metric
+from dnest.results.stored import Stored
 from dnest.stats.differences import Difference, holm, paired
 
 _ADVICE = {

@@ -14,19 +14,19 @@ from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.data.rows import Array
 from dnest.errors import InputError
-from dnest.graph.audit import audit
+from dnest.graph.audit.proof import audit
 from dnest.graph.build import build, collector_paused
-from dnest.graph.fused import fused_in
 from dnest.graph.keys import Graph, kind_of
-from dnest.graph.layout import lay_out
-from dnest.graph.optimize import optimize
-from dnest.graph.replicate import for_many_targets, replicate, widest_shared_sweep
-from dnest.procedure.folds import check_count
-from dnest.procedure.permutations import Permuter
+from dnest.graph.optimize.derive import optimize
+from dnest.graph.optimize.fit_plan import lay_out
+from dnest.graph.optimize.fused import fused_in
+from dnest.graph.permutation.replicate import for_many_targets, replicate, widest_shared_sweep
+from dnest.procedure.permutations.permuter import Permuter
 from dnest.procedure.preparing import redrawn
 from dnest.procedure.rules import TIE
+from dnest.procedure.splits.arguments import check_count
 from dnest.procedure.study import Study
-from dnest.procedure.target import as_target, is_numeric
+from dnest.procedure.tasks.target import as_target, is_numeric
 from dnest.runtime.ledger import Ledger, Record
 from dnest.runtime.progress import Progress
 from dnest.runtime.run import Run

@@ -7,7 +7,7 @@ from dnest.api.nested_cv import NestedCV, split_options
 from dnest.api.result import Result
 from dnest.data.rows import Array
 from dnest.errors import InputError
-from dnest.procedure.folds import check_count
+from dnest.procedure.splits.arguments import check_count
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -19,10 +19,10 @@ from dnest.api.nulls import Nulls, with_stored_test
 from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.errors import InputError
-from dnest.graph.audit import audit, contents, is_unchanged
+from dnest.graph.audit.proof import audit, contents, is_unchanged
 from dnest.graph.build import build
 from dnest.graph.keys import Graph, Key, ReadGraph, kind_of
-from dnest.graph.optimize import optimize
+from dnest.graph.optimize.derive import optimize
 from dnest.runtime.ledger import Ledger
 from dnest.runtime.progress import Progress
 from dnest.runtime.run import Run

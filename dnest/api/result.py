@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from dnest.api import saving
-from dnest.api.rescoring import rescore
-from dnest.api.stored import LiveMetrics
+from dnest.results import saving
+from dnest.results.rescoring import rescore
+from dnest.results.stored import LiveMetrics
 from dnest.views.summary import summarize
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import sklearn
 
-from dnest.api import saving
 from dnest.data.checks import CheckedData
 from dnest.data.shared import SharedParquet
-from dnest.graph.environment import Environment
-from dnest.graph.layout import Layout, lay_out
-from dnest.graph.values import Context
-from dnest.procedure.estimators import is_all_sklearn, uses_process_generator
+from dnest.graph.nodes.node_results import Context
+from dnest.graph.optimize.fit_plan import Layout, lay_out
+from dnest.graph.user_code.environment import Environment
+from dnest.procedure.estimators.traits import is_all_sklearn, uses_process_generator
 from dnest.procedure.preparing import dataset_for, prepare
 from dnest.procedure.study import Procedure, Study
+from dnest.results import saving
 from dnest.runtime.run import Workload
 from dnest.runtime.store.code import digest_with_code
 from dnest.runtime.store.folder import PERMUTATIONS, Store, opened

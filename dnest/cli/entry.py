@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from dnest.cli import console
 from dnest.cli.arguments import build_parser
+from dnest.cli.output import console
 from dnest.errors import DnestError
 
 REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141

@@ -12,15 +12,15 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Rows
-from dnest.graph.adjustment import calibrate, tune_threshold
-from dnest.graph.fitting import fit, fit_slot, select_rows
-from dnest.graph.importance import importance
 from dnest.graph.keys import FINAL, Graph, Key
-from dnest.graph.outer import evaluate, pool, refit
-from dnest.graph.scoring import score
-from dnest.graph.selection import propose, select
-from dnest.graph.values import Context, Menu
-from dnest.procedure.design import Branch
+from dnest.graph.nodes.adjustment import calibrate, tune_threshold
+from dnest.graph.nodes.fitting import fit, fit_slot, select_rows
+from dnest.graph.nodes.importance import importance
+from dnest.graph.nodes.node_results import Context, Menu
+from dnest.graph.nodes.outer import evaluate, pool, refit
+from dnest.graph.nodes.scoring import score
+from dnest.graph.nodes.selection import propose, select
+from dnest.procedure.splits.design import Branch
 from dnest.procedure.study import Study
 
 _COSTLY_CELLS = 200_000

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from dnest.data.rows import Array
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.target import Truth
 
 
 class AdjustedClassifier(ClassifierMixin, BaseEstimator):

@@ -9,7 +9,7 @@ from sklearn.utils import gen_batches
 
 from dnest.data.rows import Array
 from dnest.models.base import RelativeModel
-from dnest.sweeps.kernels import MOST_CELLS
+from dnest.sweeps.solvers.kernels import MOST_CELLS
 
 _WIDE = 100
 _ROWS_AT_ONCE = 2048

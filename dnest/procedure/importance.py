@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from dnest.errors import InputError
-from dnest.procedure.design import Design
-from dnest.procedure.folds import check_count
 from dnest.procedure.seeds import derive_seed
+from dnest.procedure.splits.arguments import check_count
+from dnest.procedure.splits.design import Design
 
 _SHUFFLES = 5
 _MOST_BLOCKS = 8  # nodes for each outer fold, each of which is sent the model

@@ -10,23 +10,24 @@ from dnest.data.checks import CheckedData
 from dnest.data.dataset import Dataset
 from dnest.data.fit_params import refuse_fitted_models
 from dnest.errors import InputError
-from dnest.procedure import estimators, feasibility
-from dnest.procedure.adjusting import check_adjusting, check_feasible, threshold_entry
-from dnest.procedure.candidates import Candidates
-from dnest.procedure.design import Design
-from dnest.procedure.drawing import draw
-from dnest.procedure.folds import Folds
+from dnest.procedure.adjusting.arguments import check_adjusting, check_feasible, threshold_entry
+from dnest.procedure.estimators import traits
+from dnest.procedure.estimators.early_stopping import TIME, Stopping
+from dnest.procedure.estimators.templates import Workshop
 from dnest.procedure.importance import check_importance
 from dnest.procedure.limits import check_size
 from dnest.procedure.metrics import catalogue
+from dnest.procedure.metrics.choosing import check_methods, default_scoring, resolve_scoring
 from dnest.procedure.rules import OneSE
-from dnest.procedure.scoring import check_methods, default_scoring, resolve_scoring
+from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.listed import as_search
 from dnest.procedure.seeds import derive_seed
-from dnest.procedure.stopping import TIME, Stopping
+from dnest.procedure.splits import feasibility
+from dnest.procedure.splits.arguments import Folds
+from dnest.procedure.splits.design import Design
+from dnest.procedure.splits.drawing import draw
 from dnest.procedure.study import Procedure, Study
-from dnest.procedure.target import Truth
-from dnest.procedure.templates import Workshop
+from dnest.procedure.tasks.target import Truth
 
 
 def prepare(procedure: Procedure, data: CheckedData) -> Study:
@@ -123,7 +124,7 @@ def _workshop(procedure: Procedure, folds: Folds) -> Workshop:
 
 def _check_stopping(procedure: Procedure, candidates: Candidates) -> None:
     if procedure.early_stopping and not any(t.stopping for t in candidates.templates):
-        *_, (_, last) = estimators.steps(candidates.templates[0].estimator)
+        *_, (_, last) = traits.steps(candidates.templates[0].estimator)
         raise InputError(
             "early_stopping is for the gradient boosting of scikit-learn, XGBoost or LightGBM as "
             f"the last step, which here is {type(last).__name__}. Leave it out."
@@ -148,7 +149,7 @@ def _check_options(procedure: Procedure) -> None:
 
 
 def _check_pairwise(models: list[Any], data: CheckedData) -> bool:
-    pairwise = {estimators.takes_pairwise(model) for model in models}
+    pairwise = {traits.takes_pairwise(model) for model in models}
     if len(pairwise) > 1:
         raise InputError(
             "param_grid mixes candidates that take a precomputed kernel or distance matrix with "

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from dnest.procedure.estimators import class_name, is_estimator, kind, parts
+from dnest.procedure.estimators.traits import class_name, is_estimator, kind, parts
 
 
 def derive_seed(seed: int, *path: object) -> int:

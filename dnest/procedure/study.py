@@ -4,13 +4,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from dnest.data.rows import Array, Rows
-from dnest.procedure.adjusting import Adjusting
-from dnest.procedure.candidates import Candidates
-from dnest.procedure.design import Design
-from dnest.procedure.folds import DEFAULT_FOLDS
+from dnest.procedure.adjusting.arguments import Adjusting
 from dnest.procedure.importance import Shuffles
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.rules import Best, Rule
+from dnest.procedure.searches.candidates import Candidates
+from dnest.procedure.splits.arguments import DEFAULT_FOLDS
+from dnest.procedure.splits.design import Design
 
 MAX_FITS = 5_000_000
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from dask.task_spec import DataNode
 
-from dnest.graph.fused import Bundle, fused_in, with_ancestors
 from dnest.graph.keys import FINAL, Graph, Key, kind_of, place_of
-from dnest.graph.layout import Layout, Sweeping
-from dnest.graph.values import Scores
+from dnest.graph.nodes.node_results import Scores
+from dnest.graph.optimize.fit_plan import Layout, Sweeping
+from dnest.graph.optimize.fused import Bundle, fused_in, with_ancestors
 
 # A kind (see `_record_kind`), an outer split (None for the final model), and a value.
 Record = tuple[str, int | None, Any]

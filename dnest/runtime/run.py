@@ -9,10 +9,10 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from dnest.data.dataset import Dataset
 from dnest.data.shared import SharedParquet
-from dnest.graph.environment import Environment
-from dnest.graph.fused import fused_in
 from dnest.graph.keys import Graph, Key, kind_of
-from dnest.graph.oversight import Oversight, overseen
+from dnest.graph.optimize.fused import fused_in
+from dnest.graph.user_code.environment import Environment
+from dnest.graph.user_code.supervision import Oversight, overseen
 from dnest.runtime.ledger import Ledger
 from dnest.runtime.progress import Progress
 

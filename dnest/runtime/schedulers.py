@@ -10,7 +10,7 @@ from typing import Any
 from dask.system import cpu_count
 
 from dnest.errors import InputError, suggest
-from dnest.runtime.local import run_locally
+from dnest.runtime.local.machine import run_locally
 from dnest.runtime.run import Run
 
 _LOCAL = ("sync", "threads", "processes")
@@ -29,7 +29,7 @@ class Place:
             return run_locally(run, "sync", 1)
         if self.client is None:
             return run_locally(run, self.local, self.workers)
-        from dnest.runtime.remote import run_on_client
+        from dnest.runtime.cluster.remote import run_on_client
 
         return run_on_client(run, self.client, worker_timeout)
 

@@ -7,7 +7,7 @@ from typing import Any
 import cloudpickle
 
 from dnest.errors import WorkerError
-from dnest.runtime.frames import unpickle
+from dnest.runtime.store.frames import unpickle
 
 
 class Unshippable(WorkerError):

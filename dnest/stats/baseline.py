@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array
-from dnest.graph.values import Pooled
-from dnest.procedure.design import Design
+from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.counts import Counts, recall
 from dnest.procedure.metrics.ranking import Auc
 from dnest.procedure.metrics.scorers import Scorer
+from dnest.procedure.splits.design import Design
 from dnest.procedure.study import Study
-from dnest.procedure.target import Truth, is_numeric
+from dnest.procedure.tasks.target import Truth, is_numeric
 from dnest.stats.constants import Constants, Learner, is_users_loss
 from dnest.stats.differences import Difference, paired, tested
 from dnest.stats.scores import HeldOut, score

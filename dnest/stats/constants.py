@@ -11,7 +11,7 @@ from dnest.procedure.metrics import per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.scorers import Scorer
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.target import Truth
 
 # From a weight for every row, which is 0 outside the training set, to one row of predictions.
 Learner = Callable[[Array], Array]

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from dnest.data.rows import Array
-from dnest.graph.values import Pooled
-from dnest.procedure.design import Design
+from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics.per_row import PerRow, squared_error
+from dnest.procedure.splits.design import Design
 from dnest.stats.intervals import LEVEL, count_units, interval
 
 # All that an interval needs to know of a difference: it is symmetric and has no bounds.

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from dnest.data.dataset import n_rows, take
 from dnest.data.rows import Array
-from dnest.procedure.design import Design
-from dnest.procedure.target import Truth
+from dnest.procedure.splits.design import Design
+from dnest.procedure.tasks.target import Truth
 
 _MOST_CELLS = 2**19
 _FEWEST_ROWS = 8

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dnest.data.rows import Array
-from dnest.procedure.design import Design
 from dnest.procedure.metrics.base import Metric
-from dnest.procedure.target import Truth
+from dnest.procedure.splits.design import Design
+from dnest.procedure.tasks.target import Truth
 from dnest.stats.scarce import effective_size, least_interval, wilson
 
 LEVEL = 0.95

@@ -14,7 +14,7 @@ from dnest.data.rows import Array
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.counts import Counts, precision
 from dnest.procedure.metrics.ranking import Auc
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.target import Truth
 
 _SCARCE = 30  # rows of a class
 

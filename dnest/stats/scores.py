@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Rows
-from dnest.graph.environment import Environment
-from dnest.graph.outer import pool
-from dnest.graph.values import Context, Evaluation, Pooled
+from dnest.graph.nodes.node_results import Context, Evaluation, Pooled
+from dnest.graph.nodes.outer import pool
+from dnest.graph.user_code.environment import Environment
 from dnest.procedure.metrics.base import Metric, Pooling
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.target import Truth
 
 
 @dataclass(frozen=True, eq=False)

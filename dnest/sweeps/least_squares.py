@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.procedure.estimators import class_name
+from dnest.procedure.estimators.traits import class_name
 from dnest.sweeps.inputs import as_dense, as_targets, float_type
 from dnest.sweeps.interface import InParts, Setting, Sweep, Swept
 from dnest.sweeps.linear import LinearModels
-from dnest.sweeps.moments import Moments
 from dnest.sweeps.settings import is_flag
+from dnest.sweeps.solvers.moments import Moments
 
 _MOST_SUMMED_FEATURES = 2000  # each part holds a square matrix of this size
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dnest.data.rows import Array
-from dnest.models.labels import accepting_labels, needs_codes
+from dnest.procedure.estimators.wrappers.labels import accepting_labels, needs_codes
 from dnest.sweeps.inputs import weight_keyword
 from dnest.sweeps.interface import Declined, Setting, Sweep, Swept
 from dnest.sweeps.settings import is_count

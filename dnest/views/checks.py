@@ -7,9 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from dnest.views import findings
-from dnest.views.edges import edges
 from dnest.views.finished import Finished, first_metric, search_kind, sign_of, stability_of
-from dnest.views.surface import SPLIT, comparable_scores
+from dnest.views.grid_edges import edges
+from dnest.views.inner_scores import SPLIT, comparable_scores
 from dnest.views.words import counted, number, p_value, settings, shortened
 
 _AFTERWARDS = (

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from dnest.graph.fused import fused_in
 from dnest.graph.keys import FINAL, ReadGraph, kind_of
-from dnest.graph.layout import Layout, Plain, Sweeping
-from dnest.procedure.recipe import Recipe
+from dnest.graph.optimize.fit_plan import Layout, Plain, Sweeping
+from dnest.graph.optimize.fused import fused_in
+from dnest.procedure.estimators.recipe import Recipe
 from dnest.views.words import counted
 
 

@@ -12,7 +12,7 @@ from dnest.views.finished import (
     search_kind,
     stability_of,
 )
-from dnest.views.surface import Family, families, is_number
+from dnest.views.inner_scores import Family, families, is_number
 from dnest.views.words import counted, listed, number, p_value, settings, shown, span
 
 _METRICS = {

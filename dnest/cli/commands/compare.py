@@ -3,8 +3,8 @@
 from typing import Any
 
 import dnest
-from dnest.cli.answers import as_json
-from dnest.cli.listing import listing
+from dnest.cli.output.answers import as_json
+from dnest.cli.output.listing import listing
 
 _ADVICE = (
     "Each difference is first minus second, with an approximate 95% interval.{holm}\n"

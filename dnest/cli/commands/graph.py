@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import dnest
-from dnest.cli.console import say
-from dnest.cli.preparation import prepare, read_data
-from dnest.cli.study_file import study_from
+from dnest.cli.output.console import say
+from dnest.cli.study.file import study_from
+from dnest.cli.study.preparation import prepare, read_data
 from dnest.views.graph import check_path
 
 _ADVICE = "Give the arguments that made it, or draw without --out."

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from dnest.api.presets import NAMES
-from dnest.cli.console import say
-from dnest.cli.preparation import prepare, read_data
-from dnest.cli.study_file import entries_of, is_study_file, study_from, to_yaml
+from dnest.cli.output.console import say
+from dnest.cli.study.file import entries_of, is_study_file, study_from, to_yaml
+from dnest.cli.study.preparation import prepare, read_data
 from dnest.data.files import Table
 from dnest.errors import InputError, some
 from dnest.runtime.files import write_output

@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from dnest.cli.answers import as_json
-from dnest.cli.blocks import of_kind, text_columns
-from dnest.cli.columns import Columns
-from dnest.cli.console import in_flags
-from dnest.cli.preparation import prepare, read_data
-from dnest.cli.study_file import study_from
+from dnest.cli.columns.blocks import of_kind, text_columns
+from dnest.cli.columns.roles import Columns
+from dnest.cli.output.answers import as_json
+from dnest.cli.output.console import in_flags
+from dnest.cli.study.file import study_from
+from dnest.cli.study.preparation import prepare, read_data
 
 _MOST_LINES = 60
 _AUDIT_HEADINGS = {

@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 import dnest
-from dnest.cli.alleles import counting_as_in_training
-from dnest.cli.answers import as_csv
-from dnest.cli.console import count, say
-from dnest.cli.folder import read_record
-from dnest.cli.names import Header
-from dnest.cli.new_rows import as_in_training
-from dnest.cli.objects import allow_imports_from
-from dnest.cli.study import Read, flag_for, validated
+from dnest.cli.columns.alleles import counting_as_in_training
+from dnest.cli.columns.names import Header
+from dnest.cli.columns.new_rows import as_in_training
+from dnest.cli.output.answers import as_csv
+from dnest.cli.output.console import count, say
+from dnest.cli.output.folder import read_record
+from dnest.cli.study.objects import allow_imports_from
+from dnest.cli.study.schema import Read, flag_for, validated
 from dnest.data.files import Table, read_table
 from dnest.runtime.files import write_output
 

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import dnest
-from dnest.cli.console import say
-from dnest.cli.folder import read_record, report_path, save_report
-from dnest.cli.subgroups import read_subgroups
+from dnest.cli.columns.subgroups import read_subgroups
+from dnest.cli.output.console import say
+from dnest.cli.output.folder import read_record, report_path, save_report
 
 
 def execute(options: dict[str, Any]) -> str:

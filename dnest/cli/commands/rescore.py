@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 import dnest
-from dnest.cli.answers import as_json
-from dnest.cli.listing import listing
-from dnest.cli.subgroups import read_subgroups
+from dnest.cli.columns.subgroups import read_subgroups
+from dnest.cli.output.answers import as_json
+from dnest.cli.output.listing import listing
 
 
 def execute(options: dict[str, Any]) -> str:

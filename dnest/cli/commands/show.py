@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 import dnest
-from dnest.cli.answers import result_as_json, result_as_text
-from dnest.cli.folder import read_record
-from dnest.cli.preparation import told
+from dnest.cli.output.answers import result_as_json, result_as_text
+from dnest.cli.output.folder import read_record
+from dnest.cli.study.preparation import told
 
 
 def execute(options: dict[str, Any]) -> str:

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from dnest.data.files.cells import about
-from dnest.data.files.columns import understand
-from dnest.data.files.plink import PARTS, read_plink
+from dnest.data.files.formats.plink import PARTS, read_plink
 from dnest.data.files.readers import read_cells
 from dnest.data.files.table import Reading, Table
+from dnest.data.files.values.columns import understand
 from dnest.errors import InputError
 
 NO_OPTIONS = Reading()

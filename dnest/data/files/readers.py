@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from dnest.data.files.arrow import read_feather, read_parquet
 from dnest.data.files.cells import Cells
-from dnest.data.files.delimited import read_delimited
-from dnest.data.files.excel import read_excel
+from dnest.data.files.formats.arrow import read_feather, read_parquet
+from dnest.data.files.formats.delimited import read_delimited
+from dnest.data.files.formats.excel import read_excel
+from dnest.data.files.formats.text import COMPRESSED
 from dnest.data.files.table import Reading
-from dnest.data.files.text import COMPRESSED
 from dnest.errors import InputError
 
 PARQUET = {".parquet", ".pq", ".parq"}

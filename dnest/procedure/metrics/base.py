@@ -8,8 +8,8 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.procedure.responses import check_labels, check_rows
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.responses import check_labels, check_rows
+from dnest.procedure.tasks.target import Truth
 
 Pooling = Literal["rows", "folds"]
 IntervalKind = Literal["symmetric", "log", "wilson", "corrected t"]

@@ -17,7 +17,7 @@ from dnest.procedure.metrics.per_row import Loss, PerRow
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.metrics.ranking import Auc, AveragePrecision, Pearson
 from dnest.procedure.metrics.scorers import from_name, from_scorer
-from dnest.procedure.target import Truth, is_numeric
+from dnest.procedure.tasks.target import Truth, is_numeric
 
 _PROBA = ("predict_proba",)
 _RANKS = ("decision_function", "predict_proba")

@@ -12,7 +12,7 @@ from dnest.data.rows import Array
 from dnest.errors import InputError, some
 from dnest.procedure.metrics.base import Metric, check_predicted_labels
 from dnest.procedure.metrics.per_row import PerRow
-from dnest.procedure.target import Truth, encode
+from dnest.procedure.tasks.target import Truth, encode
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dnest.data.rows import Array
 from dnest.procedure.metrics.base import Metric, check_predicted_labels, ratio, weighted_sum
-from dnest.procedure.target import Truth, encode
+from dnest.procedure.tasks.target import Truth, encode
 
 # Of (hits, predicted, actual), each with the classes on its last axis.
 Formula = Callable[[Array, Array, Array], Array]

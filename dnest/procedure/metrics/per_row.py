@@ -15,8 +15,8 @@ from dnest.procedure.metrics.base import (
     ratio,
     weighted_sum,
 )
-from dnest.procedure.responses import check_probabilities, check_rows
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.responses import check_probabilities, check_rows
+from dnest.procedure.tasks.target import Truth
 
 _ROUNDING = 1e-9  # a deviance of zero can come out just below it
 

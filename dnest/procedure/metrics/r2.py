@@ -7,7 +7,7 @@ import numpy as np
 from dnest.data.rows import Array
 from dnest.procedure.metrics.base import Metric, ratio, weighted_sum
 from dnest.procedure.metrics.per_row import squared_error
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.target import Truth
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

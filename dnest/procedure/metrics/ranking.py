@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score
 
 from dnest.data.rows import Array
 from dnest.procedure.metrics.base import PerFold, as_numbers, ratio
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.target import Truth
 
 _FEW_ROWS = 4  # of a class, in a fold
 

@@ -18,7 +18,7 @@ from dnest.errors import InputError
 from dnest.procedure.metrics.base import Metric, PerFold, fold_sums
 from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.ranking import lacks_classes
-from dnest.procedure.target import Truth, is_numeric
+from dnest.procedure.tasks.target import Truth, is_numeric
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 

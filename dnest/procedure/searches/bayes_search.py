@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from dnest.errors import InputError, suggest, warn
-from dnest.procedure.candidates import Candidates
-from dnest.procedure.folds import check_count
+from dnest.procedure.estimators.templates import Workshop
 from dnest.procedure.searches.bayes_rounds import Bayes, default_sampler
+from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.listed import DrawnSearch
 from dnest.procedure.searches.space import (
     Point,
@@ -18,7 +18,7 @@ from dnest.procedure.searches.space import (
     is_distribution,
 )
 from dnest.procedure.seeds import derive_seed
-from dnest.procedure.templates import Workshop
+from dnest.procedure.splits.arguments import check_count
 
 _MOST_BAYES_ITERATIONS = 1000  # a sampler's work grows with the square of this
 _PAST_STARTUP = 30  # trials; Optuna's samplers begin with 10 random ones by default

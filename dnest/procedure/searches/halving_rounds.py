@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array, Rows
-from dnest.procedure.assignment import spread_out
-from dnest.procedure.recipe import Recipe
+from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.searches.rounds import Rounds
 from dnest.procedure.searches.space import Point, Space
-from dnest.procedure.target import Truth
+from dnest.procedure.splits.assignment import spread_out
+from dnest.procedure.tasks.target import Truth
 
 
 def count_rounds(n_candidates: float, factor: float, most: float, least: float) -> int:

@@ -5,16 +5,16 @@ from numbers import Integral, Real
 from typing import Any
 
 from dnest.errors import InputError, suggest
-from dnest.procedure.candidates import Candidates
-from dnest.procedure.folds import check_count
+from dnest.procedure.estimators.templates import Workshop
 from dnest.procedure.searches import halving_rounds
+from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.listed import GridSearch, RandomSearch, Search, copied
 from dnest.procedure.searches.space import (
     Space,
     describe_draws,
 )
 from dnest.procedure.seeds import derive_seed
-from dnest.procedure.templates import Workshop
+from dnest.procedure.splits.arguments import check_count
 
 ROWS = "n_samples"
 _LEAST_ROWS = 30

@@ -9,8 +9,8 @@ from typing import Any
 from sklearn.model_selection import ParameterSampler
 
 from dnest.errors import InputError
-from dnest.procedure.candidates import Candidates
-from dnest.procedure.folds import check_count
+from dnest.procedure.estimators.templates import Workshop
+from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.space import (
     Grid,
     Point,
@@ -22,7 +22,7 @@ from dnest.procedure.searches.space import (
     is_distribution,
 )
 from dnest.procedure.seeds import derive_seed
-from dnest.procedure.templates import Workshop
+from dnest.procedure.splits.arguments import check_count
 
 
 class Search(ABC):

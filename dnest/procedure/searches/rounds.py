@@ -6,9 +6,9 @@ from itertools import accumulate
 from typing import Any
 
 from dnest.data.rows import Array, Rows
-from dnest.procedure.recipe import Recipe
+from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.searches.space import Point, Space
-from dnest.procedure.target import Truth
+from dnest.procedure.tasks.target import Truth
 
 
 class Rounds(ABC):

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dnest.errors import InputError
-from dnest.procedure.recipe import Recipe, Template
-from dnest.procedure.templates import Workshop
+from dnest.procedure.estimators.recipe import Recipe, Template
+from dnest.procedure.estimators.templates import Workshop
 
 # Under each name, a sequence of values or a distribution.
 Grid = dict[str, Any]

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.dataset import Dataset
-from dnest.graph import values
-from dnest.graph.layout import Layout, Sweeping
-from dnest.procedure.candidates import Candidates
-from dnest.procedure.design import Split
-from dnest.procedure.stopping import TIME
+from dnest.graph.nodes import node_results
+from dnest.graph.optimize.fit_plan import Layout, Sweeping
+from dnest.procedure.estimators.early_stopping import TIME
+from dnest.procedure.searches.candidates import Candidates
+from dnest.procedure.splits.design import Split
 from dnest.procedure.study import Study
 from dnest.runtime.store.code import Digester
 from dnest.runtime.store.libraries import library_versions
@@ -164,8 +164,13 @@ def _fingerprints(splits: Iterable[Split]) -> bytes:
 def _layout_of_records() -> list[str]:
     """Records are pickles of these classes, which another version of dnest may have changed."""
     found: dict[Any, str] = {}
-    waiting: list[Any] = [values.Scores, values.Selection, values.Evaluation, values.Fit]
-    waiting += [values.Proposal, values.Adjustment]
+    waiting: list[Any] = [
+        node_results.Scores,
+        node_results.Selection,
+        node_results.Evaluation,
+        node_results.Fit,
+    ]
+    waiting += [node_results.Proposal, node_results.Adjustment]
     while waiting:
         kind = waiting.pop()
         waiting += kind if isinstance(kind, list) else get_args(kind)

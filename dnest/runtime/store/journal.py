@@ -10,8 +10,8 @@ from pathlib import Path
 
 from dnest.errors import StoreError
 from dnest.runtime.files import writing_to
-from dnest.runtime.frames import frame, unframe
 from dnest.runtime.ledger import Record
+from dnest.runtime.store.frames import frame, unframe
 
 _SYNC_EVERY = 1.0  # seconds of work that a power cut may cost
 _PLAIN = ".plain"  # ends the name of a journal that the explicit graph wrote

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from dnest.sweeps.interface import Setting
-from dnest.sweeps.lasso_path import FromGram, FromRows, solve_path
 from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
 from dnest.sweeps.settings import is_count, is_flag, is_fraction, is_positive, is_seed, one_of
+from dnest.sweeps.solvers.lasso_path import FromGram, FromRows, solve_path
 
 
 class ElasticNetSweep(LeastSquaresSweep):

@@ -10,10 +10,8 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_class_weight
 
 from dnest.data.rows import Array
-from dnest.sweeps.glm_path import MOST_DIMENSIONS, GlmPath
 from dnest.sweeps.inputs import as_classes, as_dense, as_targets, weight_keyword
 from dnest.sweeps.interface import Declined, Setting, Sweep, Swept
-from dnest.sweeps.likelihoods import Likelihood, logistic, tweedie
 from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.settings import (
     is_class_weight,
@@ -24,6 +22,8 @@ from dnest.sweeps.settings import (
     is_seed,
     one_of,
 )
+from dnest.sweeps.solvers.glm_path import MOST_DIMENSIONS, GlmPath
+from dnest.sweeps.solvers.likelihoods import Likelihood, logistic, tweedie
 
 _Task = tuple[Likelihood, Array]  # with each setting's penalty
 

@@ -9,9 +9,9 @@ import numpy as np
 from dnest.data.rows import Array
 from dnest.sweeps.inputs import as_dense, as_targets, float_type
 from dnest.sweeps.interface import Setting, Sweep, Swept
-from dnest.sweeps.kernels import Kernel, Kernels
 from dnest.sweeps.settings import is_count, is_number, is_positive, one_of
-from dnest.sweeps.shifted import solve_shifted
+from dnest.sweeps.solvers.kernels import Kernel, Kernels
+from dnest.sweeps.solvers.shifted import solve_shifted
 
 
 class KernelRidgeSweep(Sweep):

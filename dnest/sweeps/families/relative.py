@@ -14,14 +14,14 @@ import numpy as np
 from dnest.data.rows import Array
 from dnest.sweeps.families.elastic_net import solve_elastic_net
 from dnest.sweeps.families.ridge import RidgeSweep
-from dnest.sweeps.glm_lasso_path import GlmLassoPath
-from dnest.sweeps.glm_path import MOST_DIMENSIONS, DiagonalGlmPath, GlmPath, weighted_gram
 from dnest.sweeps.inputs import as_classes, as_dense, as_targets
 from dnest.sweeps.interface import Declined, Setting, Sweep
 from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
-from dnest.sweeps.likelihoods import Likelihood, logistic, tweedie
 from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.settings import is_fraction, is_positive
+from dnest.sweeps.solvers.glm_lasso_path import GlmLassoPath
+from dnest.sweeps.solvers.glm_path import MOST_DIMENSIONS, DiagonalGlmPath, GlmPath, weighted_gram
+from dnest.sweeps.solvers.likelihoods import Likelihood, logistic, tweedie
 
 # No ridge penalty removes the features altogether. This many times the trace of the Hessian
 # leaves them less than a tenth of a degree of freedom.

@@ -12,9 +12,9 @@ from dnest.sweeps.inputs import as_classes, as_dense, as_targets, float_type
 from dnest.sweeps.interface import Declined, InParts, Setting, Swept
 from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
 from dnest.sweeps.linear import LinearModels
-from dnest.sweeps.products import compact
 from dnest.sweeps.settings import is_class_weight, is_count, is_flag, is_positive, is_seed, one_of
-from dnest.sweeps.shifted import solve_shifted
+from dnest.sweeps.solvers.products import compact
+from dnest.sweeps.solvers.shifted import solve_shifted
 
 # Centring inner products after the fact loses as many digits as the offset outweighs the spread.
 _MOST_OFFSET = 100

@@ -11,7 +11,6 @@ import sklearn
 from dnest.data.rows import Array
 from dnest.sweeps.inputs import as_classes, as_dense, weight_keyword
 from dnest.sweeps.interface import Declined, Setting, Sweep, Swept
-from dnest.sweeps.kernels import Kernel, Kernels
 from dnest.sweeps.settings import (
     is_class_weight,
     is_count,
@@ -21,6 +20,7 @@ from dnest.sweeps.settings import (
     is_seed,
     one_of,
 )
+from dnest.sweeps.solvers.kernels import Kernel, Kernels
 
 _OF_KERNEL = ("kernel", "gamma", "degree", "coef0")
 

@@ -51,7 +51,7 @@ def visualize(
     if suffix == ".html":
         content = _page(graph, optimize, study, texts, run, bool(optimized), fold).encode()
     else:
-        from dnest.views.graph.figures import render_figure
+        from dnest.views.graph.figure.render import render_figure
 
         form = Form(_rewritten(graph, optimize) if optimized else graph, study, texts, run)
         content = render_figure(form, dataset, suffix, bool(optimized), fold)

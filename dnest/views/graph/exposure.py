@@ -6,9 +6,9 @@ from operator import or_
 import numpy as np
 
 from dnest.data.rows import Array, Rows
-from dnest.graph.audit import Inspection
-from dnest.graph.walk import Reach
-from dnest.procedure.design import Design
+from dnest.graph.audit.proof import Inspection
+from dnest.graph.audit.reachability import Reach
+from dnest.procedure.splits.design import Design
 from dnest.views.graph.nodes import NONE, Nodes
 
 COUNTS = ("rows", "held_out", "barred", "validating", "validation_size", "steering", "row_set")

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from dnest.graph.audit import Inspection
+from dnest.graph.audit.proof import Inspection
 from dnest.graph.keys import ReadGraph
-from dnest.procedure.design import Design
+from dnest.procedure.splits.design import Design
 from dnest.procedure.study import Study
 from dnest.views.graph.exposure import Exposure
 from dnest.views.graph.nodes import NONE, Nodes

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.graph.fused import fused_in
 from dnest.graph.keys import FINAL, Key, ReadGraph, kind_of
+from dnest.graph.optimize.fused import fused_in
 from dnest.views.graph import kinds
 
 NONE = -1

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array
-from dnest.graph.sweeping import Members
+from dnest.graph.nodes.sweeping import Members
 from dnest.procedure.study import Study
 from dnest.views.graph.nodes import NONE, Nodes
 from dnest.views.graph.texts import Texts, shortened

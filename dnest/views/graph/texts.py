@@ -6,8 +6,8 @@ from unicodedata import category
 
 import numpy as np
 
-from dnest.graph.sweeping import Members, Variants
-from dnest.procedure.recipe import Recipe
+from dnest.graph.nodes.sweeping import Members, Variants
+from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.study import Study
 from dnest.views.graph.nodes import Nodes
 from dnest.views.words import counted

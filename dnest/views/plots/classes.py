@@ -13,9 +13,9 @@ from dnest.data.rows import Array
 from dnest.views import held_out
 from dnest.views.finished import Finished
 from dnest.views.held_out import STEPS, Classes
+from dnest.views.inner_scores import SPLIT
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import DASHES, GUIDE, HALF, PALE, SERIES, NothingToPlot, Plot
-from dnest.views.surface import SPLIT
 from dnest.views.words import number, shortened
 
 _MOST_FOLDS, _MOST_CELLS, _MOST_NUMBERED = 25, 25, 12

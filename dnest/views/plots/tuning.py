@@ -11,10 +11,10 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from dnest.views.finished import Finished, search_kind, sign_of
+from dnest.views.inner_scores import SPLIT, Family, comparable_scores, families
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import NothingToPlot, Plot
 from dnest.views.plots.tuning_panels import Panel, curves, heat_map, profile
-from dnest.views.surface import SPLIT, Family, comparable_scores, families
 from dnest.views.words import counted, settings, shortened
 
 _MOST_PANELS = 9

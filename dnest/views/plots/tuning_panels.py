@@ -10,9 +10,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 
 from dnest.views.finished import Finished, search_kind, sign_of
+from dnest.views.inner_scores import SPLIT, Family, is_number
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, INK, ORANGE, PALE, WINNER
-from dnest.views.surface import SPLIT, Family, is_number
 from dnest.views.words import number, shortened
 
 _MOST_CURVES, _MOST_POINTS = 25, 600

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 
 from dnest.views.finished import Finished, search_kind, sign_of
+from dnest.views.inner_scores import SPLIT, mean_scores
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, GREY, WINNER, NothingToPlot, Plot
-from dnest.views.surface import SPLIT, mean_scores
 from dnest.views.words import counted, settings, shortened
 
 _MOST_BARS, _MOST_LINES, _MOST_POINTS = 12, 300, 1000

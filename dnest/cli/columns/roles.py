@@ -1,0 +1,149 @@
+"""The part that each column plays in a study."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dnest.cli.columns.blocks import numeric_blocks, text_columns
+from dnest.cli.columns.names import Header
+from dnest.cli.columns.task import check_target
+from dnest.cli.columns.unusable import find_unfit
+from dnest.cli.output.console import count
+from dnest.cli.study.schema import Study, flag_for
+from dnest.data.files import Table
+from dnest.errors import InputError, some
+
+_SINGLE_ROLES = ("target", "groups", "weights", "exposure", "stratify", "fold_ids")
+_TIME_OF_DAY = r"^(\d{1,2})[:.h](\d\d)(?:[:.](\d\d(?:\.\d+)?))?$"
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """`frame` holds the rows that have a target. `roles` lists the columns of each study key."""
+
+    frame: pd.DataFrame
+    roles: dict[str, list[str]]
+    X: pd.DataFrame
+    left_out: dict[str, str]  # with the reason; only those that the user did not name
+    n_without_target: int
+
+    def of(self, role: str) -> Any:
+        """The values of a role's first column, or None."""
+        return self.frame[self.roles[role][0]] if role in self.roles else None
+
+    def times(self) -> Any:
+        if "time" not in self.roles:
+            return None
+        parts = pd.concat([_in_time_order(self.frame[name]) for name in self.roles["time"]], axis=1)
+        return parts.groupby(self.roles["time"], sort=True).ngroup()
+
+
+def assign_columns(study: Study, table: Table) -> Columns:
+    header = Header(table.frame.columns.tolist(), study.data.name)
+    roles = _roles(study, header)
+    frame = _rows_with_target(table.frame, roles)
+    features, left_out = _features(study, table, frame, roles, header)
+    X = frame[features]
+    _check_finite(X)
+    if "id" not in roles and table.row_names:
+        roles["id"] = list(table.row_names[-1:])
+    return Columns(frame, roles, X, left_out, len(table.frame) - len(frame))
+
+
+def _roles(study: Study, header: Header) -> dict[str, list[str]]:
+    roles = {
+        role: [header.one(name, flag_for((role,)))]
+        for role in _SINGLE_ROLES
+        if (name := getattr(study, role)) is not None
+    }
+    for role in ("time", "id"):
+        if names := header.several(getattr(study, role), f"--{role}"):
+            roles[role] = names
+    for role, names in roles.items():
+        if role not in ("target", "stratify") and roles["target"][0] in names:
+            raise InputError(
+                f"{roles['target'][0]!r} is both --target and {flag_for((role,))}. Give each its "
+                "own column."
+            )
+    return roles
+
+
+def _rows_with_target(frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.DataFrame:
+    known = frame[roles["target"][0]].notna()
+    frame = frame if known.all() else frame[known]
+    check_target(frame[roles["target"][0]])
+    for role, names in roles.items():
+        for name in names if role != "id" else ():
+            _refuse_rows(role, name, "missing", frame[name].isna())
+            if role in ("weights", "exposure") and frame[name].dtype.kind not in "biuf":
+                raise InputError(
+                    f"--{role} needs numbers, but {name!r} holds {some(frame[name].unique(), 3)}."
+                )
+            if role == "exposure":
+                _refuse_rows(role, name, "not above 0", frame[name] <= 0)
+    return frame
+
+
+def _refuse_rows(role: str, name: str, fault: str, bad: pd.Series) -> None:
+    if bad.any():
+        raise InputError(
+            f"The {flag_for((role,))} column {name!r} is {fault} in {count(bad.sum(), 'row')}, "
+            f"first in row {bad.idxmax() + 1:,} below the header. Correct or remove them."
+        )
+
+
+def _features(
+    study: Study, table: Table, frame: pd.DataFrame, roles: dict[str, list[str]], header: Header
+) -> tuple[list[str], dict[str, str]]:
+    reserved = {name for names in roles.values() for name in names}
+    dropped = set(header.several(study.drop, "--drop"))
+    chosen = set(header.several(study.features, "--features"))
+    kept = set(header.several(study.keep, "--keep"))
+    # A pattern must not let in a column that has a role; only its own name does.
+    spelt_out = {
+        header.find(part) for entry in study.keep for part in (entry, *entry.split(",")) if part
+    }
+    kept -= reserved - spelt_out
+    if roles["target"][0] in kept:
+        raise InputError(f"--keep names the target {roles['target'][0]!r}, which is no feature.")
+    if chosen:
+        left_out: dict[str, str] = {}
+        wanted = chosen - reserved
+    else:
+        left_out = find_unfit(frame)
+        if table.genotypes:  # the phenotype table is likely to hold other outcomes
+            left_out |= dict.fromkeys(frame.columns.difference(table.genotypes), "not genotypes")
+        left_out |= dict.fromkeys(table.row_names, "row names")
+        named = reserved | dropped | kept
+        left_out = {
+            n: left_out[n] for n in frame.columns.tolist() if n in left_out and n not in named
+        }
+        wanted = set(frame.columns.tolist()) - reserved - left_out.keys()
+    wanted = (wanted - dropped) | kept
+    if not wanted:
+        why = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
+        raise InputError(f"No column is left as a feature.{why} Check --drop, or use --keep.")
+    return [name for name in frame.columns.tolist() if name in wanted], left_out
+
+
+def _check_finite(X: pd.DataFrame) -> None:
+    for names, values in numeric_blocks(X):
+        if values.dtype.kind == "f" and (infinite := np.isinf(values).any(axis=0)).any():
+            raise InputError(
+                f"There are infinite values in {some(names[infinite])}. Correct them, or give "
+                "--missing inf to have them imputed."
+            )
+
+
+def _in_time_order(column: pd.Series) -> pd.Series:
+    if not text_columns(column.to_frame()):
+        return column
+    parts = column.astype(str).str.extract(_TIME_OF_DAY).astype(float)
+    if (unread := parts[0].isna()).any():
+        raise InputError(
+            f"--time needs numbers, dates or times of day, but {column.name!r} holds "
+            f"{some(column[unread].unique(), 3)}. Write dates as 2024-12-31, or give --dates."
+        )
+    return (parts.fillna(0) @ [3600, 60, 1]).rename(column.name)

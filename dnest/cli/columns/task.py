@@ -1,0 +1,80 @@
+"""What kind of prediction a target calls for."""
+
+import numpy as np
+import pandas as pd
+
+from dnest.cli.columns.names import words
+from dnest.cli.study.schema import Task
+from dnest.errors import InputError, some
+
+_MOST_CODED_CLASSES = 10
+_ROWS_PER_CODED_CLASS = 5
+_MOST_CLASSES = 1_000
+_CLASS_WORDS = {"class", "classes", "label", "category", "type", "species", "diagnosis"}
+_COUNT_WORDS = {"count", "counts", "cnt", "n", "num", "freq", "claims", "visits", "events"}
+
+
+def decide_task(y: pd.Series) -> Task:
+    if y.dtype.kind not in "iuf" or (n_values := y.nunique()) == 2:
+        return "classification"
+    if (y % 1 != 0).any():
+        return "regression"
+    named, rows_by_value = set(words(str(y.name))), y.value_counts().sort_index()
+    if named & _COUNT_WORDS and y.min() >= 0:
+        return "counts"
+    repeats = len(y) >= _ROWS_PER_CODED_CLASS * n_values
+    # Counts and scores thin out towards their largest value; codes for classes do not.
+    thins_out = rows_by_value.iloc[-1] < 0.1 * rows_by_value.max()
+    if repeats and (named & _CLASS_WORDS or (n_values <= _MOST_CODED_CLASSES and not thins_out)):
+        return "classification"
+    return "counts" if y.min() == 0 and y.skew() > 0.3 else "regression"
+
+
+def check_target(y: pd.Series) -> None:
+    if y.dtype.kind in "mM":
+        raise InputError(f"The target {y.name!r} holds dates. Give numbers or labels as --target.")
+    if y.nunique() < 2:
+        found = f"only the value {some(y[:1])}" if len(y) else "no values"
+        raise InputError(f"The target {y.name!r} has {found}, so there is nothing to predict.")
+    if y.dtype.kind == "f" and (infinite := np.isinf(y)).any():
+        raise InputError(
+            f"The target {y.name!r} is infinite in {infinite.sum():,} rows. Correct them, or "
+            "leave them out with --missing inf."
+        )
+
+
+def as_target_of(task: Task, y: pd.Series) -> pd.Series:
+    if task == "classification":
+        return _labels(y)
+    if y.dtype.kind not in "biuf":
+        raise InputError(
+            f"--task {task} needs numbers, but {y.name!r} holds {some(y.unique(), 3)}. If some of "
+            "these mean that the value is missing, list them after --missing."
+        )
+    if task == "counts" and y.min() < 0:
+        raise InputError(
+            f"--task counts needs numbers of 0 or more, but {y.name!r} goes down to {y.min():g}. "
+            "Use --task regression, or --missing if that is a code."
+        )
+    return y.astype(int) if y.dtype.kind == "b" else y
+
+
+def _labels(y: pd.Series) -> pd.Series:
+    if (n_classes := y.nunique()) > min(_MOST_CLASSES, max(len(y) / 2, 2)):
+        raise InputError(
+            f"The target {y.name!r} has {n_classes:,} different values in {len(y):,} rows "
+            f"({some(y[:3])}, ...), too many for classes: the limit is half the rows, and "
+            f"{_MOST_CLASSES:,}. Check --target and --task."
+        )
+    if y.dtype.kind != "f":
+        return y
+    # A missing value makes floats of 0 and 1, and scikit-learn takes no fractions as labels.
+    return y.astype(int) if (y % 1 == 0).all() else y.astype(str)
+
+
+def describe_task(task: Task, y: pd.Series) -> str:
+    if task != "classification":
+        return f"{task}; {y.name!r} runs from {y.min():.6g} to {y.max():.6g}"
+    rows = y.value_counts().sort_index()
+    shown = ", ".join(f"{n:,} of {some([label])}" for label, n in rows.iloc[:6].items())
+    return f"{task}; {y.name!r} has {len(rows):,} classes ({shown}{', ...' * (len(rows) > 6)})"

@@ -1,0 +1,72 @@
+"""Results in the forms that leave the command: text, JSON and CSV."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import dnest
+from dnest.cli.columns.blocks import text_columns
+from dnest.cli.output.console import in_flags
+from dnest.views.finished import mean_importance
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+
+
+def result_as_json(result: dnest.Result, facts: Mapping[str, Any]) -> str:
+    low, high = result.interval
+    headline = {"metric": result.metrics.index[0], "estimate": result.estimate}
+    return as_json(
+        {"task": None, **headline, "low": low, "high": high, "n_rows": result.about["n_rows"]}
+        | {"features": None, **facts}
+        | {
+            "metrics": result.metrics.to_dict("index"),
+            "folds": result.folds.to_dict("records"),
+            "final_params": result.final_params,
+            "final_threshold": result.about["final_threshold"],
+            "baseline": result.baseline.to_dict("index"),
+            "permutation_test": result.about["permutation_test"],
+            "importance": mean_importance(result).to_dict(),
+            "stability": result.stability,
+            "accepted_changes": result.about["accepted_changes"],
+            "n_failed_fits": len(result.failures),
+        }
+    )
+
+
+def result_as_text(result: dnest.Result) -> str:
+    return re.sub(r"result\.(failures|warnings)\b", lambda found: in_flags(found[0]), repr(result))
+
+
+def as_json(entries: Mapping[str, Any]) -> str:
+    return json.dumps(_plain(entries), allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    """What is not finite becomes null, and an object its description."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else " ".join(repr(value).split())
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    table = table.assign(**{name: table[name].map(_inert) for name in text_columns(table)})
+    text: str = table.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    return text
+
+
+def _inert(cell: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from taking text for a formula."""
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell

@@ -1,0 +1,83 @@
+"""What the command adds to a run's folder: the study, the report, and what others need."""
+
+import itertools
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from dnest.api.result import Result
+from dnest.cli.columns.blocks import of_kind, text_columns
+from dnest.cli.study.file import entries_of, to_yaml
+from dnest.cli.study.preparation import Prepared
+from dnest.errors import StoreError
+from dnest.results import saving
+from dnest.runtime.files import check_replaceable, is_replaceable, write_output, writing_to
+from dnest.runtime.store.folder import IDENTITY, check_unused, read_identity
+
+RECORD = "dnest-command.json"
+
+
+def holds_work(folder: Path) -> bool:
+    return (folder / IDENTITY).exists()
+
+
+def check_out(folder: Path) -> None:
+    """Before anything is written, so that a refused folder gets no files."""
+    saving.check_folder(folder)
+    if not holds_work(folder):
+        check_unused(folder)
+    else:
+        read_identity(folder)  # an earlier release's store is refused as that, not for its files
+    check_replaceable(folder / RECORD)
+
+
+def save_study(prepared: Prepared, folder: Path, result: Result | None = None) -> Path:
+    """Returns the study file, which is study.yaml unless the user has one of that name there."""
+    entries, X = entries_of(prepared.study, folder), prepared.columns.X
+    record = {
+        "digests": result and result.about["digests"],
+        "facts": prepared.facts,
+        "read": prepared.study.read.model_dump(include={"missing", "decimal", "dates", "text"}),
+        "python_path": entries.get("python_path"),
+        "labels": {name: sorted(X[name].dropna().unique().tolist()) for name in text_columns(X)},
+        "dates": of_kind(X, "mM"),
+        "alleles": {name: pair for name, pair in prepared.alleles.items() if name in X.columns},
+    }
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        path = next(filter(is_replaceable, _numbered(folder, "study", "yaml")))
+        write_output(path, to_yaml(entries).encode())
+        write_output(folder / RECORD, json.dumps(record, indent=1).encode())
+    return path
+
+
+def save_report(result: Result, facts: Mapping[str, Any], path: Path, **sections: Any) -> Path:
+    """`facts` are those of the record; a run that was saved from Python has none."""
+    title = f"Nested cross-validation: predicting {facts['target']}" if facts else None
+    notes, cautions = facts.get("notes", ()), facts.get("warnings", ())
+    return result.report(path, title=title, notes=notes, cautions=cautions, **sections)
+
+
+def report_path(folder: Path) -> Path:
+    """report.html, unless the user has a file of that name there."""
+    return next(filter(is_replaceable, _numbered(folder, "report", "html")))
+
+
+def _numbered(folder: Path, stem: str, ending: str) -> Iterator[Path]:
+    yield folder / f"{stem}.{ending}"
+    yield from (folder / f"{stem}-{n}.{ending}" for n in itertools.count(2))
+
+
+def read_record(folder: Path, result: Result) -> dict[str, Any] | None:
+    """None for a run that was saved from Python, even over one of the command's."""
+    if not (path := folder / RECORD).exists():
+        return None
+    try:
+        record = json.loads(path.read_bytes())
+        if record.get("digests") not in (None, result.about["digests"]):
+            return None
+        keys = "facts", "read", "python_path", "labels", "dates", "alleles"
+        return {key: record[key] for key in keys}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise StoreError(f"{path} is damaged. Remove it and run the study again.") from error

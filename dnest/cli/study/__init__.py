@@ -1,0 +1,1 @@
+"""The study: its schema, its file, and the procedure that it describes."""

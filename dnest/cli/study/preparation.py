@@ -1,0 +1,146 @@
+"""A study, held against its data: all that is decided before the first fit."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+import dnest
+from dnest.cli.columns.blocks import of_kind, text_columns
+from dnest.cli.columns.roles import Columns, assign_columns
+from dnest.cli.columns.suspicions import find_suspicions
+from dnest.cli.columns.task import as_target_of, describe_task
+from dnest.cli.output import console
+from dnest.cli.output.console import count
+from dnest.cli.study.procedure import default_metrics, model_names, procedure_of, task_of
+from dnest.cli.study.schema import Study, Task
+from dnest.data.files import Table, read_table
+from dnest.errors import some
+
+_LOPSIDED = 0.8  # the commonest class's share, from which accuracy says little
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    study: Study  # with the task, models and metrics that were decided
+    columns: Columns
+    plan: dnest.Plan
+    facts: dict[str, Any]  # what --json tells of the table, and of what was decided
+    alleles: dict[str, str]  # of PLINK markers
+
+
+def read_data(study: Study) -> Table:
+    return read_table(study.data, study.read.reading())
+
+
+def prepare(study: Study, table: Table) -> Prepared:
+    """Says what it decides before it plans, since that is often the cause of a refusal."""
+    columns = assign_columns(study, table)
+    observed = columns.of("target")
+    task = task_of(study, observed)
+    if study.exposure and task == "classification":
+        raise dnest.InputError("--exposure is for counts and amounts, not for classification.")
+    y = as_target_of(task, observed)
+    models = model_names(study, task)
+    metrics = list(study.metric) or default_metrics(study, task, y)
+    notes = [
+        f"Read {count(len(table.frame), 'row')} and {count(table.frame.shape[1], 'column')} from "
+        f"{study.data.name}.",
+        *table.notes,
+        f"Task: {describe_task(task, y)}." + " --task overrides this." * (study.task is None),
+        *_on_columns(columns),
+        f"Model: {' or '.join(models) or 'the pipeline of the study'}, tuned by {metrics[0]}.",
+    ]
+    warnings = [
+        *find_suspicions(columns, y, task, told=" ".join(table.notes)),
+        *_on_design(columns, task, y, metrics[0]),
+    ]
+    console.say(told(notes, warnings))
+    facts = {
+        "task": task,
+        "target": y.name,
+        "models": models,
+        "metric": metrics[0],
+        "n_rows": len(y),
+        "n_rows_without_target": columns.n_without_target,
+        "features": columns.X.columns.tolist(),
+        "left_out": columns.left_out,
+        "roles": columns.roles,
+        "notes": notes,
+        "warnings": warnings,
+    }
+    try:
+        plan = _planned(procedure_of(study, columns.X, y, task, metrics), columns, y)
+    except dnest.InputError as error:
+        if study.metric or not study.threshold:
+            raise
+        raise dnest.InputError(re.sub("^scoring", "threshold", str(error))) from None
+    decided = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
+    alleles = dict(zip(table.genotypes, table.alleles, strict=True))
+    return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles)
+
+
+def told(notes: list[str], warnings: list[str]) -> str:
+    return "\n".join([*notes, *(f"Warning: {warning}" for warning in warnings)])
+
+
+def _planned(procedure: dnest.NestedCV, columns: Columns, y: pd.Series) -> dnest.Plan:
+    exposure, X = columns.of("exposure"), columns.X
+    per_row = {
+        "groups": columns.of("groups"),
+        "sample_weight": columns.of("weights") if exposure is None else exposure,
+        "stratify": columns.of("stratify"),
+        "time": columns.times(),
+        "fold_ids": columns.of("fold_ids"),
+    }
+    y = y if exposure is None else y / exposure
+    # Without an index they go by position, so X's index is free to name the rows.
+    given = {name: values.to_numpy() for name, values in per_row.items() if values is not None}
+    return procedure.plan(X.set_axis(_row_labels(columns)), y.to_numpy(), **given)
+
+
+def _row_labels(columns: Columns) -> pd.Index:
+    ids = columns.frame[columns.roles.get("id", [])]
+    if ids.shape[1] > 1:
+        return pd.Index(ids.astype(str).fillna("").agg(" ".join, axis=1))
+    return pd.Index(ids.iloc[:, 0]) if ids.shape[1] else ids.index
+
+
+def _on_columns(columns: Columns) -> Iterator[str]:
+    if columns.n_without_target:
+        yield f"Left out, for a missing target: {count(columns.n_without_target, 'row')}."
+    if exposure := columns.roles.get("exposure"):
+        yield f"The model predicts the target per unit of {exposure[0]!r}, which weighs the rows."
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in columns.left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    if by_reason:
+        listed = "; ".join(f"{some(names)} ({reason})" for reason, names in by_reason.items())
+        yield f"Columns left out: {listed}. --keep brings one back."
+    X = columns.X
+    labels, dates = text_columns(X), of_kind(X, "mM")
+    kinds = {
+        "numeric": X.columns.difference([*labels, *dates], sort=False).tolist(),
+        "categorical": labels,
+        "of dates": dates,
+    }
+    parts = [f"{len(names):,} {kind} ({some(names, 12)})" for kind, names in kinds.items() if names]
+    yield f"Features: {'; '.join(parts)}."
+
+
+def _on_design(columns: Columns, task: Task, y: pd.Series, metric: str) -> Iterator[str]:
+    if task == "counts" and (weights := columns.roles.get("weights")) and (y % 1 == 0).all():
+        yield (
+            f"--weights makes a row count for more, but does not scale its count. If "
+            f"{weights[0]!r} is the time at risk, give it as --exposure instead."
+        )
+    if task == "classification" and metric in ("accuracy", "error"):
+        shares = y.value_counts(normalize=True)
+        if shares.iloc[0] >= _LOPSIDED:
+            yield (
+                f"Always guessing {some(shares.index[:1])} is right for {shares.iloc[0]:.1%} of "
+                f"the rows, so {metric} says little. Consider --metric "
+                f"{'roc_auc' if len(shares) == 2 else 'balanced_accuracy'} or log_loss."
+            )

@@ -1,0 +1,1 @@
+"""The proof that no held-out row reaches what is scored on it."""

@@ -1,0 +1,1 @@
+"""The functions that the nodes run, and what they hand on."""

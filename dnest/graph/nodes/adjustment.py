@@ -1,0 +1,79 @@
+"""Nodes that learn a calibration and a threshold from the winner's inner held-out predictions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dnest.data.rows import Array
+from dnest.graph.nodes.node_results import Adjustment, Context, Output, Scores, Selection
+from dnest.graph.user_code.required import must_succeed
+from dnest.models.adjusted import fit_calibrator
+from dnest.procedure.adjusting.arguments import Labels, joined
+from dnest.procedure.adjusting.thresholds import best_threshold
+from dnest.procedure.tasks.target import Truth
+
+HeldOut = Sequence[tuple[Labels, Output]]  # one candidate's, for each inner fold
+
+
+def calibrate(selection: Selection, context: Context, where: str) -> Adjustment:
+    assert context.adjusting is not None
+    method, outputs, truth = _pooled(selection.held_out, context)
+    learn = fit_calibrator, context.adjusting.calibration, method, outputs, truth
+    return Adjustment(method, must_succeed(f"Calibrating in {where}", context, *learn).value)
+
+
+def tune_threshold(
+    selection: Selection, context: Context, where: str, before: Adjustment | None
+) -> Adjustment:
+    method, outputs, truth = _pooled(selection.held_out, context)
+    if before is not None:
+        outputs = before.calibrator.predict_proba(outputs)
+    tuned = must_succeed(
+        f"Tuning the threshold in {where}", context, _best, outputs, truth, context
+    )
+    return replace(before or Adjustment(method), threshold=tuned.value)
+
+
+def sums_at_own_thresholds(
+    blocks: Sequence[Scores], n_folds: int, context: Context
+) -> Iterator[tuple[int, Array | float]]:
+    """Each candidate's sums in every inner fold, at the threshold that it would get if it won."""
+    by_candidate: dict[int, dict[int, tuple[Labels, Output]]] = defaultdict(dict)
+    for block in blocks:
+        for c, output in block.outputs.items():
+            by_candidate[c][block.fold] = block.labels, output
+    for c, by_fold in by_candidate.items():
+        if len(by_fold) == n_folds:
+            held_out = [by_fold[j] for j in range(n_folds)]
+            sums = context.environment.call(_sums_at_best, held_out, context).value
+            yield c, np.nan if sums is None else sums
+
+
+def _sums_at_best(held_out: HeldOut, context: Context) -> Array:
+    _, outputs, pooled = _pooled(held_out, context)
+    threshold, sums = _best(outputs, pooled, context), []
+    for labels, (_, output) in held_out:
+        said = pooled.labels[(_scores(output) >= threshold).astype(int)]
+        sums.append(context.metrics[0].sums(joined([labels], pooled.labels), said[None])[0])
+    return np.array(sums)
+
+
+def _best(outputs: Array, truth: Truth, context: Context) -> float:
+    assert context.adjusting and context.adjusting.threshold
+    if not np.isfinite(outputs).all():
+        raise ValueError("The model's probabilities or decisions are not all finite.")
+    usual = 0.5 if outputs.ndim == 2 else 0.0
+    return best_threshold(context.adjusting.threshold, truth, _scores(outputs), usual)
+
+
+def _scores(outputs: Array) -> Array:
+    return (outputs[:, 1] if outputs.ndim == 2 else outputs).astype(float)
+
+
+def _pooled(held_out: HeldOut, context: Context) -> tuple[str, Array, Truth]:
+    assert context.classes is not None
+    methods, outputs = zip(*(output for _, output in held_out), strict=True)
+    truth = joined([labels for labels, _ in held_out], context.classes)
+    return methods[0], np.concatenate(outputs), truth

@@ -1,0 +1,1 @@
+"""Decision thresholds and calibration."""

@@ -1,0 +1,1 @@
+"""From the user's estimator to the recipes that fit it."""

@@ -1,0 +1,1 @@
+"""Getting weights, groups, offsets and `fit_params` to the methods that need them."""

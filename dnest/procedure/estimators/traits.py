@@ -1,0 +1,155 @@
+"""What dnest knows about estimators: their parts, their tags, and which ones are harmless."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from dnest.procedure.estimators.estimator_types import kind as kind
+from dnest.procedure.estimators.estimator_types import tags_of
+from dnest.procedure.estimators.libraries import class_name as class_name
+from dnest.procedure.estimators.libraries import package_of
+
+# These read X as numbers, whatever its columns are called, and with their copy setting on they
+# leave their inputs as they were.
+_NUMERIC = frozenset(
+    """
+    Ridge RidgeClassifier KernelRidge Lasso ElasticNet LinearRegression LogisticRegression
+    PoissonRegressor GammaRegressor TweedieRegressor SVC SVR LinearSVC LinearSVR GaussianNB
+    KNeighborsClassifier KNeighborsRegressor DecisionTreeClassifier DecisionTreeRegressor
+    RandomForestClassifier RandomForestRegressor ExtraTreesClassifier ExtraTreesRegressor
+    StandardScaler MinMaxScaler MaxAbsScaler RobustScaler Normalizer PolynomialFeatures
+    VarianceThreshold SelectKBest SelectPercentile PCA TruncatedSVD PLSRegression
+    RelativeElasticNet RelativeLogistic RelativePoisson RelativeSVC RelativeSVR
+    """.split()  # noqa: SIM905
+)
+_READ_ONLY = _NUMERIC | frozenset(
+    """
+    TableEncoder
+    Pipeline ColumnTransformer FeatureUnion SimpleImputer OneHotEncoder OrdinalEncoder
+    GradientBoostingClassifier GradientBoostingRegressor DummyClassifier DummyRegressor
+    HistGradientBoostingClassifier HistGradientBoostingRegressor
+    """.split()  # noqa: SIM905
+)
+_UNSUPERVISED = frozenset(
+    """
+    StandardScaler MinMaxScaler MaxAbsScaler RobustScaler Normalizer PolynomialFeatures Binarizer
+    QuantileTransformer PowerTransformer SplineTransformer KBinsDiscretizer FunctionTransformer
+    VarianceThreshold PCA TruncatedSVD KernelPCA FastICA NMF FactorAnalysis Nystroem RBFSampler
+    SimpleImputer KNNImputer IterativeImputer OneHotEncoder OrdinalEncoder TableEncoder
+    CountVectorizer TfidfVectorizer Pipeline ColumnTransformer FeatureUnion
+    """.split()  # noqa: SIM905
+)
+
+
+def _known_name(thing: Any) -> str | None:
+    """The name of a class of scikit-learn's, or of dnest's own."""
+    package, _, name = class_name(thing).partition(".")
+    return name if package in ("sklearn", "dnest") else None
+
+
+def is_estimator(thing: Any) -> bool:
+    return hasattr(thing, "get_params") and not isinstance(thing, type)
+
+
+def is_skipped(step: Any) -> bool:
+    return step is None or (isinstance(step, str) and step in ("passthrough", "drop"))
+
+
+def parts(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The estimator and all those inside it, each with the prefix of its parameters."""
+    yield prefix, estimator
+    if isinstance(estimator, FrozenEstimator):
+        return
+    params = estimator.get_params()
+    for name, value in params.items():
+        if "__" not in name and is_estimator(value):
+            yield from parts(value, f"{prefix}{name}__")
+
+
+def steps(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The steps of nested pipelines, subclasses included, in order and with their prefixes."""
+    if not isinstance(estimator, Pipeline):
+        yield prefix, estimator
+        return
+    for name, step in estimator.steps:
+        if not is_skipped(step):
+            yield from steps(step, f"{prefix}{name}__")
+
+
+def chain_of(estimator: Any) -> str:
+    """The classes of its steps, as in "StandardScaler → Ridge"."""
+    return " → ".join(type(step).__name__ for _, step in steps(estimator))
+
+
+def takes_pairwise(estimator: Any) -> bool:
+    """Whether X is a kernel or distance matrix between rows."""
+    first = next((step for _, step in steps(estimator)), None)
+    return (tags := tags_of(first)) is not None and bool(tags.input_tags.pairwise)
+
+
+def leaves_inputs_alone(estimator: Any) -> bool:
+    """Whether fitting and predicting are known not to write into X, y or the weights."""
+    return all(
+        _known_name(part) in _READ_ONLY
+        and getattr(part, "copy", True)
+        and getattr(part, "copy_X", True)
+        and not runs_foreign_function(part)
+        for _, part in parts(estimator)
+    )
+
+
+@contextmanager
+def sparing_a_copy(estimator: Any) -> Iterator[None]:
+    """A linear model need not copy what a scaler has just made for it alone."""
+    *before, last = (step for _, step in steps(estimator))
+    scaled = before and _known_name(before[-1]) == "StandardScaler" and before[-1].copy is True
+    linear = _known_name(last) in ("Ridge", "RidgeClassifier", "Lasso", "ElasticNet")
+    spare = scaled and linear and last.copy_X is True and leaves_inputs_alone(estimator)
+    if spare:
+        last.copy_X = False
+    yield
+    if spare:
+        last.copy_X = True
+
+
+def runs_foreign_function(estimator: Any) -> bool:
+    """Whether a parameter is a function from outside scikit-learn, which might do anything."""
+    return any(
+        callable(value)
+        and not isinstance(value, type)
+        and not is_estimator(value)
+        and package_of(value.func if type(value) is partial else value) != "sklearn"
+        for value in estimator.get_params(deep=False).values()
+    )
+
+
+def ignores_column_names(estimator: Any) -> bool:
+    if type(estimator) is Pipeline:
+        return all(is_skipped(step) or ignores_column_names(step) for _, step in estimator.steps)
+    return _known_name(estimator) in _NUMERIC
+
+
+def ignores_y(transformer: Any) -> bool:
+    return all(_known_name(part) in _UNSUPERVISED for _, part in parts(transformer))
+
+
+def is_all_sklearn(estimator: Any) -> bool:
+    return all(
+        class_name(part).startswith(("sklearn.", "dnest.", "xgboost.", "lightgbm."))
+        and not runs_foreign_function(part)
+        for _, part in parts(estimator)
+    )
+
+
+def uses_process_generator(estimator: Any) -> bool:
+    """liblinear and libsvm keep one random generator for the process, which threads would share."""
+    return any(
+        _known_name(part) in ("LinearSVC", "LinearSVR")
+        or getattr(part, "solver", None) == "liblinear"
+        or getattr(part, "probability", None) is True
+        for _, part in parts(estimator)
+    )

@@ -1,0 +1,1 @@
+"""Wrappers round a user's estimator. Saved final models name these classes, so do not move them."""

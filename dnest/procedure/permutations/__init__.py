@@ -1,0 +1,1 @@
+"""How a permutation test shuffles y."""

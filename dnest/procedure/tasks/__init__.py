@@ -1,0 +1,1 @@
+"""What is predicted: the target, and the predictions that suit it."""

@@ -1,0 +1,133 @@
+"""The target as metrics see it, and predictions brought into line with it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from dnest.data.dataset import Dataset, n_rows
+from dnest.data.rows import Array
+from dnest.errors import InputError, some
+from dnest.procedure.tasks.responses import check_columns, check_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The targets and weights of some rows. `classes` are those of the whole study."""
+
+    y: Array | None
+    weights: Array
+    weighted: bool
+    classes: Array | None
+
+    @classmethod
+    def of(cls, data: Dataset, classes: Array | None) -> "Truth":
+        weights = np.ones(n_rows(data.X)) if data.weights is None else data.weights
+        return cls(as_target(data.y), weights, data.weights is not None, classes)
+
+    def take(self, at: Array) -> "Truth":
+        y = None if self.y is None else self.y[at]
+        return Truth(y, self.weights[at], self.weighted, self.classes)
+
+    @property
+    def values(self) -> Array:
+        if self.y is None:
+            raise InputError("y is None, but the metric compares predictions with y. Give y.")
+        return self.y
+
+    @property
+    def labels(self) -> Array:
+        if self.classes is None:
+            raise InputError("The metric needs one column of class labels as y.")
+        return self.classes
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Shape (rows, targets)."""
+        return self.values.astype(float, copy=False).reshape(len(self.weights), -1)
+
+    @cached_property
+    def codes(self) -> Array:
+        return encode(self.values, self.labels)
+
+
+def as_target(y: Any) -> Array | None:
+    """An array, which is flat if it holds one target."""
+    if y is None:
+        return None
+    values = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def is_numeric(y: Array | None) -> bool:
+    if y is None or y.dtype != object:
+        return y is not None and y.dtype.kind in "fiub"
+    numeric = ("integer", "floating", "mixed-integer-float", "boolean", "decimal")
+    return pd.api.types.infer_dtype(y.ravel()) in numeric
+
+
+def find_classes(y: Array | None) -> Array | None:
+    """The sorted labels of a classification target, or None if there are several targets."""
+    if y is None:
+        raise InputError("y is None, but classification needs labels. Give y.")
+    if y.dtype.names:
+        return None
+    if y.dtype.kind == "f" and (fractional := y[y != np.round(y)]).size:
+        raise InputError(
+            f"y is continuous ({some(fractional[:3])}, ...), but the estimator or the metric "
+            "is for classes. Use a regressor and a regression metric, or give class labels."
+        )
+    if y.ndim > 1:
+        return None
+    try:
+        classes = np.sort(pd.unique(y).astype(y.dtype))
+    except TypeError as error:
+        raise InputError(
+            f"y mixes labels of different types ({some(pd.unique(y))}). Use one type."
+        ) from error
+    if len(classes) < 2:
+        raise InputError(f"y has a single class, {some(classes)}; classification needs two.")
+    return classes
+
+
+def encode(labels: Array, classes: Array) -> Array:
+    """Each label's position among the sorted classes."""
+    codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    if (unknown := classes[codes] != labels).any():
+        raise ValueError(f"The model gave {some(labels[unknown][:3])}, which y does not hold.")
+    return codes
+
+
+def align(response: Any, method: str, learned: Array | None, classes: Array | None) -> Any:
+    """A model's output as an array, whose columns are checked and follow the study's `classes`.
+
+    `learned` are the model's own classes, which may be fewer or in another order. A decision
+    function for two classes is flat, and speaks for the second. Metrics check the number of rows.
+    """
+    if isinstance(response, list) and method != "predict" and classes is None:
+        return response  # one block of columns for each target
+    response = np.asarray(response.toarray() if sparse.issparse(response) else response)
+    if method != "predict_proba" and response.shape[1:] == (1,):
+        response = response[:, 0]
+    if method == "predict" or classes is None:
+        return response
+    check_columns(response, method, learned, len(classes))
+    if response.dtype.kind != "f":
+        response = response.astype(float)
+    if learned is None or np.array_equal(learned, classes):
+        return response
+    check_labels(np.asarray(learned), classes)
+    columns = encode(np.asarray(learned), classes)
+    if len(set(columns)) < len(columns):
+        raise ValueError(f"The model's classes_ name a class twice: {some(learned)}.")
+    if response.ndim == 1:
+        if len(classes) == 2:
+            return response if columns[1] == 1 else -response
+        response = np.column_stack([-response, response])
+    never = 0 if method == "predict_proba" else np.finfo(response.dtype).min
+    aligned = np.full((len(response), len(classes)), never, dtype=response.dtype)
+    aligned[:, columns] = response
+    return aligned

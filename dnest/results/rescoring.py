@@ -1,0 +1,117 @@
+"""Metrics and intervals from stored predictions, for all rows or by subgroup."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dnest.data.rows import Array
+from dnest.errors import InputError
+from dnest.graph.nodes.node_results import Pooled
+from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.counts import Counts
+from dnest.procedure.metrics.r2 import R2
+from dnest.procedure.tasks.target import Truth
+from dnest.results.stored import Run, Stored
+from dnest.results.subgroups import subgroups
+from dnest.results.tables import metric_row, metric_table
+from dnest.stats.scores import HeldOut
+
+_BY_SUBGROUP = ["metric", "n", "n_folds", "estimate", "low", "high", "direction", "interval"]
+
+
+def rescore(result: Run, scoring: Any, by: Any) -> pd.DataFrame:
+    stored = Stored(result)
+    entries = stored.entries(scoring)
+    if by is not None:
+        return _by_subgroup(stored, entries, by)
+    rows = []
+    for name, entry in entries:
+        if stored.is_own(entry):
+            rows.append(result.metrics.loc[entry].to_dict())
+        else:
+            metric = stored.metric(name, entry)
+            pooled = stored.score(metric)
+            setting = stored.weights, stored.design, stored.pooling
+            rows.append(metric_row(metric, pooled, *setting, [stored.truth]))
+    return metric_table(rows, [name for name, _ in entries])
+
+
+def _by_subgroup(stored: Stored, entries: Sequence[tuple[str, Any]], by: Any) -> pd.DataFrame:
+    result = stored.result
+    # A metric that failed in the run must not cost the others their table.
+    failed = {name for name, entry in entries if stored.has_failed(entry)}
+    metrics = {name: stored.metric(name, entry) for name, entry in entries if name not in failed}
+    codes, labels = subgroups(by, result.about["n_rows"], result.predictions, _BY_SUBGROUP)
+    held_out = np.zeros(len(codes), bool)
+    held_out[stored.rows] = True
+    sizes = np.bincount(codes[held_out], minlength=len(labels))
+    by_fold, rows = [codes[stored.rows[at]] for at in stored.at], []
+    for code, n in enumerate(sizes):
+        members = [np.flatnonzero(fold == code) for fold in by_fold]
+        parts = {
+            k: _part(fold, at)
+            for k, (fold, at) in enumerate(zip(stored.folds, members, strict=True))
+            if fold.truth.weights[at].any()
+        }
+        for name, entry in entries:
+            row: dict[str, Any] = {"metric": name, "n": n, "n_folds": 0}
+            if name in metrics:
+                row |= _within(stored, metrics[name], parts, members)
+            else:
+                row["direction"] = result.metrics["direction"][entry]
+                with suppress(InputError):
+                    row |= _within(stored, stored.metric(name, entry), parts, members)
+            rows.append(row)
+    named = labels.take(np.repeat(np.arange(len(labels)), len(entries))).reset_index(drop=True)
+    return pd.concat([named, pd.DataFrame(rows, columns=_BY_SUBGROUP)], axis=1)
+
+
+def _part(fold: HeldOut, at: Array) -> HeldOut:
+    responses = {method: values[at] for method, values in fold.responses.items()}
+    return replace(fold, truth=fold.truth.take(at), responses=responses)
+
+
+def _within(
+    stored: Stored, metric: Metric, parts: dict[int, HeldOut], members: Sequence[Array]
+) -> dict[str, Any]:
+    """One metric in one subgroup, over the folds in which it is defined there."""
+    if metric.per_fold or stored.pooling == "folds":
+        parts = {
+            k: part
+            for k, part in parts.items()
+            if not metric.undefined_on(part.truth) and _is_telling(metric, [part.truth])
+        }
+    if not parts or not _is_telling(metric, [part.truth for part in parts.values()]):
+        return {"n_folds": 0, "direction": "higher" if metric.greater_is_better else "lower"}
+    pooled = stored.score_folds(metric, list(parts.values()))
+
+    def spread_out(values: Sequence[Array]) -> list[Array]:
+        """Other rows stay in the design with no weight, as the models were trained on them."""
+        whole = [np.zeros(len(at)) for at in stored.at]
+        for k, part in zip(parts, values, strict=True):
+            whole[k][members[k]] = part
+        return whole
+
+    influence = None if pooled.influence is None else spread_out(pooled.influence)
+    weights = spread_out([part.truth.weights for part in parts.values()])
+    pooled = Pooled(pooled.estimate, pooled.fold_scores, influence)
+    truths = [part.truth for part in parts.values()]
+    row = metric_row(metric, pooled, weights, stored.design, stored.pooling, truths)
+    return row | {"n_folds": len(parts)}
+
+
+def _is_telling(metric: Metric, truths: Sequence[Truth]) -> bool:
+    """Recall without positives, or R² of a constant, is 0 by convention alone."""
+    if isinstance(metric, R2):
+        y = np.concatenate([truth.numbers[truth.weights > 0] for truth in truths])
+        return bool((y != y[0]).any(axis=0).all())
+    if not isinstance(metric, Counts) or truths[0].classes is None:
+        return True
+    support = np.sum([np.bincount(t.codes, t.weights, len(t.labels)) for t in truths], axis=0)
+    if isinstance(metric.average, int):
+        return bool(support[metric.average])
+    return metric.average is not None or bool(np.count_nonzero(support) > 1)

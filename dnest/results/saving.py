@@ -1,0 +1,204 @@
+"""A result as a folder of Parquet and JSON files. docs/store.md describes the format."""
+
+import io
+import json
+import os
+import pickle
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import pandas as pd
+
+from dnest.errors import StoreError, warn
+from dnest.results.notation import from_json, to_json
+from dnest.runtime.files import check_replaceable, checksum_of, write_atomically, writing_to
+from dnest.runtime.seals import is_sealed, sealed
+from dnest.runtime.store.frames import unpickle
+
+FORMAT = 1
+TABLES = (
+    *("metrics", "folds", "inner", "predictions", "candidates", "failures", "warnings"),
+    *("baseline", "layout", "features", "influence", "importance", "null_scores"),
+)
+MANIFEST, MODEL = "run.json", "final_model.pkl"
+_SEAL = "dnest checksum"  # a key of run.json, which early releases did not write
+FILES = [MANIFEST, MODEL, *(f"{name}.parquet" for name in TABLES)]
+
+
+@dataclass(frozen=True)
+class HeldModel:
+    model: Any
+
+    def load(self) -> Any:
+        return self.model
+
+    def pickled(self) -> bytes | None:
+        try:
+            return None if self.model is None else cloudpickle.dumps(self.model)
+        except (pickle.PicklingError, TypeError) as error:
+            warn(f"The run is saved without its final model, which cannot be pickled: {error}")
+            return None
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    path: Path
+    checksum: str | None
+
+    def load(self) -> Any:
+        if (content := self.pickled()) is None:
+            return None
+        try:
+            return unpickle(content)
+        except (ImportError, AttributeError, TypeError, ValueError) as error:
+            raise StoreError(
+                f"The final model in {self.path} cannot be restored here ({error!r}). It needs the "
+                'classes and library versions that made it; result.about["versions"] lists them.'
+            ) from error
+
+    def pickled(self) -> bytes | None:
+        return None if self.checksum is None else _read(self.path, self.checksum)
+
+
+def write(
+    folder: Path,
+    tables: Mapping[str, pd.DataFrame],
+    facts: Mapping[str, Any],
+    model: HeldModel | SavedModel,
+    overwrite: bool,
+) -> None:
+    contents = {f"{name}.parquet": _parquet(tables[name]) for name in TABLES}
+    if (pickled := model.pickled()) is not None:
+        contents[MODEL] = pickled
+    checksums = {name: checksum_of(content) for name, content in contents.items()}
+    manifest = to_json({"format": FORMAT, **facts, "files": checksums}, indent=1).encode()
+    contents[MANIFEST] = sealed(manifest, ".json")
+    written = _written(folder)
+    if not overwrite:
+        _refuse_another_run(folder, written, checksums)
+    for name in FILES:
+        own = [checksum_of(contents[name])] if name in contents else []
+        written[name] = list(dict.fromkeys([*written.get(name, ()), *own]))
+        check_replaceable(folder / name, written[name])
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        # So that the files of a save that is cut off are still known to be dnest's.
+        write_atomically(note := _note_of_writing(folder), json.dumps(written).encode())
+        # The manifest comes last, so a folder that has it has the rest.
+        for name, content in contents.items():
+            write_atomically(folder / name, content, durably=name == MANIFEST)
+        if MODEL not in contents:
+            (folder / MODEL).unlink(missing_ok=True)
+        if note.parent == folder:
+            note.unlink()
+
+
+def check_folder(folder: Path) -> None:
+    """Refuses a store that could not take the result, before the work is done."""
+    written = _written(folder)
+    for name in FILES:
+        check_replaceable(folder / name, written.get(name, ()))
+    if not _is_store(folder) and os.path.lexists(folder / MANIFEST):
+        raise StoreError(
+            f"{folder} holds a saved run but no record of what work that belongs to, and it is "
+            "not overwritten. Use a new folder as the store."
+        )
+
+
+def _is_store(folder: Path) -> bool:
+    return (folder / "work" / "identity.json").is_file()
+
+
+def _note_of_writing(folder: Path) -> Path:
+    """A store keeps it, so that it can write its result again after run.json was deleted."""
+    return (folder / "work" if _is_store(folder) else folder) / ".dnest-written.json"
+
+
+def _written(folder: Path) -> dict[str, list[str]]:
+    """The checksums of what dnest has written under each name."""
+    written: dict[str, list[str]] = {}
+    # Without a record that can be read, no file is known to be dnest's.
+    with suppress(OSError, ValueError, TypeError):
+        written |= json.loads(_note_of_writing(folder).read_bytes())
+    with suppress(OSError, KeyError, AttributeError):
+        manifest = _manifest(folder)
+        for name, checksum in manifest["files"].items():
+            written.setdefault(name, []).append(checksum)
+        if is_sealed(path := folder / MANIFEST) or (_SEAL not in manifest and "about" in manifest):
+            written.setdefault(MANIFEST, []).append(checksum_of(path.read_bytes()))
+    return written
+
+
+def _refuse_another_run(
+    folder: Path, written: Mapping[str, list[str]], checksums: Mapping[str, str]
+) -> None:
+    """Saving the same run again loses nothing, nor does finishing a save that was cut off."""
+    for name in ("metrics.parquet", "folds.parquet", "predictions.parquet"):
+        path = folder / name
+        held = checksum_of(path.read_bytes()) if path.is_file() else None
+        if held != checksums[name] and held in written.get(name, ()):
+            raise StoreError(
+                f"{folder} already holds {name} of another run. Choose another folder, or pass "
+                "overwrite=True."
+            )
+
+
+def _parquet(table: pd.DataFrame) -> bytes:
+    if "params" in table:
+        table = table.assign(params=table["params"].map(to_json).astype(object))
+    # Parquet has one type for a column; labels of several types are saved as their text.
+    mixed = [
+        n
+        for n in table
+        if table[n].dtype == object and "mixed" in pd.api.types.infer_dtype(table[n])
+    ]
+    content: bytes = table.astype(dict.fromkeys(mixed, str)).to_parquet()
+    return content
+
+
+def read(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], SavedModel]:
+    manifest = _manifest(folder)
+    checksums, tables = manifest["files"], {}
+    for name in TABLES:
+        file = f"{name}.parquet"
+        table = tables[name] = pd.read_parquet(io.BytesIO(_read(folder / file, checksums[file])))
+        if "params" in table:
+            table["params"] = pd.Series([from_json(text) for text in table["params"]], dtype=object)
+    return tables, manifest, SavedModel((folder / MODEL).absolute(), checksums.get(MODEL))
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        unfinished = _is_store(folder)
+        advice = (
+            "Its run has not finished; run it again to resume."
+            if unfinished
+            else f"It has no {MANIFEST}."
+        )
+        raise StoreError(f"{folder} holds no saved run. {advice}")
+    try:
+        manifest: dict[str, Any] = from_json(path.read_bytes())
+        newer = manifest["format"] > FORMAT
+    except (ValueError, KeyError, TypeError) as error:
+        raise StoreError(f"{path} is damaged, or was not written by dnest.") from error
+    if newer:
+        raise StoreError(
+            f"{folder} is in format {manifest['format']}, and this dnest reads up to {FORMAT}. "
+            "Upgrade dnest."
+        )
+    return manifest
+
+
+def _read(path: Path, checksum: str) -> bytes:
+    content = path.read_bytes() if path.is_file() else b""
+    if checksum_of(content) != checksum:
+        raise StoreError(
+            f"{path} is missing, damaged or changed. Restore it; in a store, remove it and run "
+            "the study again."
+        )
+    return content

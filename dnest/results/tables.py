@@ -1,0 +1,169 @@
+"""From the values of a graph's nodes to the tables of a result."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dnest.data.rows import Array
+from dnest.graph.nodes.node_results import Evaluation, Pooled
+from dnest.graph.user_code.environment import Failure
+from dnest.procedure.metrics.base import Metric, Pooling
+from dnest.procedure.splits.design import Design
+from dnest.procedure.study import Study
+from dnest.procedure.tasks.target import Truth
+from dnest.results.trials import Trials
+from dnest.stats.intervals import Interval, interval
+
+
+def metrics(study: Study, pooled: Sequence[Pooled], folds: Sequence[Evaluation]) -> pd.DataFrame:
+    truths = [fold.truth for fold in folds]
+    weights = [truth.weights for truth in truths]
+    rows = [
+        metric_row(metric, one, weights, study.design, study.pooling, truths)
+        for metric, one in zip(study.metrics, pooled, strict=True)
+    ]
+    return metric_table(rows, [metric.name for metric in study.metrics])
+
+
+def metric_table(rows: Sequence[Mapping[Any, Any]], names: Sequence[str]) -> pd.DataFrame:
+    """It has the column `cause` only if an estimate or an interval could not be had."""
+    table = pd.DataFrame(rows, index=pd.Index(names, name="metric"))
+    causes = [row.get("cause", "") for row in rows]
+    return (
+        table.assign(cause=causes) if any(causes) else table.drop(columns="cause", errors="ignore")
+    )
+
+
+def metric_row(
+    metric: Metric,
+    pooled: Pooled,
+    weights: Sequence[Array],
+    design: Design,
+    pooling: Pooling,
+    truths: Sequence[Truth],
+) -> dict[str, Any]:
+    scores, cause = pooled.fold_scores, pooled.cause
+    bounds = Interval(np.nan, np.nan, "none")
+    if np.isnan(pooled.estimate):
+        cause = cause or "Its value over all folds is NaN."
+    else:
+        try:
+            given = pooled.estimate, scores, pooled.influence, weights, design, truths
+            bounds = interval(metric, *given)
+        except Exception as error:  # the estimate stands without it
+            cause = Failure.of(error).error
+    return {
+        "estimate": pooled.estimate,
+        "low": bounds.low,
+        "high": bounds.high,
+        "fold_mean": scores.mean(),
+        "fold_sd": scores.std(ddof=1) if len(scores) > 1 else np.nan,
+        "direction": "higher" if metric.greater_is_better else "lower",
+        "combined": metric.combined if pooling == "rows" else "plain mean of folds",
+        "interval": bounds.method,
+        "cause": cause,
+    }
+
+
+def importance(study: Study, blocks: Sequence[Array], names: pd.Index | None) -> pd.DataFrame:
+    """`blocks` have a row for each feature and a column for each shuffle, fold after fold."""
+    if not blocks:
+        return _empty(
+            {"repeat": int, "fold": int, "feature": str, "importance": float, "sd": float}
+        )
+    outer, values = study.design.outer, np.concatenate(blocks)
+    n = len(values) // len(outer)
+    features = [f"x{i}" for i in range(n)] if names is None else list(map(str, names))
+    return pd.DataFrame(
+        {
+            "repeat": np.repeat([split.repeat for split in outer], n),
+            "fold": np.repeat([split.fold for split in outer], n),
+            "feature": features * len(outer),
+            "importance": values.mean(axis=1),
+            "sd": values.std(axis=1),
+        }
+    )
+
+
+def null_scores() -> pd.DataFrame:
+    return _empty({"permutation": int, "score": float})
+
+
+def _empty(columns: Mapping[str, type]) -> pd.DataFrame:
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns.items()})
+
+
+def folds(
+    study: Study, pooled: Sequence[Pooled], trials: Trials, evaluations: Sequence[Evaluation]
+) -> pd.DataFrame:
+    outer = study.design.outer
+    others, winners = zip(study.metrics[1:], pooled[1:], strict=True), trials.winners[: len(outer)]
+    learned: dict[str, list[Any]] = {
+        "threshold": [fold.threshold for fold in evaluations],
+        "rounds": [fold.rounds for fold in evaluations],
+    }
+    return pd.DataFrame(
+        {
+            "repeat": [split.repeat for split in outer],
+            "fold": [split.fold for split in outer],
+            "n_train": [len(split.train) for split in outer],
+            "n_test": [len(split.test) for split in outer],
+            "candidate": winners,
+            "params": [dict(trials.params[c]) for c in winners],
+            "inner_score": [chosen.score for chosen in trials.selections[: len(outer)]],
+            "score": pooled[0].fold_scores,
+            **{f"score_{metric.name}": one.fold_scores for metric, one in others},
+            **{name: values for name, values in learned.items() if set(values) != {None}},
+        }
+    )
+
+
+def predictions(
+    study: Study,
+    evaluations: Sequence[Evaluation],
+    ids: pd.Index,
+    targets: Sequence[Any] | None,
+    groups: Array | None,
+) -> pd.DataFrame:
+    """`targets` are the names of y's columns, where it has names."""
+    tables = []
+    for split, fold in zip(study.design.outer, evaluations, strict=True):
+        at = fold.rows.positions
+        columns = {
+            "row": at,
+            "id": ids.to_flat_index()[at],
+            "repeat": split.repeat,
+            "fold": split.fold,
+        }
+        if groups is not None:
+            columns["group"] = groups[at]
+        columns |= _columns("y_true", fold.truth.y, targets)
+        columns |= _columns("y_pred", fold.responses.get("predict"), targets)
+        columns |= _class_columns(fold.responses, study.classes)
+        if fold.truth.weighted:
+            columns["weight"] = fold.truth.weights
+        tables.append(pd.DataFrame(columns))
+    table = pd.concat(tables, ignore_index=True)
+    return table.take(np.lexsort((table["row"], table["repeat"]))).reset_index(drop=True)
+
+
+def _columns(stem: str, values: Array | None, names: Sequence[Any] | None) -> dict[str, Any]:
+    if values is None:
+        return {}
+    if values.dtype.names:
+        return {f"{stem}_{name}": values[name] for name in values.dtype.names}
+    if values.ndim != 2:
+        return {stem: values if values.ndim == 1 else list(values)}
+    if names is None or len(set(map(str, names))) != values.shape[1]:
+        names = range(values.shape[1])
+    return {f"{stem}_{name}": column for name, column in zip(names, values.T, strict=True)}
+
+
+def _class_columns(responses: Mapping[str, Any], classes: Array | None) -> dict[str, Any]:
+    if classes is None:
+        return {}
+    # A model that has probabilities was asked for decisions only if a metric ranks by them.
+    chances = _columns("proba", responses.get("predict_proba"), classes.tolist())
+    return chances | _columns("decision", responses.get("decision_function"), classes.tolist())

@@ -1,0 +1,128 @@
+"""Studies on a real one-node Slurm, as deploy/one-node-slurm starts it."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import urllib.error
+import urllib.request
+import uuid
+
+import pytest
+from distributed import Client, Security
+from outcomes import assert_same
+from places import ROOT
+from studies_to_resume import X, fits, logged, wait_until, y
+
+import dnest
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("DNEST_TEST_SLURM"),
+    reason="needs the Slurm of deploy/one-node-slurm, and DNEST_TEST_SLURM=1",
+)
+
+
+@pytest.fixture
+def options(tmp_path):
+    """Each test's jobs have a name of their own, so that it cancels no others."""
+    folders = dict.fromkeys(
+        ["log_directory", "shared_temp_directory", "local_directory"], str(tmp_path)
+    )
+    return {"host": "127.0.0.1", "memory": "1GB", "job_name": f"t{uuid.uuid4().hex}", **folders}
+
+
+def jobs(name):
+    command = ["squeue", "--noheader", "--format=%i", f"--name={name}", "--states=PD,R"]
+    return subprocess.check_output(command, text=True).split()
+
+
+def test_cancelled_jobs_change_nothing_and_strangers_are_turned_away(options, tmp_path):
+    log, name, cancelled = tmp_path / "log", options["job_name"], []
+
+    def cancel(how_many):
+        start = fits(log)
+        wait_until(lambda: fits(log) > start + 30)
+        cancelled.extend(chosen := jobs(name)[:how_many])
+        subprocess.run(["scancel", *chosen], check=True)
+
+    with dnest.cluster("slurm", jobs=2, **options) as client:
+        address = client.scheduler.address
+        assert address.startswith("tls://127.0.0.1:")
+        for how_many in (1, 2):
+            client.wait_for_workers(2, timeout=90)
+            canceller = threading.Thread(target=cancel, args=(how_many,))
+            canceller.start()
+            result = logged(log, 0.04, 20).run(X, y, store=tmp_path / f"store{how_many}")
+            canceller.join()
+            assert_same(result, logged(None, 0, 20).run(X, y, scheduler="sync"))
+            assert result.failures.empty
+        assert len(set(cancelled)) == 3
+
+        trusting = Security.temporary()  # it trusts the cluster, but has a certificate of its own
+        trusting.tls_ca_file = client.security.tls_ca_file
+        for where, security in [
+            (address, trusting),
+            (address.replace("tls", "tcp"), None),
+        ]:
+            with pytest.raises(OSError):
+                Client(where, security=security, timeout=1, set_as_default=False)
+        ports = client.run(lambda dask_worker: dask_worker.http_server.port).values()
+        for port in [client.cluster.scheduler.http_server.port, *ports]:
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            for route in ("health", "metrics", "info/main/logs.html"):
+                with pytest.raises(urllib.error.HTTPError, match="404"):
+                    opener.open(f"http://127.0.0.1:{port}/{route}", timeout=10)
+    assert jobs(name) == [] and not list(tmp_path.glob(".dnest-*"))
+
+
+def test_a_queue_that_does_not_exist_is_named(options):
+    launch = dnest.cluster("slurm", queue="nowhere", **options)
+    with pytest.raises(dnest.WorkerError, match=r"(?s)could not be submitted.*partition"), launch:
+        pass
+
+
+def test_jobs_that_cannot_start_a_worker_give_one_error(options, monkeypatch):
+    monkeypatch.setattr("dnest.runtime.cluster.keeper._ASK_EVERY", 0.1)
+    launch = dnest.cluster("slurm", python="/bin/false", **options)
+    with pytest.raises(dnest.WorkerError, match="ended before their workers connected"), launch:
+        logged().run(X, y)
+
+
+STUDY = """
+import signal, dnest, studies_to_resume as s
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell turns it off
+with dnest.cluster("slurm", **{options!r}):
+    s.logged("log", 0.04, 10).run(s.X, s.y, store="store")
+"""
+
+
+def test_ctrl_c_cancels_the_jobs(options, tmp_path):
+    driver = subprocess.Popen([sys.executable, "-c", STUDY.format(options=options)], cwd=tmp_path)
+    wait_until(lambda: jobs(options["job_name"]))
+    driver.send_signal(signal.SIGINT)
+    assert driver.wait(60) != 0
+    assert jobs(options["job_name"]) == []
+
+
+def test_the_driver_runs_as_a_job_and_resumes_on_requeue(options, tmp_path):
+    (tmp_path / "study.py").write_text(STUDY.format(options=options))
+    batch, name = ROOT / "deploy" / "driver.sbatch", f"d{options['job_name']}"
+    command = ["sbatch", "--parsable", f"--job-name={name}", batch, sys.executable, "study.py"]
+    job = subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+    try:
+        wait_until(lambda: fits(tmp_path / "log") > 30)
+        subprocess.run(
+            ["scancel", "--batch", "--signal=USR1", job], check=True
+        )  # as the walltime would
+        state = ["squeue", "--noheader", "--format=%T", f"--job={job}"]
+        wait_until(lambda: subprocess.check_output(state).strip() == b"PENDING")
+        assert jobs(options["job_name"]) == [] and not (tmp_path / "store" / "run.json").exists()
+        # Not at once: Slurm kills a job that restarts within the second of its requeue.
+        subprocess.run(["scontrol", "update", f"job={job}", "StartTime=now+2"], check=True)
+        wait_until((tmp_path / "store" / "run.json").exists, 180)
+        wait_until(lambda: not jobs(name))
+    finally:
+        subprocess.run(["scancel", job], check=False)
+    assert_same(dnest.load(tmp_path / "store"), logged(None, 0, 10).run(X, y))
+    assert fits(tmp_path / "log") <= 4 * 21 + 20
