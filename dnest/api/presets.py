@@ -10,31 +10,33 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from dnest.procedure.tasks.base import Task
+from dnest.procedure.tasks.registry import TASKS
+from dnest.procedure.tasks.regression import Regression, CountRegression
+from dnest.procedure.tasks.classification import Classification
 from dnest.errors import InputError, suggest
 from dnest.models.encoder import TableEncoder, table_shape
 from dnest.models.linear import RelativeElasticNet, RelativeLogistic, RelativePoisson
 from dnest.models.svm import RelativeSVC, RelativeSVR
 
-TASKS = ("regression", "classification", "counts")
-DEFAULTS = {"regression": "ridge", "classification": "logistic", "counts": "poisson"}
 
 # A model and its grid. Each list of values starts at its simple end, which wins ties.
 _Model = tuple[Any, dict[str, list[Any]]]
+_LINEAR_MODELS = {Regression: RelativeElasticNet, Classification: RelativeLogistic, CountRegression: RelativePoisson}
 
 
 @dataclass(frozen=True)
 class _Problem:
-    task: str
+    task: type[Task]
     n_rows: int
     n_columns: int
 
     @property
     def classifies(self) -> bool:
-        return self.task == "classification"
+        return self.task is Classification
 
 
 def _linear(ratios: list[float], problem: _Problem) -> _Model:
-    models = dict(zip(TASKS, (RelativeElasticNet, RelativeLogistic, RelativePoisson), strict=True))
     # About two thirds of the rows are in an inner training set.
     wide = problem.n_columns > problem.n_rows * 2 / 3
     if ratios[0]:
@@ -45,7 +47,7 @@ def _linear(ratios: list[float], problem: _Problem) -> _Model:
         least = 1e-4 / problem.n_rows if wide else max(1e-5 / problem.n_columns, 1e-8)
     grid = {"penalty": [float(f"{share:.3g}") for share in np.geomspace(1, least, 30)]}
     mixes = {"l1_ratio": ratios} if len(ratios) > 1 else {}
-    return models[problem.task](l1_ratio=ratios[0]), grid | mixes
+    return _LINEAR_MODELS[problem.task](l1_ratio=ratios[0]), grid | mixes
 
 
 def _svm(problem: _Problem) -> _Model:
@@ -71,11 +73,11 @@ def _forest(problem: _Problem) -> _Model:
         model = RandomForestClassifier()
     else:
         model = RandomForestRegressor(
-            criterion="poisson" if problem.task == "counts" else "squared_error",
+            criterion="poisson" if problem.task is CountRegression else "squared_error",
             max_features=1 / 3 if problem.n_columns <= 200 else "sqrt",
         )
     # Counts are noisy, and a leaf of a few rows says little about their rate.
-    least = max(1, problem.n_rows // (200 if problem.task == "counts" else 3000))
+    least = max(1, problem.n_rows // (200 if problem.task is CountRegression else 3000))
     return model, {"min_samples_leaf": [5 * least, least], "n_estimators": [100, 200]}
 
 
@@ -87,7 +89,7 @@ def _boosting(problem: _Problem) -> _Model:
     if problem.classifies:
         model = HistGradientBoostingClassifier(**shared)
     else:
-        loss = "poisson" if problem.task == "counts" else "squared_error"
+        loss = "poisson" if problem.task is CountRegression else "squared_error"
         model = HistGradientBoostingRegressor(loss=loss, **shared)
     return model, {"max_iter": [10, 20, 35, 60, 100, 150, 200], "max_leaf_nodes": [4, 24]}
 
@@ -154,9 +156,9 @@ def preset(
     >>> X, y = load_diabetes(return_X_y=True)
     >>> result = dnest.NestedCV(*dnest.preset("lasso", X, "regression")).run(X, y)
     """
-    if task not in TASKS:
+    if not isinstance(task, str) or task not in TASKS:
         raise InputError(f"task={task!r:.40} is not known. {suggest(task, TASKS)}")
-    problem = _Problem(task, *table_shape(X))
+    problem = _Problem(TASKS[task], *table_shape(X))
     makers = dict.fromkeys(_MODELS[name] for name in preset_names(models, task))
     made = [make(problem) for make in makers]
     steps = [("encode", TableEncoder()), ("scale", StandardScaler()), ("model", made[0][0])]
@@ -170,7 +172,7 @@ def preset(
 
 def preset_names(models: str | Sequence[str] | None, task: str) -> list[str]:
     """The presets that `models` asks for, as they are spelled in `NAMES`."""
-    given = [DEFAULTS[task]] if models is None else [models] if isinstance(models, str) else models
+    given = [TASKS[task].default_preset] if models is None else [models] if isinstance(models, str) else models
     if not isinstance(given, Sequence) or not given:
         raise InputError(
             f"models must be the name of a preset, a list of them or None; received {models!r:.60}."
@@ -182,11 +184,11 @@ def _name(model: Any, task: str) -> str:
     name = _SPELLINGS.get(re.sub(r"[-_ ]", "", str(model).lower()))
     if name is None:
         raise InputError(f"There is no model preset {model!r:.40}. {suggest(model, NAMES)}")
-    tasks, why = _LIMITS.get(name, (TASKS, ""))
+    tasks, why = _LIMITS.get(name, ([*TASKS], ""))
     if task not in tasks:
         raise InputError(
             f"The preset {name!r} does not suit the task {task!r}: it {why}. Use the task "
-            f"{tasks[0]!r}, or another model, such as {DEFAULTS[task]!r}."
+            f"{tasks[0]!r}, or another model, such as {TASKS[task].default_preset!r}."
         )
     return name
 

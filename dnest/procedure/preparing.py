@@ -55,14 +55,14 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         # What the threshold is tuned for is reported, and unless told otherwise it selects too.
         metrics = (tuned_for, *metrics) if procedure.scoring is None else (*metrics, tuned_for)
         entries[tuned_for.name] = threshold
-    design = draw(folds, classifies=truth.classes is not None)
+    design = draw(folds, truth.task)
     study = Study(
         candidates,
         design,
         metrics,
         procedure.rule,
         procedure.pooling,
-        truth.classes,
+        truth.task,
         pairwise,
         procedure.seed,
         adjusting,
@@ -76,7 +76,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
 
 def redrawn(study: Study, procedure: Procedure, data: CheckedData) -> Study:
     """The same study, with folds drawn for other labels."""
-    design = draw(_folds(procedure, data), classifies=study.classes is not None)
+    design = draw(_folds(procedure, data), study.task)
     return _on_design(study, design, Truth.of(data.dataset, study.classes))
 
 

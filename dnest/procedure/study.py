@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from dnest.procedure.tasks.base import Task
 from dnest.data.rows import Array, Rows
 from dnest.procedure.adjusting.arguments import Adjusting
 from dnest.procedure.importance import Shuffles
@@ -46,7 +47,7 @@ class Study:
     metrics: tuple[Metric, ...]
     rule: Rule
     pooling: Pooling
-    classes: Array | None
+    task: Task
     pairwise: bool
     seed: int
     adjusting: Adjusting | None

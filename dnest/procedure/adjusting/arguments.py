@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dnest.procedure.tasks.base import Task
 from dnest.data.rows import Array
 from dnest.errors import InputError
 from dnest.procedure.estimators.estimator_types import decides_by_pairs, offers
@@ -49,10 +50,10 @@ class Labels:
         return cls(codes, truth.weights if truth.weighted else None)
 
 
-def joined(parts: Sequence[Labels], classes: Array) -> Truth:
-    y = classes[np.concatenate([part.codes for part in parts])]
+def joined(parts: Sequence[Labels], task: Task) -> Truth:
+    y = np.asarray(task.classes)[np.concatenate([part.codes for part in parts])]
     weights = [part.weights for part in parts if part.weights is not None]
-    return Truth(y, np.concatenate(weights or [np.ones(len(y))]), bool(weights), classes)
+    return Truth(y, np.concatenate(weights or [np.ones(len(y))]), bool(weights), task)
 
 
 def threshold_entry(threshold: Any) -> Any:
@@ -106,7 +107,7 @@ def _metric(threshold: Any, truth: Truth, metrics: Sequence[Metric], scoring: An
         same = (metric for metric in metrics if given.get(metric.name) == entry)
         name += "_of_threshold" * (name in given)
         try:
-            metric = next(same, None) or catalogue.resolve(name, entry, truth, replay=True)
+            metric = next(same, None) or catalogue.resolve(name, entry, truth)
         except InputError as error:
             raise InputError(re.sub("^scoring", "threshold", str(error))) from None
     if metric.methods != ("predict",):

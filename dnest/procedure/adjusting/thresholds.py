@@ -30,7 +30,7 @@ def _by_sums(metric: Metric, truth: Truth, below: Array) -> Array:
     """Exact, in one pass: the sums are linear in the four cells of the confusion matrix."""
     classes, sums = truth.labels, 0
     for actual in (0, 1):
-        row = Truth(classes[[actual]], np.ones(1), truth.weighted, classes)
+        row = Truth(classes[[actual]], np.ones(1), truth.weighted, truth.task)
         if_first, if_second = metric.sums(row, classes[:, None])
         weight = np.concatenate([[0], np.cumsum(truth.weights * (truth.codes == actual))])
         sums += np.outer(weight[below], if_first) + np.outer(weight[-1] - weight[below], if_second)

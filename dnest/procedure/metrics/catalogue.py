@@ -113,9 +113,9 @@ def is_for_classes(entry: Any) -> bool:
     return entry.partition(":")[0] in (*_OF_LABELS, *_OF_CLASSES, *_WITH_POSITIVE_CLASS)
 
 
-def resolve(name: str, entry: Any, truth: Truth, *, replay: bool) -> Metric:
+def resolve(name: str, entry: Any, truth: Truth) -> Metric:
     if isinstance(entry, str):
-        return replace(_named(entry, truth, replay), name=name)
+        return replace(_named(entry, truth), name=name)
     if isinstance(entry, Costs):
         return entry.metric(name, truth)
     if isinstance(entry, Loss):
@@ -143,10 +143,10 @@ def resolve(name: str, entry: Any, truth: Truth, *, replay: bool) -> Metric:
             f"scoring received the function {name}, which compares predictions and is no scorer. "
             f"Give the metric's name, or make_scorer({name})."
         )
-    return from_scorer(entry, name, truth, replay=replay)
+    return from_scorer(entry, name, truth)
 
 
-def _named(name: str, truth: Truth, replay: bool) -> Metric:
+def _named(name: str, truth: Truth) -> Metric:
     base, _, label = name.partition(":")
     known = {*_OF_NUMBERS, *_OF_LABELS, *_OF_CLASSES, *get_scorer_names()}
     if name not in known and base not in _WITH_POSITIVE_CLASS:
@@ -166,7 +166,7 @@ def _named(name: str, truth: Truth, replay: bool) -> Metric:
                 "Use 'accuracy', or with 0/1 columns an average such as 'f1_macro'."
             )
     elif base in _WITH_POSITIVE_CLASS:
-        return _of_positive_class(base, label, truth, replay)
+        return _of_positive_class(base, label, truth)
     elif name == "roc_auc" and len(truth.classes) > 2:
         raise _not_binary(name, "'roc_auc_ovr'", truth)
     elif name in ("brier", "neg_brier_score"):
@@ -174,7 +174,7 @@ def _named(name: str, truth: Truth, replay: bool) -> Metric:
         return loss if name == "brier" else _negated(loss)
     elif metric := _OF_LABELS.get(name) or _OF_CLASSES.get(name):
         return metric
-    return from_name(name, truth, replay=replay)
+    return from_name(name, truth)
 
 
 def _check_numbers(name: str, truth: Truth) -> None:
@@ -193,10 +193,10 @@ def _check_numbers(name: str, truth: Truth) -> None:
                 )
 
 
-def _of_positive_class(name: str, label: str, truth: Truth, replay: bool) -> Metric:
+def _of_positive_class(name: str, label: str, truth: Truth) -> Metric:
     classes = truth.labels.tolist()
     if name == "average_precision" and len(classes) > 2 and not label:
-        return from_name(name, truth, replay=replay)
+        return from_name(name, truth)
     if not label and len(classes) > 2:
         raise _not_binary(name, f"'{name}_macro', or '{name}:{classes[-1]}' for one class", truth)
     matches = [i for i, c in enumerate(classes) if (label in _spellings(c) if label else c == 1)]

@@ -5,6 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from dataclasses import replace
+from dnest.procedure.tasks.registry import find_task
+from dnest.procedure.tasks.regression import Regression
+from dnest.procedure.tasks.classification import Classification
 from dnest.data.checks import CheckedData
 from dnest.errors import InputError, some
 from dnest.procedure.estimators import traits
@@ -14,7 +18,7 @@ from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import accepts, own_score
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.tasks.responses import BY_PAIRS
-from dnest.procedure.tasks.target import Truth, as_target, find_classes, is_numeric
+from dnest.procedure.tasks.target import Truth, as_target, is_numeric
 
 
 def resolve_scoring(
@@ -33,16 +37,18 @@ def resolve_scoring(
             f"scoring {for_classes[0]!r} is for classifiers, but the estimator is a regressor. "
             "Use a classifier, or a metric such as 'mse'."
         )
-    classifies = "classifier" in kinds or bool(for_classes)
-    truth = Truth.of(data.dataset, find_classes(y) if classifies else None)
-    replay = truth.classes is not None or (kinds == {"regressor"} and is_numeric(y))
-    metrics = tuple(catalogue.resolve(*entry, truth, replay=replay) for entry in entries)
+    truth = Truth.of(data.dataset, find_task(y, kinds, bool(for_classes)))
+    metrics = tuple(catalogue.resolve(*entry, truth) for entry in entries)
     for metric in metrics:
         if metric.name in for_classes and metric.methods == ("predict",):
             _check_predicts_classes(metric.name, kinds, truth)
     by_pairs = any(decides_by_pairs(model, truth.classes) for model in models)
     if by_pairs and metrics[0].methods[:1] == ("decision_function",):
         raise InputError(f"scoring {metrics[0].name!r} cannot read this estimator. {BY_PAIRS}")
+    if not truth.task.replays_scorers and kinds <= {"regressor", None}:
+        # An estimator that does not declare its type is a regressor if it is scored as one.
+        scored_as_one = metrics[0].methods == ("predict",) and Regression.of(y)
+        truth = replace(truth, task=scored_as_one or truth.task)
     return truth, metrics
 
 
@@ -62,18 +68,18 @@ def _check_predicts_classes(name: str, kinds: set[str | None], truth: Truth) -> 
 def default_scoring(models: list[Any], data: CheckedData) -> Any:
     kinds, y = {traits.kind(model) for model in models}, as_target(data.dataset.y)
     if "classifier" in kinds:
-        return "accuracy"
+        return Classification.default_metrics[0]
     plain_y = y is not None and not y.dtype.names
     if plain_y and "regressor" in kinds and kinds <= {"regressor", None}:
-        return "mse"
+        return Regression.default_metrics[0]
     if all(hasattr(model, "score") for model in models):
         _check_own_scores(models, weighted=data.dataset.weights is not None)
         return {"score": own_score}
     if y is not None and plain_y and kinds == {None} and all(offers(m, "predict") for m in models):
         if not is_numeric(y):
-            return "accuracy"
+            return Classification.default_metrics[0]
         if (np.mod(y.astype(float), 1) != 0).any():
-            return "mse"  # whole numbers could be classes as well
+            return Regression.default_metrics[0]  # whole numbers could be classes as well
     raise InputError(
         "scoring is needed: the estimator has no score method, and neither it nor y shows whether "
         "'mse' or 'accuracy' suits. Name the metric, or give the estimator's class scikit-learn's "

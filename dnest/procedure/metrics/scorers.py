@@ -89,19 +89,18 @@ def own_score(model: Any, X: Any, y: Any, **weights: Array) -> float:
     return model.score(X, **weights) if y is None else model.score(X, y, **weights)
 
 
-def from_name(name: str, truth: Truth, *, replay: bool) -> Metric:
+def from_name(name: str, truth: Truth) -> Metric:
     """One of scikit-learn's scorers. If it rejects perfect predictions, y is at fault."""
     scorer, sample = get_scorer(name), _sample(truth)
     asked: list[str] = []
     _check_weights(scorer, name, truth)
-    error = _rehearse(scorer, sample, _METHODS if replay else ("predict",), asked)
+    error = _rehearse(scorer, sample, _METHODS if truth.task.replays_scorers else ("predict",), asked)
     if error and asked:
         raise _unsuited(name, error) from error
-    return from_scorer(scorer, name, truth, replay=replay)
+    return from_scorer(scorer, name, truth)
 
 
-def from_scorer(scorer: Callable[..., float], name: str, truth: Truth, *, replay: bool) -> Metric:
-    """`replay` says whether this target's predictions are plain arrays that can be stored."""
+def from_scorer(scorer: Callable[..., float], name: str, truth: Truth) -> Metric:
     _check_weights(scorer, name, truth)
     if made_from(scorer) is None:
         if not accepts(scorer, None, None, None):
@@ -115,7 +114,7 @@ def from_scorer(scorer: Callable[..., float], name: str, truth: Truth, *, replay
     return Scorer(
         name=name,
         scorer=scorer,
-        methods=_methods_asked(scorer, name, truth) if replay else (),
+        methods=_methods_asked(scorer, name, truth) if truth.task.replays_scorers else (),
         bounds=facts.bounds,
         classes_needed=int(min(n_classes, facts.classes_needed)),
         rows_needed=facts.rows_needed,

@@ -91,9 +91,9 @@ class Permuter:
         return replace(data, dataset=dataset, stratify=strata)
 
     def changes_folds(self, procedure: Procedure, study: Study, data: CheckedData) -> bool:
-        if study.classes is not None and isinstance(study.candidates.rounds, HalvingRows):
+        if study.task.stratified and isinstance(study.candidates.rounds, HalvingRows):
             return True  # its early rounds keep the shares of the classes
-        by_y = self.moves_strata or (study.classes is not None and data.stratify is None)
+        by_y = self.moves_strata or (study.task.stratified and data.stratify is None)
         outer = None if data.fold_ids is not None else procedure.outer
         return any(
             by_y

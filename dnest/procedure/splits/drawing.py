@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from dnest.procedure.tasks.base import Task
 from dnest.data.dataset import take
 from dnest.data.rows import Array, Rows
 from dnest.errors import DnestError, InputError, warn
@@ -32,16 +33,16 @@ from dnest.procedure.splits.checks import (
 from dnest.procedure.splits.design import Branch, Design, Separation, Split
 
 
-def draw(folds: Folds, *, classifies: bool) -> Design:
+def draw(folds: Folds, task: Task) -> Design:
     data = folds.data
     separation = Separation(data.n_rows, data.group_codes, data.time_ranks)
-    return _Drawer(folds, classifies, separation).design()
+    return _Drawer(folds, task, separation).design()
 
 
 @dataclass(frozen=True)
 class _Drawer:
     folds: Folds
-    classifies: bool
+    task: Task
     separation: Separation
 
     def design(self) -> Design:
@@ -153,13 +154,11 @@ class _Drawer:
             return strata_of(data.stratify[rows], n_folds, categorical=False)
         if not self._stratifies:
             return None
-        return strata_of(np.ravel(take(data.dataset.y, rows)), n_folds, categorical=True)
+        return strata_of(self.task.strata(take(data.dataset.y, rows)), n_folds, categorical=True)
 
     @property
     def _stratifies(self) -> bool:
-        data = self.folds.data
-        one_target = np.shape(data.dataset.y)[1:] in ((), (1,)) and data.dataset.y is not None
-        return data.stratify is not None or (self.classifies and one_target)
+        return self.folds.data.stratify is not None or self.task.stratified
 
     def _pairs(self, folds: Any, rows: Array, what: str, seed: int) -> Pairs:
         """Train and test positions within `rows`, drawn from those rows alone."""

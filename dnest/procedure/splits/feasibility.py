@@ -68,10 +68,8 @@ def _check_defined(metric: Metric, truth: Truth, rows: Rows, where: str, pooling
     if reason := metric.undefined_on(truth.take(rows.positions)):
         if not metric.per_fold:
             way_out = 'pooling="rows"' if pooling == "folds" else "the rule dnest.Best()"
-        elif truth.classes is None:
-            way_out = "a metric that pools rows, such as 'mse' or 'r2'"
         else:
-            way_out = "a metric that pools rows, such as 'log_loss' or 'balanced_accuracy'"
+            way_out = f"a metric that pools rows, such as {truth.task.pooled_metrics}"
         raise InputError(
             f"scoring {metric.name!r} is undefined in {where}, which holds {reason}. "
             f"Use fewer or stratified folds, or {way_out}."

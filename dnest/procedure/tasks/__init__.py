@@ -1,1 +1,1 @@
-"""What is predicted: the target, and the predictions that suit it."""
+"""What is predicted: the kinds of task, their targets, and checks of a model's output."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dnest.procedure.tasks.base import Task
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
@@ -16,21 +17,25 @@ from dnest.procedure.tasks.responses import check_columns, check_labels
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The targets and weights of some rows. `classes` are those of the whole study."""
+    """The targets and weights of some rows. The task is that of the whole study."""
 
     y: Array | None
     weights: Array
     weighted: bool
-    classes: Array | None
+    task: Task
 
     @classmethod
-    def of(cls, data: Dataset, classes: Array | None) -> "Truth":
+    def of(cls, data: Dataset, task: Task) -> "Truth":
         weights = np.ones(n_rows(data.X)) if data.weights is None else data.weights
-        return cls(as_target(data.y), weights, data.weights is not None, classes)
+        return cls(as_target(data.y), weights, data.weights is not None, task)
 
     def take(self, at: Array) -> "Truth":
         y = None if self.y is None else self.y[at]
-        return Truth(y, self.weights[at], self.weighted, self.classes)
+        return Truth(y, self.weights[at], self.weighted, self.task)
+
+    @property
+    def classes(self) -> Array | None:
+        return self.task.classes
 
     @property
     def values(self) -> Array:
@@ -51,7 +56,10 @@ class Truth:
 
     @cached_property
     def codes(self) -> Array:
-        return encode(self.values, self.labels)
+        if self.values.dtype.kind not in "OU":
+            return encode(self.values, self.labels)
+        codes, found = pd.factorize(self.values)  # hashing text is much faster than searching it
+        return encode(found, self.labels)[codes]
 
 
 def as_target(y: Any) -> Array | None:
@@ -67,30 +75,6 @@ def is_numeric(y: Array | None) -> bool:
         return y is not None and y.dtype.kind in "fiub"
     numeric = ("integer", "floating", "mixed-integer-float", "boolean", "decimal")
     return pd.api.types.infer_dtype(y.ravel()) in numeric
-
-
-def find_classes(y: Array | None) -> Array | None:
-    """The sorted labels of a classification target, or None if there are several targets."""
-    if y is None:
-        raise InputError("y is None, but classification needs labels. Give y.")
-    if y.dtype.names:
-        return None
-    if y.dtype.kind == "f" and (fractional := y[y != np.round(y)]).size:
-        raise InputError(
-            f"y is continuous ({some(fractional[:3])}, ...), but the estimator or the metric "
-            "is for classes. Use a regressor and a regression metric, or give class labels."
-        )
-    if y.ndim > 1:
-        return None
-    try:
-        classes = np.sort(pd.unique(y).astype(y.dtype))
-    except TypeError as error:
-        raise InputError(
-            f"y mixes labels of different types ({some(pd.unique(y))}). Use one type."
-        ) from error
-    if len(classes) < 2:
-        raise InputError(f"y has a single class, {some(classes)}; classification needs two.")
-    return classes
 
 
 def encode(labels: Array, classes: Array) -> Array:

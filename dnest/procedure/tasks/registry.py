@@ -1,0 +1,24 @@
+"""The tasks by name, which of them suits a study, and which a saved run had."""
+
+from collections.abc import Collection
+
+from dnest.data.rows import Array
+from dnest.procedure.tasks.base import Task
+from dnest.procedure.tasks.classification import Classification
+from dnest.procedure.tasks.regression import CountRegression, Regression
+
+TASKS: dict[str, type[Task]] = {
+    task.name: task for task in (Regression, Classification, CountRegression)
+}
+
+
+def find_task(y: Array | None, kinds: Collection[str | None], for_classes: bool) -> Task:
+    """`kinds` are the candidates' estimator types; `for_classes`, whether a metric needs labels."""
+    if "classifier" in kinds or for_classes:
+        return Classification.of(y) or Task()
+    return (Regression.of(y) if set(kinds) == {"regressor"} else None) or Task()
+
+
+def recorded_task(name: str, classes: Array | None = None) -> Task:
+    """The task of a saved run, from `about["task"]` and `about["classes"]`."""
+    return next(task for task in (*TASKS.values(), Task) if name in task.recorded_names)(classes)
