@@ -150,7 +150,7 @@ class Nulls:
         """How many permutations a sweep fits at once; 0 if each is fitted alone."""
         data, widest = self.setup.data, widest_shared_sweep(self.setup.layout)
         y = as_target(data.dataset.y)
-        plain = y is not None and y.ndim == 1 and is_numeric(y) and self.study.classes is None
+        plain = y is not None and y.ndim == 1 and is_numeric(y) and self.study.task.classes is None
         if not (self.optimized and widest and plain) or self.permuter.moves_weights:
             return 0
         n_columns = getattr(data.dataset.X, "shape", (1,))[-1]

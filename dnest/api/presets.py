@@ -10,19 +10,22 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dnest.procedure.tasks.base import Task
-from dnest.procedure.tasks.registry import TASKS
-from dnest.procedure.tasks.regression import Regression, CountRegression
-from dnest.procedure.tasks.classification import Classification
 from dnest.errors import InputError, suggest
 from dnest.models.encoder import TableEncoder, table_shape
 from dnest.models.linear import RelativeElasticNet, RelativeLogistic, RelativePoisson
 from dnest.models.svm import RelativeSVC, RelativeSVR
-
+from dnest.procedure.tasks.base import Task
+from dnest.procedure.tasks.classification import Classification
+from dnest.procedure.tasks.registry import TASKS
+from dnest.procedure.tasks.regression import CountRegression, Regression
 
 # A model and its grid. Each list of values starts at its simple end, which wins ties.
 _Model = tuple[Any, dict[str, list[Any]]]
-_LINEAR_MODELS = {Regression: RelativeElasticNet, Classification: RelativeLogistic, CountRegression: RelativePoisson}
+_LINEAR_MODELS = {
+    Regression: RelativeElasticNet,
+    Classification: RelativeLogistic,
+    CountRegression: RelativePoisson,
+}
 
 
 @dataclass(frozen=True)
@@ -172,7 +175,13 @@ def preset(
 
 def preset_names(models: str | Sequence[str] | None, task: str) -> list[str]:
     """The presets that `models` asks for, as they are spelled in `NAMES`."""
-    given = [TASKS[task].default_preset] if models is None else [models] if isinstance(models, str) else models
+    given = (
+        [TASKS[task].default_preset]
+        if models is None
+        else [models]
+        if isinstance(models, str)
+        else models
+    )
     if not isinstance(given, Sequence) or not given:
         raise InputError(
             f"models must be the name of a preset, a list of them or None; received {models!r:.60}."

@@ -43,7 +43,7 @@ class Setup:
             data,
             study,
             lay_out(study, data.dataset.X),
-            Context(environment, study.metrics, study.pooling, study.classes, study.adjusting),
+            Context(environment, study.metrics, study.pooling, study.task, study.adjusting),
             Workload(dataset_for(study, data), environment, estimators, trusted, source),
         )
 

@@ -77,7 +77,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
 def redrawn(study: Study, procedure: Procedure, data: CheckedData) -> Study:
     """The same study, with folds drawn for other labels."""
     design = draw(_folds(procedure, data), study.task)
-    return _on_design(study, design, Truth.of(data.dataset, study.classes))
+    return _on_design(study, design, Truth.of(data.dataset, study.task))
 
 
 def _on_design(study: Study, design: Design, truth: Truth) -> Study:

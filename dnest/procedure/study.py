@@ -3,8 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from dnest.procedure.tasks.base import Task
-from dnest.data.rows import Array, Rows
+from dnest.data.rows import Rows
 from dnest.procedure.adjusting.arguments import Adjusting
 from dnest.procedure.importance import Shuffles
 from dnest.procedure.metrics.base import Metric, Pooling
@@ -12,6 +11,7 @@ from dnest.procedure.rules import Best, Rule
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.splits.arguments import DEFAULT_FOLDS
 from dnest.procedure.splits.design import Design
+from dnest.procedure.tasks.base import Task
 
 MAX_FITS = 5_000_000
 

@@ -12,15 +12,13 @@ import pandas as pd
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.graph.nodes.node_results import Evaluation, Pooled
-from dnest.procedure.estimators.traits import kind
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.study import Study
-from dnest.procedure.tasks.target import Truth, is_numeric
+from dnest.procedure.tasks.target import Truth
 from dnest.results.feature_table import summarize_features
 from dnest.results.fold_layout import lay_out_folds
 from dnest.runtime.store.code import digest_with_code
 from dnest.stats.baseline import against_baseline
-from dnest.stats.constants import Constants
 from dnest.stats.digests import digest_of_features, digests_of_rows
 
 _SPELLED_WHOLE = (str, bytes, Number, date, timedelta, np.generic)
@@ -40,7 +38,7 @@ class Evidence:
     @classmethod
     def of(cls, study: Study, data: Dataset) -> "Evidence":
         return cls(
-            Truth.of(data, study.classes),
+            Truth.of(data, study.task),
             data.per_row.get("groups"),
             data.X.columns if isinstance(data.X, pd.DataFrame) else None,
             getattr(data.y, "columns", None),
@@ -56,10 +54,9 @@ class Evidence:
         metrics: pd.DataFrame,
     ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
         """Tables of the result by name, and entries of `about`."""
-        design, truth, task = study.design, self.truth, self._task(study)
-        constants = None if task == "other" else Constants(truth)
-        baseline, no_skill = against_baseline(study, pooled, metrics, truth, constants)
-        codes = constants.codes if constants and truth.classes is not None else None
+        design, truth = study.design, self.truth
+        baseline, no_skill = against_baseline(study, pooled, metrics, truth)
+        codes = truth.codes if truth.classes is not None else None
         layout, order = lay_out_folds(design, codes)
         readings = [fold.features for fold in evaluations]
         features, stability = summarize_features(readings, self.feature_names, self.target_names)
@@ -71,8 +68,8 @@ class Evidence:
         }
         return tables, {
             "pooling": study.pooling,
-            "task": task,
-            "classes": None if study.classes is None else study.classes.tolist(),
+            "task": study.task.recorded_name,
+            "classes": None if study.task.classes is None else study.task.classes.tolist(),
             "baseline": no_skill,
             "layout_order": order,
             "stability": stability,
@@ -82,15 +79,6 @@ class Evidence:
             "y_fields": None if truth.y is None else list(truth.y.dtype.names or ()) or None,
             "digests": {**self.digests_of_X, **digests_of_rows(design, truth)},
         }
-
-    def _task(self, study: Study) -> str:
-        if study.classes is not None:
-            return "binary" if len(study.classes) == 2 else "multiclass"
-        kinds = {kind(template.estimator) for template in study.candidates.templates}
-        predicts = kinds == {"regressor"} or (
-            kinds <= {"regressor", None} and study.metrics[0].methods == ("predict",)
-        )
-        return "regression" if predicts and is_numeric(self.truth.y) else "other"
 
 
 def _digests_of(X: Any) -> dict[str, str | None]:
@@ -110,8 +98,8 @@ def _digests_of(X: Any) -> dict[str, str | None]:
 
 def _definition(entry: Any, study: Study) -> Any:
     """A metric's name, a matrix of costs, or for the user's own code a digest to tell it by."""
-    if isinstance(entry, Costs) and study.classes is not None:
-        return entry.by_class(study.classes.tolist()).tolist()
+    if isinstance(entry, Costs) and study.task.classes is not None:
+        return entry.by_class(study.task.classes.tolist()).tolist()
     return entry if isinstance(entry, str) else {"digest": digest_with_code(entry)[:16]}
 
 

@@ -14,6 +14,8 @@ from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.splits.design import Design, Separation, Split
+from dnest.procedure.tasks.registry import recorded_task
+from dnest.procedure.tasks.regression import Regression
 from dnest.procedure.tasks.responses import check_columns
 from dnest.procedure.tasks.target import Truth
 from dnest.stats.scores import HeldOut, score
@@ -85,7 +87,7 @@ class Stored:
             classes = np.array(classes, dtype=y.dtype)
         weighted = "weight" in table
         weights = table["weight"].to_numpy() if weighted else np.ones(len(table))
-        return Truth(y, weights, weighted, classes)
+        return Truth(y, weights, weighted, recorded_task(about["task"], classes))
 
     @cached_property
     def weights(self) -> list[Array]:
@@ -158,16 +160,15 @@ class Stored:
         return found
 
     def _resolve(self, name: str, entry: Any) -> Metric:
-        about = self.result.about
         entry = self.meaning(entry) if self.is_own(entry) else entry
         if isinstance(entry, Metric):
             return entry
-        if about["task"] == "regression" and catalogue.is_for_classes(entry):
+        if isinstance(self.truth.task, Regression) and catalogue.is_for_classes(entry):
             raise InputError(
                 f"The metric {name!r} is for classifiers, but this run is a regression. Use a "
                 "metric such as 'mse'."
             )
-        return catalogue.resolve(name, entry, self.truth, replay=about["task"] != "other")
+        return catalogue.resolve(name, entry, self.truth)
 
     def score(self, metric: Metric) -> Pooled:
         """Over all outer folds, of which none may be dropped."""

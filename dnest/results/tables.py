@@ -141,7 +141,7 @@ def predictions(
             columns["group"] = groups[at]
         columns |= _columns("y_true", fold.truth.y, targets)
         columns |= _columns("y_pred", fold.responses.get("predict"), targets)
-        columns |= _class_columns(fold.responses, study.classes)
+        columns |= _class_columns(fold.responses, study.task.classes)
         if fold.truth.weighted:
             columns["weight"] = fold.truth.weights
         tables.append(pd.DataFrame(columns))

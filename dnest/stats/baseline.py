@@ -11,19 +11,15 @@ from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.counts import Counts, recall
 from dnest.procedure.metrics.ranking import Auc
-from dnest.procedure.metrics.scorers import Scorer
 from dnest.procedure.splits.design import Design
 from dnest.procedure.study import Study
-from dnest.procedure.tasks.target import Truth, is_numeric
+from dnest.procedure.tasks.target import Truth
 from dnest.stats.differences import Difference, paired, tested
 from dnest.stats.scores import HeldOut, score
 
 
 def against_baseline(
-    study: Study,
-    pooled: Sequence[Pooled],
-    metrics: pd.DataFrame,
-    truth: Truth
+    study: Study, pooled: Sequence[Pooled], metrics: pd.DataFrame, truth: Truth
 ) -> tuple[pd.DataFrame, str | None]:
     """The table by metric, and the model in words. Not every task has a baseline."""
     baseline = study.task.baseline(truth)

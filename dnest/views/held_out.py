@@ -8,6 +8,10 @@ import pandas as pd
 from pandas.api.types import is_float_dtype, is_numeric_dtype
 
 from dnest.data.rows import Array
+from dnest.procedure.tasks.base import Task
+from dnest.procedure.tasks.classification import Classification
+from dnest.procedure.tasks.registry import recorded_task
+from dnest.procedure.tasks.regression import Regression
 from dnest.views.finished import Finished
 
 STEPS = np.linspace(0, 1, 201)
@@ -22,15 +26,12 @@ def counted_rows(result: Finished) -> tuple[pd.DataFrame, Array]:
     return rows, rows.weight.to_numpy(float)
 
 
+def task_of(result: Finished) -> Task:
+    return recorded_task(result.about.get("task", "other"))
+
+
 def has_classes(result: Finished) -> bool:
-    rows = result.predictions
-    if "y_true" not in rows or "y_pred" not in rows:
-        return False
-    if task := result.about.get("task"):
-        return task in ("binary", "multiclass")
-    # A run that was saved before the task was recorded.
-    scored = any(name.startswith(("proba_", "decision")) for name in rows)
-    return scored or not is_float_dtype(rows.y_pred)
+    return isinstance(task_of(result), Classification) and "y_pred" in result.predictions
 
 
 def numeric_targets(result: Finished) -> list[str]:
@@ -38,7 +39,7 @@ def numeric_targets(result: Finished) -> list[str]:
     rows = result.predictions
     if has_classes(result):
         return []
-    fits = is_numeric_dtype if result.about.get("task") == "regression" else is_float_dtype
+    fits = is_numeric_dtype if isinstance(task_of(result), Regression) else is_float_dtype
     endings = [name.removeprefix("y_true") for name in rows if name.startswith("y_true")]
     return [
         ending

@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 import dnest
-from dnest.api.presets import NAMES, TASKS
+from dnest.api.presets import NAMES
+from dnest.procedure.tasks.registry import TASKS
 from dnest.sweeps.families import relative
 from dnest.sweeps.solvers import glm_lasso_path
 

@@ -12,14 +12,14 @@ from dnest.cli.columns.roles import Columns
 from dnest.cli.columns.target_leaks import copies_of_target
 from dnest.cli.columns.unusable import MANY_VALUES, is_identifier
 from dnest.cli.output.console import count
-from dnest.cli.study.schema import Task
+from dnest.cli.study.schema import TaskName
 from dnest.errors import some
 
 _CODES_FOR_MISSING = (-9, -99, -200, -999, -9999, 999, 9999, 99999)
 _COMPARED_FIRST = 100  # columns
 
 
-def find_suspicions(columns: Columns, y: pd.Series, task: Task, told: str) -> list[str]:
+def find_suspicions(columns: Columns, y: pd.Series, task: TaskName, told: str) -> list[str]:
     """`told` is what the reader has said already."""
     return [
         *_codes_for_missing(columns, told),

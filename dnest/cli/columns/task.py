@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.cli.columns.names import words
-from dnest.cli.study.schema import Task
+from dnest.cli.study.schema import TaskName
 from dnest.errors import InputError, some
 
 _MOST_CODED_CLASSES = 10
@@ -14,7 +14,7 @@ _CLASS_WORDS = {"class", "classes", "label", "category", "type", "species", "dia
 _COUNT_WORDS = {"count", "counts", "cnt", "n", "num", "freq", "claims", "visits", "events"}
 
 
-def decide_task(y: pd.Series) -> Task:
+def decide_task(y: pd.Series) -> TaskName:
     if y.dtype.kind not in "iuf" or (n_values := y.nunique()) == 2:
         return "classification"
     if (y % 1 != 0).any():
@@ -43,7 +43,7 @@ def check_target(y: pd.Series) -> None:
         )
 
 
-def as_target_of(task: Task, y: pd.Series) -> pd.Series:
+def as_target_of(task: TaskName, y: pd.Series) -> pd.Series:
     if task == "classification":
         return _labels(y)
     if y.dtype.kind not in "biuf":
@@ -72,7 +72,7 @@ def _labels(y: pd.Series) -> pd.Series:
     return y.astype(int) if (y % 1 == 0).all() else y.astype(str)
 
 
-def describe_task(task: Task, y: pd.Series) -> str:
+def describe_task(task: TaskName, y: pd.Series) -> str:
     if task != "classification":
         return f"{task}; {y.name!r} runs from {y.min():.6g} to {y.max():.6g}"
     rows = y.value_counts().sort_index()

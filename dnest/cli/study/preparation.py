@@ -15,7 +15,7 @@ from dnest.cli.columns.task import as_target_of, describe_task
 from dnest.cli.output import console
 from dnest.cli.output.console import count
 from dnest.cli.study.procedure import default_metrics, model_names, procedure_of, task_of
-from dnest.cli.study.schema import Study, Task
+from dnest.cli.study.schema import Study, TaskName
 from dnest.data.files import Table, read_table
 from dnest.errors import some
 
@@ -130,7 +130,7 @@ def _on_columns(columns: Columns) -> Iterator[str]:
     yield f"Features: {'; '.join(parts)}."
 
 
-def _on_design(columns: Columns, task: Task, y: pd.Series, metric: str) -> Iterator[str]:
+def _on_design(columns: Columns, task: TaskName, y: pd.Series, metric: str) -> Iterator[str]:
     if task == "counts" and (weights := columns.roles.get("weights")) and (y % 1 == 0).all():
         yield (
             f"--weights makes a row count for more, but does not scale its count. If "

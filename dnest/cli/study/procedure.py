@@ -10,11 +10,12 @@ from dnest.api import presets
 from dnest.cli.columns.task import decide_task
 from dnest.cli.study.choices import COST, draws_candidates, metric_of, search_of
 from dnest.cli.study.objects import allow_imports_from, grid_from, pipeline_from, splitter_from
-from dnest.cli.study.schema import Study, Task
+from dnest.cli.study.schema import Study, TaskName
+from dnest.procedure.tasks.registry import TASKS
 
 
 def procedure_of(
-    study: Study, X: pd.DataFrame, y: pd.Series, task: Task, metrics: list[str]
+    study: Study, X: pd.DataFrame, y: pd.Series, task: TaskName, metrics: list[str]
 ) -> dnest.NestedCV:
     allow_imports_from(study.python_path)
     grid: Any
@@ -48,38 +49,40 @@ def procedure_of(
     )
 
 
-def task_of(study: Study, y: pd.Series) -> Task:
+def task_of(study: Study, y: pd.Series) -> TaskName:
     """Numbers can be read in several ways, so a preset that suits only one of them settles it."""
     if study.task:
         return study.task
-    likeliest: Task = "counts" if study.exposure else decide_task(y)
-    for task in (likeliest, *get_args(Task)) if y.dtype.kind in "iuf" else ():
+    likeliest: TaskName = "counts" if study.exposure else decide_task(y)
+    for task in (likeliest, *get_args(TaskName)) if y.dtype.kind in "iuf" else ():
         with suppress(dnest.InputError):
             model_names(study, task)
             return task
     return likeliest
 
 
-def model_names(study: Study, task: Task) -> list[str]:
+def model_names(study: Study, task: TaskName) -> list[str]:
     """Empty for a pipeline of the user's."""
     return [] if study.pipeline else presets.preset_names(list(study.model) or None, task)
 
 
-def default_metrics(study: Study, task: Task, y: pd.Series) -> list[str]:
+def default_metrics(study: Study, task: TaskName, y: pd.Series) -> list[str]:
     """The first is the library's default, except for counts and adjusted classifiers."""
     if task == "classification":
         # AUC needs both classes in every outer fold, and a model that ranks.
         stratified = not (study.groups or study.time or study.fold_ids or study.stratify)
         enough = isinstance(study.outer, int) and y.value_counts().min() >= study.outer
         with_auc = y.nunique() == 2 and stratified and enough and not study.pipeline
-        usual = ["accuracy", "balanced_accuracy", *["roc_auc"] * bool(with_auc)]
+        usual = [*TASKS[task].default_metrics, *["roc_auc"] * bool(with_auc)]
         # Candidates are compared before they are calibrated, which leaves their AUC as it is.
         first = ["roc_auc"] * bool(with_auc and study.calibration)
         first = [study.threshold] if study.threshold else first
         more = ["brier"] * bool(study.calibration) + [COST] * bool(study.costs)
         return list(dict.fromkeys([*first, *usual, *more]))
     # Only the presets for counts are sure to predict above zero, as the deviance needs.
-    return ["poisson_deviance", "mse"] if task == "counts" and not study.pipeline else ["mse", "r2"]
+    return list(
+        TASKS["regression" if task == "counts" and study.pipeline else task].default_metrics
+    )
 
 
 def _rule(study: Study) -> Any:

@@ -19,7 +19,7 @@ from dnest.api.nulls import MOST_PERMUTATIONS
 from dnest.data.files import Reading
 from dnest.errors import InputError, suggest
 
-Task = Literal["regression", "classification", "counts"]
+TaskName = Literal["regression", "classification", "counts"]
 
 
 def _listed(value: Any) -> Any:
@@ -111,7 +111,7 @@ class Study(_Section):
     read: Read = Read()
 
     target: str
-    task: Task | None = None
+    task: TaskName | None = None
     groups: str | None = None
     weights: str | None = None
     exposure: str | None = None

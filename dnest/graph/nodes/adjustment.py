@@ -56,7 +56,7 @@ def _sums_at_best(held_out: HeldOut, context: Context) -> Array:
     threshold, sums = _best(outputs, pooled, context), []
     for labels, (_, output) in held_out:
         said = pooled.labels[(_scores(output) >= threshold).astype(int)]
-        sums.append(context.metrics[0].sums(joined([labels], pooled.labels), said[None])[0])
+        sums.append(context.metrics[0].sums(joined([labels], pooled.task), said[None])[0])
     return np.array(sums)
 
 
@@ -73,7 +73,6 @@ def _scores(outputs: Array) -> Array:
 
 
 def _pooled(held_out: HeldOut, context: Context) -> tuple[str, Array, Truth]:
-    assert context.classes is not None
     methods, outputs = zip(*(output for _, output in held_out), strict=True)
-    truth = joined([labels for labels, _ in held_out], context.classes)
+    truth = joined([labels for labels, _ in held_out], context.task)
     return methods[0], np.concatenate(outputs), truth

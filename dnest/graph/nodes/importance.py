@@ -28,7 +28,7 @@ def importance(
 def _worsening(
     fitted: Fit, test: Dataset, context: Context, shuffles: Shuffles, columns: range
 ) -> Array:
-    metric, truth, X = context.metrics[0], Truth.of(test, context.classes), test.X
+    metric, truth, X = context.metrics[0], Truth.of(test, context.task), test.X
     rng = np.random.default_rng(shuffles.seed)
     orders = [rng.permutation(len(X)) for _ in range(shuffles.count)]
     # A call costs more than its rows, and known estimators predict each row on its own.

@@ -14,6 +14,7 @@ from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.rules import Rule
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.space import Point
+from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.target import Truth
 
 
@@ -24,7 +25,7 @@ class Context:
     environment: Environment
     metrics: tuple[Metric, ...]
     pooling: Pooling
-    classes: Array | None
+    task: Task
     adjusting: Adjusting | None = None
 
 

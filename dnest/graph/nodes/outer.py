@@ -32,7 +32,7 @@ def refit(
     outcome = must_succeed(f"Refitting {recipe} in {where}", context, _refit, recipe, train)
     model = outcome.value
     learned = getattr(model, "classes_", ()) if adjusted else ()
-    if adjusted and not np.array_equal(learned, np.asarray(context.classes)):
+    if adjusted and not np.array_equal(learned, np.asarray(context.task.classes)):
         raise FitError(
             "A threshold or a calibration needs the model's classes_ in sorted order; in "
             f"{where} they are {some(learned) or 'missing'}. Set them with numpy.unique(y)."
@@ -54,7 +54,7 @@ def evaluate(fitted: Fit, test: Dataset, context: Context, where: str) -> Evalua
 
 
 def _evaluate(fitted: Fit, test: Dataset, context: Context, where: str) -> Evaluation:
-    truth, model = Truth.of(test, context.classes), fitted.model
+    truth, model = Truth.of(test, context.task), fitted.model
     responses: dict[str, Any] = {}
     given = fitted, test, truth, responses
     first = must_succeed(f"Evaluating {where}", context, _measure, context.metrics[0], *given)

@@ -19,7 +19,7 @@ from dnest.procedure.tasks.target import Truth, align
 def score(fitted: Fit, held_out: Dataset | Stage, context: Context, fold: int, c: int) -> Scores:
     """Candidate `c` on the validation rows of inner fold `fold`."""
     stage = as_stage(held_out)
-    truth = Truth.of(stage.data, context.classes)
+    truth = Truth.of(stage.data, context.task)
     scores = Scores(fold, (c,), truth.weights.sum(), [None], [fitted.seconds])
     failure, warned = fitted.failure or stage.failure, fitted.warnings + stage.warnings
     if fitted.model is None and not fitted.failure:

@@ -100,7 +100,7 @@ def score_sweep(fits: SweptFits, held_out: Dataset | Stage, context: Context, fo
     """Every member on one inner fold, as blocks of one array."""
     stage, members, start = as_stage(held_out), fits.members, perf_counter()
     n = len(members.candidates)
-    truth = Truth.of(stage.data, context.classes)
+    truth = Truth.of(stage.data, context.task)
     scores = Scores(fold, members.candidates, truth.weights.sum(), [None] * n)
     declined = fits.swept if isinstance(fits.swept, Declined) else None
     unconverged: Collection[int] = ()
@@ -126,7 +126,7 @@ def _score_swept(
     swept: Swept, members: Members, data: Dataset, context: Context, fold: int
 ) -> Scores:
     def score_all(models: Swept, rows: Dataset) -> Scores:
-        truth, n = Truth.of(rows, context.classes), len(members.candidates)
+        truth, n = Truth.of(rows, context.task), len(members.candidates)
         scores = Scores(fold, members.candidates, truth.weights.sum(), [None] * n, [0.0] * n)
         for at, block in _blocks(models, members.shared.guard(rows), members.method, truth):
             for i, sums in zip(at, context.metrics[0].sums(truth, block), strict=True):
@@ -141,7 +141,7 @@ def _score_swept(
     scores = score_all(swept, data)
     if nearby := swept.nearby():
         # Labels change in few rows, which a sample would miss.
-        of_labels = context.classes is not None and members.method == "predict"
+        of_labels = context.task.classes is not None and members.method == "predict"
         probe = data if members.kept or of_labels else _probed_rows(data, context)
         before = scores if probe is data else score_all(swept, probe)
         scores.nearby = [_moved(scores, before, score_all(models, probe)) for models in nearby]
@@ -150,7 +150,7 @@ def _score_swept(
 
 def _probed_rows(data: Dataset, context: Context) -> Dataset:
     """Evenly spaced rows of a large validation set, unless the metric needs more than those."""
-    truth = Truth.of(data, context.classes)
+    truth = Truth.of(data, context.task)
     if (stride := len(truth.weights) // _PROBED_ROWS) < 2:
         return data
     at = np.arange(0, len(truth.weights), stride)

@@ -45,7 +45,7 @@ def score_targets(
 ) -> list[Scores]:
     """A sweep that has fitted a column of y for each permutation, scored for each of them."""
     stage, members = as_stage(held_out), fits.members
-    truth, columns = Truth.of(stage.data, None), range(stage.data.y.shape[1])
+    truth, columns = Truth.of(stage.data, context.task), range(stage.data.y.shape[1])
 
     def sums_of(swept: Swept) -> list[Array]:
         predicted = list(swept.predict(members.shared.guard(stage.data).X, members.method))
@@ -89,7 +89,7 @@ def refit_many(
 
 def tally(fitted: Fit, test: Dataset, context: Context, where: str) -> list[Array]:
     """All that is kept of an outer fold under a permutation: the first metric's sums."""
-    given = context.metrics[0], fitted, test, Truth.of(test, context.classes)
+    given = context.metrics[0], fitted, test, Truth.of(test, context.task)
     _, sums = must_succeed(f"Evaluating {where}", context, measure, *given, {}).value
     return _defined([sums], context, where)
 
@@ -98,7 +98,7 @@ def tally_many(
     fits: list[tuple[list[int], Fit]], test: Dataset, context: Context, where: str
 ) -> list[Array]:
     """As `tally`, for each column of y."""
-    truth = Truth.of(replace(test, y=None), None)
+    truth = Truth.of(replace(test, y=None), context.task)
 
     def sums() -> list[Array]:
         said = np.empty(test.y.shape[::-1])

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from dnest.procedure.tasks.base import Task
 from dnest.data.rows import Array
 from dnest.errors import InputError
 from dnest.procedure.estimators.estimator_types import decides_by_pairs, offers
@@ -16,6 +15,7 @@ from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.splits.design import Design
+from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.responses import BY_PAIRS
 from dnest.procedure.tasks.target import Truth
 

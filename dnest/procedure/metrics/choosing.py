@@ -1,14 +1,11 @@
 """The metrics of a study: which suit its estimators and its target."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dataclasses import replace
-from dnest.procedure.tasks.registry import find_task
-from dnest.procedure.tasks.regression import Regression
-from dnest.procedure.tasks.classification import Classification
 from dnest.data.checks import CheckedData
 from dnest.errors import InputError, some
 from dnest.procedure.estimators import traits
@@ -17,6 +14,9 @@ from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import accepts, own_score
 from dnest.procedure.searches.candidates import Candidates
+from dnest.procedure.tasks.classification import Classification
+from dnest.procedure.tasks.registry import find_task
+from dnest.procedure.tasks.regression import Regression
 from dnest.procedure.tasks.responses import BY_PAIRS
 from dnest.procedure.tasks.target import Truth, as_target, is_numeric
 

@@ -94,7 +94,9 @@ def from_name(name: str, truth: Truth) -> Metric:
     scorer, sample = get_scorer(name), _sample(truth)
     asked: list[str] = []
     _check_weights(scorer, name, truth)
-    error = _rehearse(scorer, sample, _METHODS if truth.task.replays_scorers else ("predict",), asked)
+    error = _rehearse(
+        scorer, sample, _METHODS if truth.task.replays_scorers else ("predict",), asked
+    )
     if error and asked:
         raise _unsuited(name, error) from error
     return from_scorer(scorer, name, truth)

@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from dnest.procedure.tasks.base import Task
 from dnest.data.dataset import take
 from dnest.data.rows import Array, Rows
 from dnest.errors import DnestError, InputError, warn
@@ -31,6 +30,7 @@ from dnest.procedure.splits.checks import (
     with_copies,
 )
 from dnest.procedure.splits.design import Branch, Design, Separation, Split
+from dnest.procedure.tasks.base import Task
 
 
 def draw(folds: Folds, task: Task) -> Design:

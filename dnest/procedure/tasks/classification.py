@@ -1,7 +1,6 @@
 """Predicting one column of class labels."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,6 @@ from dnest.data.rows import Array
 from dnest.errors import InputError, some
 from dnest.procedure.metrics import per_row
 from dnest.procedure.metrics.base import Metric
-from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.scorers import Scorer
 from dnest.procedure.splits.design import Design
 from dnest.procedure.tasks.base import Baseline, Task
@@ -56,7 +54,7 @@ class Classification(Task):
 
     @property
     def recorded_name(self) -> str:
-        return "binary" if np.size(self.classes) == 2 else "multiclass"
+        return "binary" if self.classes is not None and len(self.classes) == 2 else "multiclass"
 
     def strata(self, y: Any) -> Array:
         return np.ravel(y)
@@ -95,7 +93,7 @@ class _ConstantClass(Baseline):
             n = len(self.truth.labels)
             return lambda _: np.zeros(() if n == 2 else n), "the same score"
         if getattr(metric, "losses", None) in (per_row.right, per_row.wrong):
-            return lambda weights: self._shares(weights).argmax(), "the commonest class"
+            return lambda weights: np.asarray(self._shares(weights).argmax()), "the commonest class"
         return lambda weights: self._best_class(metric, weights), "the class that scores best"
 
     def _shares(self, weights: Array) -> Array:
@@ -108,6 +106,9 @@ class _ConstantClass(Baseline):
             return np.asarray(positive)
         # A row for each class is enough, unless the metric is a scorer, which may take no weights.
         by_rows = isinstance(metric, Scorer) and not self.truth.weighted
-        truth = sample_of(self.truth, weights) if by_rows else Truth(labels, shares, True, self.truth.task)
+        truth = (
+            sample_of(self.truth, weights)
+            if by_rows
+            else Truth(labels, shares, True, self.truth.task)
+        )
         return np.asarray(tried[best_of(metric, truth, labels[tried])])
-

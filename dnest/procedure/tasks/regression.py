@@ -1,14 +1,11 @@
 """Predicting numbers, in one column or several."""
 
-from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from dnest.data.rows import Array
-from dnest.errors import InputError, some
 from dnest.procedure.metrics import per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.known import facts_of, made_from
@@ -94,4 +91,3 @@ class _ConstantNumber(Baseline):
         tried = np.vstack([self._mean(weights), self._quantiles(weights, _QUANTILES_TRIED)])
         sample = sample_of(self.truth, weights)
         return tried[best_of(metric, sample, tried.reshape(-1, *sample.values.shape[1:]))]
-

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dnest.procedure.tasks.base import Task
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
+from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.responses import check_columns, check_labels
 
 

@@ -139,7 +139,7 @@ def _fixed(study: Study, dataset: Dataset) -> dict[str, Any]:
     return {
         "the number of rows": design.separation.n_rows,
         "the number of columns": [getattr(one, "shape", ())[1:] for one in (dataset.X, dataset.y)],
-        "the classes": None if study.classes is None else study.classes.tolist(),
+        "the classes": None if study.task.classes is None else study.task.classes.tolist(),
         "the outer splits": _fingerprints(design.outer),
         "the inner splits": [_fingerprints(branch.inner) for branch in design.branches],
         "final": design.final and _fingerprints(design.final.inner),

@@ -72,7 +72,7 @@ def describe_data(dataset: Any, study: Study, most: int = _MOST_NAMES) -> list[s
         return printable(f"{title}: {', '.join(shown)}{rest}")
 
     columns = getattr(getattr(dataset, "X", None), "columns", None)
-    named = {"Columns": columns, "Classes": study.classes}
+    named = {"Columns": columns, "Classes": study.task.classes}
     return [listed(title, names) for title, names in named.items() if names is not None]
 
 

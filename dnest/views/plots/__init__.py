@@ -5,8 +5,9 @@ from collections.abc import Callable
 from matplotlib.figure import Figure
 
 from dnest.errors import InputError, suggest
+from dnest.procedure.tasks.registry import TASKS
 from dnest.views.finished import Finished
-from dnest.views.held_out import has_classes
+from dnest.views.held_out import has_classes, task_of
 from dnest.views.plots import classes, features, folds, quantities, tuning, winners
 from dnest.views.plots.canvas import NothingToPlot, Plot, as_typed
 
@@ -31,6 +32,12 @@ KINDS: dict[str, Callable[[Finished], Plot]] = {
     "features": features.features,
     "importance": features.importance,
 }
+
+
+def kinds_for(result: Finished) -> list[str]:
+    """All but the plots that belong to other tasks."""
+    of_some_task = {kind for task in TASKS.values() for kind in task.plots}
+    return [kind for kind in KINDS if kind in task_of(result).plots or kind not in of_some_task]
 
 
 def draw(result: Finished, kind: str) -> Plot:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from dnest.errors import warn
 from dnest.views.finished import Finished
-from dnest.views.plots import KINDS, draw
+from dnest.views.plots import draw, kinds_for
 from dnest.views.plots.canvas import WIDE, NothingToPlot
 
 # matplotlib takes its settings from one global, which is borrowed here and given back.
@@ -29,7 +29,7 @@ def figures(result: Finished) -> dict[str, Embedded]:
     found, faults = {}, []
     with _SETTINGS_IN_USE, matplotlib.rc_context(_settings()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
-        for kind in KINDS:
+        for kind in kinds_for(result):
             try:
                 figure, title, caption = draw(result, kind)
                 wide = figure.get_figwidth() >= WIDE
