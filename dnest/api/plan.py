@@ -4,7 +4,6 @@ import os
 import uuid
 from collections import Counter
 from collections.abc import Collection, Mapping
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,12 +19,10 @@ from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.errors import InputError
 from dnest.graph.audit.proof import audit, contents, is_unchanged
-from dnest.graph.build import build
-from dnest.graph.keys import Graph, Key, ReadGraph, kind_of
-from dnest.graph.optimize.derive import optimize
-from dnest.runtime.ledger import Ledger
-from dnest.runtime.progress import Progress
-from dnest.runtime.run import Run
+from dnest.graph.build import Blueprint, explicit_graph
+from dnest.graph.keys import Graph, Key, ReadGraph, label_of
+from dnest.graph.optimize.derive import optimized_graph
+from dnest.runtime.runner import Runner
 from dnest.runtime.schedulers import active_client, count_cores, count_slots, place_for
 from dnest.runtime.store.changes import check_names
 from dnest.views.explanation import explain
@@ -46,16 +43,15 @@ class Plan(DaskMethodsMixin):
         self._setup, self._study = setup, setup.study
         # Random, because a cluster answers a key that it knows with the result that it holds.
         self._token = uuid.uuid4().hex[:12]
-        self.graph, self._outputs = build(
-            setup.study, setup.work.dataset, setup.context, self._token
-        )
+        self._blueprint = Blueprint(setup.study, setup.work.dataset, setup.context, self._token)
+        self.graph = explicit_graph(self._blueprint)
         self._assemble = Assembler.of(setup)
         self._seen, self._as_built = audit(self.graph, setup.study.design), contents(self.graph)
 
     @property
     def counts(self) -> dict[str, int]:
         """The number of nodes of each kind. The final model's kinds start with "final_"."""
-        return {kind_of((name,)): n for name, n in Counter(key[0] for key in self.graph).items()}
+        return {label_of((name,)): n for name, n in Counter(key[0] for key in self.graph).items()}
 
     @property
     def _edited(self) -> bool:
@@ -68,8 +64,7 @@ class Plan(DaskMethodsMixin):
         """
         if self._edited:
             return dict(self.graph)
-        layout, context = self._setup.layout, self._setup.context
-        return optimize(self.graph, self._outputs, layout, context, count_cores(workers))
+        return optimized_graph(self._blueprint, self._setup.fit_plan, count_cores(workers))
 
     def audit(self, graph: ReadGraph | None = None) -> pd.DataFrame:
         """Check that no held-out row can reach a fit, selection or refit that is scored on it.
@@ -87,7 +82,7 @@ class Plan(DaskMethodsMixin):
 
     def explain(self) -> str:
         """What is merged, swept and shared, how many real fits remain, and what is not swept."""
-        return explain(self.graph, self.optimized_graph(), self._setup.layout)
+        return explain(self.graph, self.optimized_graph(), self._setup.fit_plan)
 
     def visualize(  # type: ignore[override]
         self,
@@ -162,7 +157,7 @@ class Plan(DaskMethodsMixin):
             Resume `store` despite these differences, named as its refusal names them. The result
             records them in ``about["accepted_changes"]``.
         """
-        setup, keys = self._setup, self._outputs.keys
+        setup, keys = self._setup, self._blueprint.outputs
         folder = Path(store).expanduser() if store else None
         if n_permutations and self._edited:
             raise InputError(
@@ -181,21 +176,17 @@ class Plan(DaskMethodsMixin):
             setup.store(folder, accept, bool(optimize), bool(nulls)) as kept,
         ):
             graph = self._audited(place.workers if optimize else None)
-            records = list(kept.journal.records()) if kept else []
-            ledger = Ledger(setup.layout, records, kept.journal.keep if kept else None)
-            graph = ledger.remaining(graph, keys)
-            with closing(Progress(self._study.n_fits, ledger.fits_in(graph), progress)) as bar:
-                ledger.on_fits = bar.finished
-                work = setup.work.of_graph(self.graph)
-                run = Run(graph, keys, work, ledger, bar, bool(kept and kept.after_death))
-                result = self._assemble(place.run(run, worker_timeout))
+            work, after_death = setup.work.of_graph(self.graph), bool(kept and kept.after_death)
+            runner = Runner(place, work, setup.fit_plan, progress, worker_timeout, after_death)
+            values = runner.run([(graph, keys)], self._study, kept.journal if kept else None)
+            result = self._assemble(list(values))
             accepted = {"accepted_changes": kept.accepted if kept else {}}
             result = replace(result, about=result.about | accepted)
-            if folder:
-                result = with_stored_test(result, records, setup)
+            if folder and kept:
+                result = with_stored_test(result, kept, setup)
                 result.save(folder, overwrite=True)
             if nulls:
-                result = nulls.added_to(result, place, kept, progress, worker_timeout)
+                result = nulls.added_to(result, runner, kept)
                 if folder:
                     result.save(folder, overwrite=True)
             return result
@@ -223,7 +214,7 @@ class Plan(DaskMethodsMixin):
         return (f"dnest-{self._token}",)
 
     def __dask_keys__(self) -> list[Key]:
-        return self._outputs.keys
+        return self._blueprint.outputs
 
     def __dask_tokenize__(self) -> str:
         return self._token

@@ -5,12 +5,13 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import sklearn
 
 from dnest.data.checks import CheckedData
 from dnest.data.shared import SharedParquet
 from dnest.graph.nodes.node_results import Context
-from dnest.graph.optimize.fit_plan import Layout, lay_out
+from dnest.graph.optimize.fit_plan import FitPlan, plan_fits
 from dnest.graph.user_code.environment import Environment
 from dnest.procedure.estimators.traits import is_all_sklearn, uses_process_generator
 from dnest.procedure.preparing import dataset_for, prepare
@@ -27,7 +28,7 @@ class Setup:
     procedure: Procedure
     data: CheckedData
     study: Study
-    layout: Layout
+    fit_plan: FitPlan
     context: Context
     work: Workload
 
@@ -38,12 +39,15 @@ class Setup:
         exclusive = any(map(uses_process_generator, estimators))
         environment = Environment(sklearn.get_config(), exclusive)
         trusted = all(map(is_all_sklearn, estimators))
+        repeats = np.array([split.repeat for split in study.design.outer])
         return cls(
             procedure,
             data,
             study,
-            lay_out(study, data.dataset.X),
-            Context(environment, study.metrics, study.pooling, study.task, study.adjusting),
+            plan_fits(study, data.dataset.X),
+            Context(
+                environment, study.metrics, study.pooling, study.task, study.adjusting, repeats
+            ),
             Workload(dataset_for(study, data), environment, estimators, trusted, source),
         )
 
@@ -54,7 +58,7 @@ class Setup:
         if folder is None:
             return nullcontext()
         work = self.work
-        identity = identify(self.study, work.dataset, self.layout, work.environment.config)
+        identity = identify(self.study, work.dataset, self.fit_plan, work.environment.config)
         if permutes:
             what = "how the folds are drawn for permutations"
             identity[PERMUTATIONS] = Entry("work", what, self.digest_of_drawing())

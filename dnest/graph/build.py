@@ -1,10 +1,11 @@
-"""The explicit graph: a node for each set of rows, fit, score, choice, refit and evaluation."""
+"""The nodes that both forms of the graph have, and the explicit form: a node for every fit."""
 
 import gc
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,33 +13,15 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Rows
-from dnest.graph.keys import FINAL, Graph, Key
-from dnest.graph.nodes.adjustment import calibrate, tune_threshold
-from dnest.graph.nodes.fitting import fit, fit_slot, select_rows
-from dnest.graph.nodes.importance import importance
-from dnest.graph.nodes.node_results import Context, Menu
-from dnest.graph.nodes.outer import evaluate, pool, refit
-from dnest.graph.nodes.scoring import score
-from dnest.graph.nodes.selection import propose, select
+from dnest.graph import kinds
+from dnest.graph.keys import Graph, Key, make_key
+from dnest.graph.kinds import Kind
+from dnest.graph.nodes.fitting import fit_slot
+from dnest.graph.nodes.node_results import Context, Tuning
 from dnest.procedure.splits.design import Branch
 from dnest.procedure.study import Study
 
-_COSTLY_CELLS = 200_000
-
-
-@dataclass(frozen=True)
-class Outputs:
-    """The nodes whose values make up a result."""
-
-    pool: Key
-    selections: list[Key]
-    evaluations: list[Key]
-    final: list[Key]  # its selection and its refit, if there is a final model
-    importances: list[Key]
-
-    @property
-    def keys(self) -> list[Key]:
-        return [self.pool, *self.selections, *self.evaluations, *self.importances, *self.final]
+_COSTLY_CELLS = 200_000  # of X
 
 
 @contextmanager
@@ -53,101 +36,168 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@collector_paused()
-def build(study: Study, dataset: Dataset, context: Context, token: str) -> tuple[Graph, Outputs]:
-    builder = _Builder(study, dataset, context, token)
-    selections, evaluations, importances, final = [], [], [], []
-    for k, branch in enumerate(study.design.branches):
-        selection, model = builder.tune(branch, "", (k,))
-        assert branch.test is not None
-        test = builder.rows("test", (k,), builder.data, branch.test, branch.train)
-        evaluations.append(
-            builder.add("evaluate", (k,), evaluate, model, test, context, branch.name)
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """A study with its data. Both forms of the graph are derived from this, not from each other."""
+
+    study: Study
+    dataset: Dataset
+    context: Context
+    token: str
+
+    @cached_property
+    def data(self) -> DataNode:
+        return DataNode((f"{kinds.DATA.name}-{self.token}",), self.dataset)
+
+    @cached_property
+    def outer(self) -> list["BranchNodes"]:
+        return [BranchNodes(self, one, k) for k, one in enumerate(self.study.design.branches)]
+
+    @cached_property
+    def final(self) -> list["BranchNodes"]:
+        """The final model's branch, if there is one."""
+        final = self.study.design.final
+        return [BranchNodes(self, final, None)] if final else []
+
+    @cached_property
+    def pool(self) -> Task:
+        evaluations = (TaskRef(branch.key(kinds.EVALUATE)) for branch in self.outer)
+        key = (f"{kinds.POOL.name}-{self.token}",)
+        return kinds.POOL.task(key, self.context, *evaluations)
+
+    @cached_property
+    def outputs(self) -> list[Key]:
+        """The nodes whose values make up a result."""
+        return [
+            self.pool.key,
+            *(branch.key(kinds.SELECT) for branch in self.outer),
+            *(branch.key(kinds.EVALUATE) for branch in self.outer),
+            *(node.key for branch in self.outer for node in branch.importances()),
+            *(branch.key(kind) for branch in self.final for kind in (kinds.SELECT, kinds.REFIT)),
+        ]
+
+
+class BranchNodes:
+    """Makes the nodes of one outer fold `k`, or for None of the final model."""
+
+    def __init__(self, blueprint: Blueprint, branch: Branch, k: int | None) -> None:
+        self.study, self.context, self.token = blueprint.study, blueprint.context, blueprint.token
+        self.branch, self.k, self.data = branch, k, TaskRef(blueprint.data.key)
+        self.tuning = Tuning(
+            self.study.rule,
+            self.study.candidates,
+            np.array([split.repeat for split in branch.inner]),
+            branch.name,
+            math.prod(getattr(blueprint.dataset.X, "shape", ())) > _COSTLY_CELLS,
         )
-        selections.append(selection.key)
-        for block in range(len(study.shuffles.blocks) if study.shuffles else 0):
-            given = model, test, context, study.shuffles, block, branch.name
-            importances.append(builder.add("importance", (k, block), importance, *given).key)
-    repeats = np.array([split.repeat for split in study.design.outer])
-    pooled = builder.add("pool", (), pool, context, repeats, *evaluations)
-    if study.design.final is not None:
-        final = [ref.key for ref in builder.tune(study.design.final, FINAL, ())]
-    evaluated = [ref.key for ref in evaluations]
-    return builder.graph, Outputs(pooled.key, selections, evaluated, final, importances)
+
+    def key(self, kind: Kind, *indices: int) -> Key:
+        return make_key(kind.name, self.token, self.k, *indices)
+
+    def _rows(self, key: Key, source: TaskRef, rows: Rows, train: Rows) -> Task:
+        """Of a kernel or distance matrix, the columns are the training rows."""
+        return kinds.TRAIN.task(key, source, rows, train if self.study.pairwise else None)
+
+    def train(self) -> Task:
+        return self._rows(self.key(kinds.TRAIN), self.data, self.branch.train, self.branch.train)
+
+    def test(self) -> Task:
+        assert self.branch.test is not None
+        return self._rows(self.key(kinds.TEST), self.data, self.branch.test, self.branch.train)
+
+    def inner_rows(self, source: TaskRef, j: int, r: int) -> tuple[Task, Task]:
+        """The training and validation rows of inner fold `j`. Each round `r` selects its own."""
+        split, place = self.branch.inner[j], (j, r) if r else (j,)
+        rounds = self.study.candidates.rounds
+        rows = self.study.rounds_train_on[split.train][r] if rounds else split.train
+        return (
+            self._rows(self.key(kinds.INNER_TRAIN, *place), source, rows, rows),
+            self._rows(self.key(kinds.INNER_VALIDATION, *place), source, split.test, rows),
+        )
+
+    def choice(self, kind: Kind, scores: Sequence[Key], r: int) -> Task:
+        """A node that chooses by inner scores, after `r` rounds."""
+        proposal = [self.key(kinds.PROPOSE, r - 1)] if r > 1 else []
+        key = self.key(kind, r) if kind is kinds.PROPOSE else self.key(kind)
+        return kind.task(key, self.context, self.tuning, *map(TaskRef, [*proposal, *scores]))
+
+    def refit(self) -> list[Task]:
+        """The calibration and the threshold, where they are asked for, and then the refit."""
+        adjusting, nodes = self.context.adjusting, list[Task]()
+        common = TaskRef(self.key(kinds.SELECT)), self.context, self.branch.name
+        if adjusting and adjusting.calibration:
+            nodes.append(self._node(kinds.CALIBRATE, *common))
+        if adjusting and adjusting.threshold:
+            nodes.append(
+                self._node(kinds.THRESHOLD, *common, TaskRef(nodes[0].key) if nodes else None)
+            )
+        adjusted = (TaskRef(node.key) for node in nodes[-1:])
+        return [*nodes, self._node(kinds.REFIT, TaskRef(self.key(kinds.TRAIN)), *common, *adjusted)]
+
+    def evaluate(self) -> Task:
+        return self._node(kinds.EVALUATE, *self._assessed(), self.branch.name)
+
+    def importances(self) -> list[Task]:
+        shuffles, kind = self.study.shuffles, kinds.IMPORTANCE
+        return [
+            kind.task(self.key(kind, block), *self._assessed(), shuffles, block, self.branch.name)
+            for block in range(len(shuffles.blocks) if shuffles else 0)
+        ]
+
+    def _assessed(self) -> tuple[Any, ...]:
+        return TaskRef(self.key(kinds.REFIT)), TaskRef(self.key(kinds.TEST)), self.context
+
+    def _node(self, kind: Kind, *arguments: Any) -> Task:
+        return kind.task(self.key(kind), *arguments)
 
 
-class _Builder:
-    def __init__(self, study: Study, dataset: Dataset, context: Context, token: str) -> None:
-        self.study, self.context, self.token = study, context, token
-        shape = getattr(dataset.X, "shape", ())
-        self.menu = Menu(study.rule, study.candidates, math.prod(shape) > _COSTLY_CELLS)
-        self.data = TaskRef((f"data-{token}",))
-        self.graph: Graph = {self.data.key: DataNode(self.data.key, dataset)}
-        self.names: dict[str, str] = {}
+def rounds_of(study: Study) -> list[range]:
+    """The slots of each round of the search. A grid has one round."""
+    rounds = study.candidates.rounds
+    if rounds is None:
+        return [range(len(study.candidates))]
+    return [rounds.slots(r) for r in range(len(rounds.sizes))]
 
-    def add(self, kind: str, indices: tuple[int, ...], function: Any, *args: Any) -> TaskRef:
-        if kind not in self.names:
-            self.names[kind] = f"{kind}-{self.token}"
-        key: Key = (self.names[kind], *indices)
-        self.graph[key] = Task(key, function, *args)
-        return TaskRef(key)
 
-    def rows(
-        self, kind: str, indices: tuple[int, ...], source: TaskRef, rows: Rows, train: Rows
-    ) -> TaskRef:
-        columns = train if self.study.pairwise else None
-        return self.add(kind, indices, select_rows, source, rows, columns)
+@collector_paused()
+def explicit_graph(blueprint: Blueprint) -> Graph:
+    nodes: list[Any] = [blueprint.data]
+    for branch in blueprint.outer:
+        nodes += [*_tuning(branch), branch.test(), branch.evaluate(), *branch.importances()]
+    nodes.append(blueprint.pool)
+    for branch in blueprint.final:
+        nodes += _tuning(branch)
+    return {node.key: node for node in nodes}
 
-    def tune(self, branch: Branch, prefix: str, k: tuple[int, ...]) -> tuple[TaskRef, TaskRef]:
-        """The inner loop of one branch; returns its selection and its refit."""
-        context, rounds = self.context, self.study.candidates.rounds
-        train = self.rows(f"{prefix}train", k, self.data, branch.train, branch.train)
-        choosing = context, self.menu, np.array([s.repeat for s in branch.inner]), branch.name
-        proposal: list[TaskRef] = []
-        latest = self.round(branch, prefix, k, train, 0, proposal)
-        scores = list(latest)
-        for r in range(1, len(rounds.sizes) if rounds else 1):
-            proposal = [
-                self.add(f"{prefix}propose", (*k, r), propose, *choosing, *proposal, *latest)
-            ]
-            latest = self.round(branch, prefix, k, train, r, proposal)
-            scores += latest
-        chosen = self.add(f"{prefix}select", k, select, *choosing, *proposal, *scores)
-        common, adjusted = (chosen, context, branch.name), list[TaskRef]()
-        if context.adjusting and context.adjusting.calibration:
-            adjusted = [self.add(f"{prefix}calibrate", k, calibrate, *common)]
-        if context.adjusting and context.adjusting.threshold:
-            before = adjusted[0] if adjusted else None
-            adjusted = [self.add(f"{prefix}threshold", k, tune_threshold, *common, before)]
-        return chosen, self.add(f"{prefix}refit", k, refit, train, *common, *adjusted)
 
-    def round(
-        self,
-        branch: Branch,
-        prefix: str,
-        k: tuple[int, ...],
-        train: TaskRef,
-        r: int,
-        proposal: list[TaskRef],
-    ) -> list[TaskRef]:
-        """One round's fits and scores; a grid has a single round. Each selects its own rows."""
-        study, context, scores = self.study, self.context, []
-        candidates, fit_kind, score_kind = study.candidates, f"{prefix}fit", f"{prefix}score"
-        slots = candidates.rounds.slots(r) if candidates.rounds else range(len(candidates))
-        for j, split in enumerate(branch.inner):
-            kj, place = (*k, j), (*k, j, r) if r else (*k, j)
-            rows = study.rounds_train_on[split.train][r] if candidates.rounds else split.train
-            inner = self.rows(f"{prefix}inner_train", place, train, rows, rows)
-            held_out = self.rows(f"{prefix}inner_validation", place, train, split.test, rows)
-            for c in slots:
-                if r:
-                    given = inner, *proposal, self.menu, c, context, 0
-                    fitted = self.add(fit_kind, (*kj, c), fit_slot, *given)
-                else:
-                    fitted = self.add(
-                        fit_kind, (*kj, c), fit, inner, candidates.recipes[c], context
-                    )
-                scores.append(
-                    self.add(score_kind, (*kj, c), score, fitted, held_out, context, j, c)
-                )
-        return scores
+def _tuning(branch: BranchNodes) -> Iterator[Any]:
+    """From the training rows to the refit."""
+    rounds, scores = rounds_of(branch.study), list[list[Key]]()
+    yield (train := branch.train())
+    for r, slots in enumerate(rounds):
+        if r:
+            yield branch.choice(kinds.PROPOSE, scores[-1], r)
+        scores.append([])
+        for j in range(len(branch.branch.inner)):
+            rows = branch.inner_rows(TaskRef(train.key), j, r)
+            yield from rows
+            for fit, score in _fits(branch, rows, j, r, slots):
+                yield from (fit, score)
+                scores[-1].append(score.key)
+    yield branch.choice(kinds.SELECT, [key for keys in scores for key in keys], len(rounds))
+    yield from branch.refit()
+
+
+def _fits(
+    branch: BranchNodes, rows: tuple[Task, Task], j: int, r: int, slots: range
+) -> Iterator[tuple[Task, Task]]:
+    train, held_out = (TaskRef(node.key) for node in rows)
+    context, recipes = branch.context, branch.study.candidates.recipes
+    fit_key, score_key = branch.key(kinds.FIT, j), branch.key(kinds.SCORE, j)
+    proposal = TaskRef(branch.key(kinds.PROPOSE, r))
+    for c in slots:
+        if r:
+            fit = Task((*fit_key, c), fit_slot, train, proposal, branch.tuning, c, context, 0)
+        else:
+            fit = kinds.FIT.task((*fit_key, c), train, recipes[c], context)
+        yield fit, kinds.SCORE.task((*score_key, c), TaskRef(fit.key), held_out, context, j, c)

@@ -1,4 +1,8 @@
-"""Names of nodes: `(f"{kind}-{token}", *indices)`."""
+"""Keys of nodes: `(f"{label}-{token}", *indices)`.
+
+A label is the name of a kind, with "final_" before it in the final model's branch. In an outer
+fold's branch, the first index is that fold.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +14,14 @@ ReadGraph = Mapping[Key, Any]
 FINAL = "final_"
 
 
-def kind_of(key: Key) -> str:
+def make_key(name: str, token: str, outer: int | None, *indices: int) -> Key:
+    """`outer` is the outer fold, or None for the final model."""
+    if outer is None:
+        return (f"{FINAL}{name}-{token}", *indices)
+    return (f"{name}-{token}", outer, *indices)
+
+
+def label_of(key: Key) -> str:
     return str(key[0] if isinstance(key, tuple) else key).rpartition("-")[0]
 
 
@@ -18,20 +29,13 @@ def token_of(key: Key) -> str:
     return str(key[0]).rpartition("-")[2]
 
 
-def renamed(key: Key, kind: str, *indices: int) -> Key:
-    """A key of another kind in the same plan and branch as `key`."""
-    name, _, token = key[0].rpartition("-")
-    if name.startswith(FINAL):
-        return (f"{FINAL}{kind}-{token}", *indices)
-    return (f"{kind}-{token}", key[1], *indices)
-
-
 def place_of(key: Key) -> tuple[int | None, Key]:
-    """The outer split that a node belongs to (None for the final model), and its other indices."""
+    """The outer fold that a node belongs to (None for the final model), and its other indices."""
     return (None, key[1:]) if key[0].startswith(FINAL) else (key[1], key[2:])
 
 
 def describe(key: Key) -> str:
-    return (
-        f"{kind_of(key)} {','.join(map(str, key[1:]))}".strip() if isinstance(key, tuple) else key
-    )
+    """As messages and drawings name a node, for any key that Dask allows."""
+    if isinstance(key, tuple) and key:
+        return f"{label_of(key) or key[0]} {','.join(map(str, key[1:]))}".strip()
+    return str(key)

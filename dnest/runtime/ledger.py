@@ -1,94 +1,68 @@
-"""The finished work of a run, by node of the explicit graph, whichever task did it."""
+"""The finished work of a run, node by node, whichever task did it."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from dask.task_spec import DataNode
 
-from dnest.graph.keys import FINAL, Graph, Key, kind_of, place_of
-from dnest.graph.nodes.node_results import Scores
-from dnest.graph.optimize.fit_plan import Layout, Sweeping
+from dnest.graph import kinds
+from dnest.graph.keys import Graph, Key, label_of, make_key, place_of
+from dnest.graph.kinds import is_stored, kind_of
+from dnest.graph.optimize.fit_plan import FitPlan, Sweeping
 from dnest.graph.optimize.fused import Bundle, fused_in, with_ancestors
-
-# A kind (see `_record_kind`), an outer split (None for the final model), and a value.
-Record = tuple[str, int | None, Any]
-
-_RECORDED = {"score": "score", "scores": "score", "select": "select", "evaluate": "outer"}
-_NUMBERED = ("propose", "importance", "null", "rescores")  # an outer split has several of each
-
-
-def _record_kind(key: Key) -> str | None:
-    kind = kind_of(key)
-    if (plain := kind.removeprefix(FINAL)) in _NUMBERED:
-        return " ".join(map(str, (plain, *place_of(key)[1])))
-    return "outer" if kind == f"{FINAL}refit" else _RECORDED.get(kind.removeprefix(FINAL))
+from dnest.runtime.events import Address, Listener, NodeFinished
 
 
 class Ledger:
-    """`keep` is given each record once, as soon as it arrives."""
+    """Knows what is stored and what has arrived, and tells the listener of each node once."""
 
     def __init__(
-        self, layout: Layout, stored: Iterable[Record], keep: Callable[[Record], None] | None
+        self,
+        fit_plan: FitPlan,
+        stored: Iterable[tuple[Address, Any]],
+        listener: Listener,
+        fits_in_a_branch: int,
     ) -> None:
-        self._layout, self._keep = layout, keep
-        swept = (unit.members.candidates for unit in layout.units if isinstance(unit, Sweeping))
+        self._candidates, self._stored, self._listener = fit_plan.candidates, dict(stored), listener
+        swept = (unit.members.candidates for unit in fit_plan.units if isinstance(unit, Sweeping))
         self._members = {candidates[0]: candidates for candidates in swept}
-        self._scores: dict[tuple[int | None, int, int], tuple[Scores, int]] = {}
-        self._outer: dict[tuple[str, int | None], Any] = {}
+        self._fits = {"none": 0, "one": 1, "a whole branch's": fits_in_a_branch}
         self._arrived: dict[Key, Any] = {}
         self._lock = threading.Lock()
-        self.on_fits: Callable[[int], None] = lambda n: None
-        self.fits_in_a_null = 1  # a node that stands for a whole outer fold of one permutation
-        for kind, k, value in stored:
-            if kind == "score":
-                self._scores |= {
-                    (k, value.fold, c): (value, i) for i, c in enumerate(value.candidates)
-                }
-            else:
-                self._outer[kind, k] = value
 
     def record(self, key: Key, value: Any) -> None:
-        """Take note of any node's or task's value; those that are no finished work are ignored."""
+        """Take note of any node's or task's value. Kinds that are not stored are ignored."""
         if isinstance(value, Bundle):
             for inner, output in value.items():
                 self.record(inner, output)
-        elif value is not None and (kind := _record_kind(key)):
+        elif value is not None and is_stored(key):
             with self._lock:
                 if key not in self._arrived:
                     # The winner's recipe is looked up afresh, so that its classes are today's.
-                    kept = replace(value, recipe=None) if kind == "select" else value
-                    if self._keep:
-                        self._keep((kind, place_of(key)[0], kept))
+                    kept = replace(value, recipe=None) if kind_of(key) is kinds.SELECT else value
+                    self._listener(NodeFinished(_address(key), kept, self._fits_of(key)))
                     self._arrived[key] = value
-                    self.on_fits(self._fits(key))
 
     def fits_in(self, graph: Graph) -> int:
         """How many fits and refits of the explicit graph are still to be done in this one."""
         total = 0
         for key, node in graph.items():
             fused = fused_in(node)
-            nodes = (
-                {k: fused.nodes[k] for k in fused.outputs}
-                if fused and fused.outputs
-                else {key: node}
-            )
-            total += sum(self._fits(k) for k, n in nodes.items() if not isinstance(n, DataNode))
+            nodes = {k: fused.nodes[k] for k in fused.outputs} if fused and fused.outputs else None
+            for name, one in (nodes or {key: node}).items():
+                if is_stored(name) and not isinstance(one, DataNode):
+                    total += self._fits_of(name)
         return total
 
-    def _fits(self, key: Key) -> int:
-        kind = (_record_kind(key) or "").partition(" ")[0]
-        if kind == "score":
-            return len(self._candidates(key))
-        return self.fits_in_a_null if kind == "null" else int(kind in ("outer", "importance"))
-
-    def _candidates(self, key: Key) -> Sequence[int]:
-        return self._members[key[-1]] if kind_of(key).endswith("scores") else (key[-1],)
+    def _fits_of(self, key: Key) -> int:
+        fits = kind_of(key).fits
+        return len(self._members[key[-1]]) if fits == "its sweep's" else self._fits[fits]
 
     def remaining(self, graph: Graph, keys: Sequence[Key]) -> Graph:
-        """The graph with stored values in place of the work that made them."""
-        if not (self._scores or self._outer):
+        """The graph with finished values in place of the work that made them."""
+        if not (self._stored or self._arrived):
             return graph
         rest: Graph = {}
         wanted = list(keys)
@@ -102,8 +76,8 @@ class Ledger:
         """One task without what is finished of it."""
         fused = fused_in(task)
         if not (fused and fused.outputs):
-            return task if (value := self._finished(key)) is None else DataNode(key, value)
-        done = {k: value for k in fused.outputs if (value := self._finished(k)) is not None}
+            return task if (value := self.value_of(key)) is None else DataNode(key, value)
+        done = {k: value for k in fused.outputs if (value := self.value_of(k)) is not None}
         if len(done) == len(fused.outputs):
             return DataNode(key, Bundle(done))
         if not done:
@@ -111,40 +85,26 @@ class Ledger:
         nodes = with_ancestors([k for k in fused.outputs if k not in done], fused.nodes)
         return replace(fused, nodes={k: DataNode(k, v) for k, v in done.items()} | nodes).task(key)
 
-    def _finished(self, key: Key) -> Any:
-        kind = _record_kind(key)
-        if kind is None or key in self._arrived:
+    def value_of(self, key: Key) -> Any:
+        """None unless the node has finished, in this run or an earlier one."""
+        if key in self._arrived or not is_stored(key):
             return self._arrived.get(key)
-        k, indices = place_of(key)
-        if kind == "score":
-            value = self._stored_scores(k, indices[0], self._candidates(key))
-        elif kind not in ("select", "outer"):
-            value = self._outer.get((kind, k))
-        elif (chosen := self._outer.get(("select", k))) is None:
-            value = None  # a refit counts only together with the choice that it followed
-        elif kind == "select":
-            _, recipe = self._layout.candidates.in_slot(chosen.winner, chosen.points)
-            value = replace(chosen, recipe=recipe)
-        else:
-            value = self._outer.get((kind, k))
-        if value is not None:
-            self._arrived[key] = value
+        kind, value = kind_of(key), self._stored.get(_address(key))
+        if value is None:
+            return None
+        if kind is kinds.SELECT:
+            _, recipe = self._candidates.in_slot(value.winner, value.points)
+            value = replace(value, recipe=recipe)
+        elif kind is kinds.SWEEP_SCORES and value.candidates != self._members[key[-1]]:
+            return None  # another version of the sweep served other candidates
+        elif kind is kinds.REFIT or kind.role is kinds.Role.ASSESSES:
+            # A refit counts only together with the choice that it followed.
+            selection = make_key(kinds.SELECT.name, "", place_of(key)[0])
+            if _address(selection) not in self._stored:
+                return None
+        self._arrived[key] = value
         return value
 
-    def _stored_scores(self, k: int | None, fold: int, candidates: Sequence[int]) -> Scores | None:
-        """A sweep is never cut: unless all its members are stored, all are computed again."""
-        if not all((k, fold, c) in self._scores for c in candidates):
-            return None
-        first = self._scores[k, fold, candidates[0]][0]
-        if list(first.candidates) == list(candidates):
-            return first
-        scores = Scores(fold, candidates, first.weight)
-        for c in candidates:
-            block, i = self._scores[k, fold, c]
-            scores.sums.append(block.sums[i])
-            scores.seconds.append(block.seconds[i])
-            scores.failures |= {c: block.failures[c]} if c in block.failures else {}
-            scores.warnings |= {c: block.warnings[c]} if c in block.warnings else {}
-            scores.labels = scores.labels or block.labels
-            scores.outputs |= {c: block.outputs[c]} if c in block.outputs else {}
-        return scores
+
+def _address(key: Key) -> Address:
+    return label_of(key), key[1:]

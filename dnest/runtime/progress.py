@@ -3,32 +3,37 @@
 import sys
 from typing import Any
 
+from dnest.runtime.events import ClusterChanged, Event, GraphStarted, NodeFinished
+
 
 class Progress:
     """`show=None` draws a bar in a terminal or a notebook, and nothing when output is piped."""
 
-    def __init__(self, total: int, left: int, show: bool | None) -> None:
-        self.wanted, self.done = left, 0  # in this run, without what was stored before
-        self._quiet, self._said = show is False, ""
-        self._bar = _bar(total, total - left) if (_is_watched() if show is None else show) else None
+    def __init__(self, total: int, show: bool | None) -> None:
+        self.wanted, self.done = 0, 0  # of the running graph, without what was stored before
+        self._total, self._quiet, self._said = total, show is False, ""
+        self._show = _is_watched() if show is None else show
+        self._bar: Any = None
 
-    def begin_part(self, fits: int, left: int) -> None:
-        """For work that is run in parts, of which only this one is known to be stored or not."""
-        self.finished(fits - left)
-        self.wanted, self.done = left, 0
-
-    def finished(self, fits: int) -> None:
-        self.done += fits
-        if self._bar is not None and fits:
-            self._bar.update(fits)
-
-    def say(self, state: str, *, waiting: bool) -> None:
-        """A log gets a line only when the run is held up, and then once for each change."""
-        if self._bar is not None:
-            self._bar.set_postfix_str(state)
-        elif waiting and not self._quiet and state != self._said:
-            print(f"dnest: {state}", file=sys.stderr, flush=True)
-        self._said = state if waiting else ""
+    def __call__(self, event: Event) -> None:
+        match event:
+            case GraphStarted(stored, left):
+                self.wanted, self.done = left, 0
+                if self._bar is not None:
+                    self._bar.update(stored)
+                elif self._show:
+                    self._bar = _bar(self._total, stored)
+            case NodeFinished(fits=fits) if fits:
+                self.done += fits
+                if self._bar is not None:
+                    self._bar.update(fits)
+            case ClusterChanged(state, is_waiting):
+                # A log gets a line only when the run is held up, and then once for each change.
+                if self._bar is not None:
+                    self._bar.set_postfix_str(state)
+                elif is_waiting and not self._quiet and state != self._said:
+                    print(f"dnest: {state}", file=sys.stderr, flush=True)
+                self._said = state if is_waiting else ""
 
     def close(self) -> None:
         if self._bar is not None:

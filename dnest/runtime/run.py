@@ -9,15 +9,16 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from dnest.data.dataset import Dataset
 from dnest.data.shared import SharedParquet
-from dnest.graph.keys import Graph, Key, kind_of
+from dnest.graph.keys import Graph, Key
+from dnest.graph.kinds import DATA, kind_of
 from dnest.graph.optimize.fused import fused_in
 from dnest.graph.user_code.environment import Environment
-from dnest.graph.user_code.supervision import Oversight, overseen
+from dnest.graph.user_code.supervision import Supervisor, supervised
 from dnest.runtime.ledger import Ledger
 from dnest.runtime.progress import Progress
 
-# Runs one task, given the values of its dependencies, here or elsewhere.
-Runner = Callable[[Any, dict[Key, Any]], Any]
+# Executes one task, given the values of its dependencies, here or elsewhere.
+Execute = Callable[[Any, dict[Key, Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,7 @@ class Workload:
 
     def of_graph(self, graph: Graph) -> "Workload":
         """With the data that this graph holds, which its user may have replaced."""
-        held = (
-            getattr(node, "value", node) for key, node in graph.items() if kind_of(key) == "data"
-        )
+        held = (getattr(node, "value", node) for key, node in graph.items() if kind_of(key) is DATA)
         dataset = next(held, None)
         if dataset is self.dataset or not isinstance(dataset, Dataset):
             return self
@@ -43,7 +42,7 @@ class Workload:
 
 
 class _ThisThread(threading.local):
-    runner: Runner | None = None
+    execute: Execute | None = None
 
 
 this_thread = _ThisThread()
@@ -70,11 +69,11 @@ class Run:
         return len(self.graph) if any(map(fused_in, self.graph.values())) else workers
 
     def run_here(self, task: Any, values: dict[Key, Any]) -> Any:
-        with overseen(Oversight(self.ended.is_set, self.ledger.record)):
+        with supervised(Supervisor(self.ended.is_set, self.ledger.record)):
             return task(values)
 
     def dispatched(self, data: Any) -> Graph:
-        """The graph for Dask's loop: each task goes to the runner of the thread that takes it up.
+        """The graph for Dask's loop: each task goes to the `execute` of the thread that takes it.
 
         `data` stands for the data set, in a form that is cheap to send.
         """
@@ -90,7 +89,7 @@ class Run:
 
     def _dispatch(self, entry: tuple[Key, Any], *arguments: Any) -> Any:
         key, task = entry
-        value = (this_thread.runner or self.run_here)(
+        value = (this_thread.execute or self.run_here)(
             task, dict(zip(task.dependencies, arguments, strict=True))
         )
         self.ledger.record(key, value)

@@ -33,5 +33,8 @@ def score(metric: Metric, folds: Sequence[HeldOut], pooling: Pooling) -> Pooled:
         method = str(fold.method_for(metric))
         sums = metric.sums(fold.truth, fold.responses[method][None])[0]
         evaluations.append(Evaluation(fold.rows, fold.truth, fold.responses, [method], [sums], ()))
-    context = Context(Environment({}, False), (metric,), pooling, folds[0].truth.task)
-    return pool(context, np.array([fold.repeat for fold in folds]), *evaluations)[0]
+    repeats = np.array([fold.repeat for fold in folds])
+    context = Context(
+        Environment({}, False), (metric,), pooling, folds[0].truth.task, None, repeats
+    )
+    return pool(context, *evaluations)[0]

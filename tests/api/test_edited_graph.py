@@ -10,11 +10,11 @@ from sklearn.linear_model import Ridge
 
 import dnest
 from dnest.data.rows import Rows
-from dnest.graph.keys import kind_of
+from dnest.graph.keys import label_of
 
 
 def nodes(plan, kind):
-    return [(key, node) for key, node in plan.graph.items() if kind_of(key) == kind]
+    return [(key, node) for key, node in plan.graph.items() if label_of(key) == kind]
 
 
 def cut_training_sets(plan):

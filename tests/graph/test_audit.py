@@ -15,7 +15,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from dnest import LeakageError
 from dnest.data.rows import Rows
-from dnest.graph.keys import kind_of
+from dnest.graph.keys import label_of
+from dnest.graph.kinds import KINDS, kind_of
 from dnest.graph.nodes.fitting import select_rows
 from dnest.graph.optimize.fused import fused_in
 
@@ -43,7 +44,7 @@ class Editor:
 
     def key(self, kind, *indices):
         keys = (key for scope in self.scopes() for key in scope)
-        return next(k for k in keys if kind_of(k) == kind and k[1 : 1 + len(indices)] == indices)
+        return next(k for k in keys if label_of(k) == kind and k[1 : 1 + len(indices)] == indices)
 
     def rows(self, kind, *indices):
         return Editor(self.plan, False).node(kind, *indices).args[1]
@@ -334,7 +335,7 @@ def test_a_leak_made_by_a_rewrite_stops_the_run(monkeypatch, client):
     node, extra = edit.node("sweep", 0), edit.selecting(edit.rows("test", 0))
     edit.replace(node.key, repointed(node, TaskRef(extra.key)), extra)
     plan = edit.plan
-    monkeypatch.setattr("dnest.api.plan.optimize", lambda *arguments: edit.graph)
+    monkeypatch.setattr("dnest.api.plan.optimized_graph", lambda *arguments: edit.graph)
     for run in (plan.audit, plan.run, plan.compute, lambda: client.compute(plan).result(60)):
         with pytest.raises(LeakageError, match="sweep 0"):
             run()
@@ -346,3 +347,31 @@ def test_a_node_whose_key_cannot_be_read_is_not_passed(key):
     editor.graph[key] = Task(key, first, TaskRef(editor.key("test", 0)))
     with pytest.raises(LeakageError, match="cannot be audited"):
         editor.audit()
+
+
+def test_a_node_of_an_unknown_kind_is_refused(optimize):
+    edit = Editor(make_plan(), optimize)
+    rows, model = edit.selecting(edit.rows("test", 0)), edit.key("final_refit")
+    edit.graph[rows.key] = rows
+    edit.audit()
+    key = ("bonus-mine", 0)
+    edit.graph[key] = Task(key, first, TaskRef(model), TaskRef(rows.key))
+    with pytest.raises(LeakageError, match="bonus 0 cannot be audited: dnest has no node"):
+        edit.audit()
+
+
+@pytest.mark.parametrize("name", ["transform-mine", "final_evaluate-mine"])
+def test_the_estimate_pools_only_the_outer_folds_evaluations(name):
+    edit = Editor(make_plan(), False)
+    model, rows, key = edit.key("final_refit"), edit.key("test", 0), (name, 0)
+    flattering = Task(key, first, TaskRef(model), TaskRef(rows))
+    edit.replace(edit.key("pool"), appended(edit.node("pool"), TaskRef(key)), flattering)
+    with pytest.raises(LeakageError, match="no outer fold's evaluation"):
+        edit.audit()
+
+
+@pytest.mark.parametrize("workers", [1, 64])
+def test_every_node_that_dnest_builds_is_in_the_table(workers):
+    tasks = make_plan().optimized_graph(workers).values()
+    names = {kind_of(key).name for task in tasks if (f := fused_in(task)) for key in f.nodes}
+    assert {"sweep", "step", "fit", "refit"} <= names <= KINDS.keys()

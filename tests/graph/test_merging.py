@@ -19,7 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.tree import DecisionTreeRegressor
 
 import dnest
-from dnest.graph.keys import kind_of
+from dnest.graph.keys import label_of
 from dnest.graph.optimize.fused import fused_in
 
 FITS = Counter()
@@ -199,7 +199,7 @@ def test_a_wide_frame_loses_its_names_only_where_nothing_can_read_them():
     target, model = frame.gene_7 + rng.normal(size=30), make_pipeline(StandardScaler(), Ridge())
     plan = small(model, importance=1).plan(frame, target)
     tasks = filter(None, map(fused_in, plan.optimized_graph().values()))
-    assert any(kind_of(key) == "values" and len(key) == 2 for task in tasks for key in task.nodes)
+    assert any(label_of(key) == "values" and len(key) == 2 for task in tasks for key in task.nodes)
     fast, plain = plan.run(), plan.run(optimize=False)
     for table in ("predictions", "features", "importance"):
         pd.testing.assert_frame_equal(getattr(fast, table), getattr(plain, table), rtol=1e-9)

@@ -1,5 +1,7 @@
 """A null score is what an ordinary run gives on the permuted y, whatever work was shared."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 import dnest
+from dnest.graph import kinds
 from dnest.procedure.permutations.permuter import Permuter
 
 RNG = np.random.default_rng(0)
@@ -151,9 +154,8 @@ def test_one_answer_anywhere_and_a_store_resumes_and_grows(calls, client, tmp_pa
 
 
 def test_the_permuted_graph_is_audited(monkeypatch):
-    monkeypatch.setattr(
-        "dnest.graph.permutation.permuted_nodes.retarget", lambda rows, permuted: rows
-    )
+    careless = replace(kinds.TARGETS, function=lambda rows, permuted: rows)
+    monkeypatch.setattr(kinds, "TARGETS", careless)
     with pytest.raises(dnest.LeakageError, match="takes permuted 0 directly"):
         dnest.permutation_test(small(Ridge()), X, Y, n_permutations=2)
 

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import dnest
-from dnest.graph.keys import kind_of
+from dnest.graph.keys import label_of
 from dnest.graph.optimize.fused import fused_in
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -109,9 +109,9 @@ def test_permutations_recheck_too():
 def test_the_audit_refuses_a_recheck_on_validation_rows():
     plan = plan_for(Lasso(), {"alpha": [0.1, 1]}, *wide(0, 30, 5), "mse")
     graph = plan.optimized_graph()
-    nodes = next(fused_in(t).nodes for k, t in graph.items() if kind_of(k) == "batch_of_rechecks")
+    nodes = next(fused_in(t).nodes for k, t in graph.items() if label_of(k) == "batch_of_rechecks")
     train, held_out = (
-        next(key for key in nodes if kind_of(key) == kind)
+        next(key for key in nodes if label_of(key) == kind)
         for kind in ("inner_train", "inner_validation")
     )
     nodes[train] = Task(train, nodes[train].func, *nodes[held_out].args)

@@ -8,7 +8,7 @@ from nested_choices import CHOICES, data, study
 from outcomes import assert_same
 
 import dnest
-from dnest.graph.keys import kind_of
+from dnest.graph.keys import label_of
 from dnest.runtime.store.frames import frame, unframe
 
 every_choice = pytest.mark.parametrize("name", CHOICES)
@@ -57,7 +57,7 @@ def test_one_answer_on_any_workers_and_after_an_interruption(name, client, tmp_p
 
 
 def key_of(plan, kind, *indices):
-    return next(key for key in plan.graph if kind_of(key) == kind and key[1:] == indices)
+    return next(key for key in plan.graph if label_of(key) == kind and key[1:] == indices)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_the_audit_finds_a_planted_edge(name, reader, source):
 def test_only_the_real_proposal_may_read_validation_rows_for_a_fit():
     plan = study("bayes").plan(*data()[:2])
     key = key_of(plan, "propose", 0, 1)
-    plan.graph[key] = Task(key, max, *plan.graph[key].args[4:])
+    plan.graph[key] = Task(key, max, *plan.graph[key].args[2:])
     with pytest.raises(dnest.LeakageError, match="inner fold"):
         plan.audit()
 

@@ -12,15 +12,15 @@ import numpy as np
 import pytest
 from cli_cases import QUICK, command_in, saved, visits
 from dask.utils import key_split
+from dnest.views.graph.kinds import LEAK
 from matplotlib.image import imread
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import KFold
 from test_graph_page import AWKWARD, X, awkward_plan, edges, feed, key_of, make_plan, y
 
 import dnest
-from dnest.graph.keys import kind_of
+from dnest.graph.keys import label_of
 from dnest.views import graph as drawing
-from dnest.views.graph.kinds import LEAK
 from dnest.views.summary import number
 
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz's dot on the PATH")
@@ -179,4 +179,4 @@ def test_dask_draws_a_plan(tmp_path, optimize, kind):
 def test_the_dashboard_names_tasks_by_their_kind():
     plan = make_plan("aligned")
     keys = [*plan.graph, *plan.optimized_graph()]
-    assert {key_split(key) for key in keys} == {kind_of(key) for key in keys}
+    assert {key_split(key) for key in keys} == {label_of(key) for key in keys}

@@ -7,34 +7,27 @@ from typing import Any
 from dask.task_spec import Alias, List, Task, TaskRef
 
 from dnest.data.rows import Rows
-from dnest.graph.nodes.branches import enter_branch
-from dnest.graph.nodes.node_results import Context, Menu
-from dnest.graph.nodes.outer import pool
-from dnest.graph.nodes.selection import propose, select
-from dnest.graph.nodes.shortlist import shortlist
+from dnest.graph.nodes.branches import Columns
+from dnest.graph.nodes.node_results import Context, Tuning
 from dnest.graph.nodes.sweeping import Members, Variants
 from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.importance import Shuffles
 from dnest.sweeps.interface import InParts
 
 # References, and what was fixed in the plan.
-_PLANNED = (Context, Menu, Members, Variants, Recipe, InParts, Rows, Shuffles)
+_PLANNED = (Context, Tuning, Members, Variants, Recipe, InParts, Rows, Columns, Shuffles)
 _SETTINGS = (TaskRef, Alias, *_PLANNED, int, str, type(None))
 _EXACT = frozenset(_SETTINGS)
-# The position of a setting that looks like data: each fold's repeat, or a branch's columns.
-_ARRAY_SETTING: dict[Any, int] = {select: 2, propose: 2, shortlist: 2, pool: 1, enter_branch: 1}
 
 
 def undeclared_literal(task: Task) -> Any:
     """The first thing in the task, its function or its nested tasks that might be data, or None."""
     function, arguments = task.func, task.args
-    if type(function) is FunctionType and not (
+    is_plain = type(function) is FunctionType and not (
         function.__closure__ or function.__defaults__ or function.__kwdefaults__
-    ):
-        if not task.kwargs and _EXACT.issuperset(map(type, arguments)):
-            return None  # nearly every node
-        if (at := _ARRAY_SETTING.get(function)) is not None:
-            arguments = arguments[:at] + arguments[at + 1 :]
+    )
+    if is_plain and not task.kwargs and _EXACT.issuperset(map(type, arguments)):
+        return None  # nearly every node
     return _first_among((function, *arguments, *task.kwargs.values()), set())
 
 

@@ -8,10 +8,12 @@ import pandas as pd
 from dask.task_spec import DataNode, Task
 
 from dnest.errors import LeakageError
+from dnest.graph import kinds
 from dnest.graph.audit.reachability import Reach, Seen, Walk
 from dnest.graph.build import collector_paused
 from dnest.graph.keys import Key, ReadGraph
-from dnest.graph.nodes.node_results import Menu
+from dnest.graph.kinds import setting_of
+from dnest.graph.nodes.node_results import Tuning
 from dnest.graph.nodes.selection import select
 from dnest.procedure.estimators.traits import parts
 from dnest.procedure.searches.candidates import Candidates
@@ -27,10 +29,12 @@ def audit(graph: ReadGraph, design: Design) -> pd.DataFrame:
     walk.visit_all()
     counts = []
     for k, split in enumerate(design.outer):
-        seen = {kind: walk.mask(walk.outer[kind, k].beside(None)) for kind in ("select", "refit")}
+        select, refit = (
+            walk.mask(walk.outer[kind, k].beside(None)) for kind in (kinds.SELECT, kinds.REFIT)
+        )
         held_out = split.test.mask(design.separation.n_rows)
-        leaked = int((held_out & (seen["select"] | seen["refit"])).sum())
-        sizes = int(seen["select"].sum()), int(seen["refit"].sum())
+        leaked = int((held_out & (select | refit)).sum())
+        sizes = int(select.sum()), int(refit.sum())
         counts.append((split.repeat, split.fold, len(split.test), *sizes, leaked))
     columns = ["repeat", "fold", "held_out", "select_sees", "refit_sees", "held_out_seen"]
     return pd.DataFrame(counts, columns=columns)
@@ -62,10 +66,8 @@ def contents(graph: ReadGraph) -> list[list[Any]]:
     tasks = [node for node in graph.values() if type(node) is Task and not node.kwargs]
     fields = [list(map(attrgetter(name), tasks)) for name in ("func", "args", "dependencies")]
     values = [node.value for node in graph.values() if type(node) is DataNode]
-    held = next((task.args[:2] for task in tasks if task.func is select), ())
-    settings = [
-        value for menu in held if type(menu) is Menu for value in _settings(menu.candidates)
-    ]
+    tuning = next((setting_of(task, Tuning) for task in tasks if task.func is select), None)
+    settings = list(_settings(tuning.candidates)) if tuning else []
     return [list(graph), list(graph.values()), values, *fields, settings]
 
 

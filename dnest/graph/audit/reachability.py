@@ -10,26 +10,20 @@ from dask.task_spec import GraphNode, Task, TaskRef
 
 from dnest.data.rows import Array, Rows
 from dnest.errors import LeakageError
+from dnest.graph import kinds
 from dnest.graph.audit.literals import undeclared_literal
-from dnest.graph.keys import FINAL, Key, ReadGraph, describe, kind_of, place_of
+from dnest.graph.keys import Key, ReadGraph, describe, place_of
+from dnest.graph.kinds import Kind, Role, kind_of
 from dnest.graph.nodes.fitting import fit, select_rows
 from dnest.graph.nodes.node_results import Context
+from dnest.graph.nodes.permuted import permute, permute_many, retarget
 from dnest.graph.nodes.scoring import score
-from dnest.graph.nodes.selection import propose
-from dnest.graph.nodes.shortlist import shortlist
 from dnest.graph.optimize.fused import Fused, fused_in
-from dnest.graph.permutation.permuted_nodes import permute, permute_many, retarget
 from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.splits.design import Branch, Design
 
 Reach = frozenset[Rows]
 
-# Nodes that learn from rows for one inner fold, and nodes that score on their second argument.
-_LEARNING = frozenset({"inner_train", "fit", "step", "step_sweep", "sweep", "recheck"})
-_SCORING = frozenset({"score", "scores", "rescores"})
-# The same for an outer fold.
-_CHOOSING = frozenset({"propose", "shortlist", "select", "calibrate", "threshold", "refit"})
-_ASSESSING = frozenset({"evaluate", "importance"})
 _USUAL_ARGUMENTS = {fit: (TaskRef, Recipe, Context), score: (TaskRef, TaskRef, Context, int, int)}
 
 
@@ -61,10 +55,10 @@ class Walk:
         self.leaks: list[LeakageError] = []
         self.inside: dict[Key, Seen] = {}
         self.everything = frozenset({Rows(np.arange(design.separation.n_rows))})
-        self.outer: dict[tuple[str, int], Seen] = {}
+        self.outer: dict[tuple[Kind, int], Seen] = {}
         self._seen: dict[Key, Seen] = {}
         self._alike: dict[Key, tuple[Any, Seen]] = {}
-        self._kinds: dict[Any, str] = {}
+        self._unknown: list[Key] = []
         self._cleared: set[tuple[Reach, Rows]] = set()
         self._branches = design.all_branches
 
@@ -87,9 +81,16 @@ class Walk:
         finally:
             if self.thorough:
                 self.inside |= self._seen
-        for k, kind in product(range(len(self.design.outer)), ("select", "refit")):
+        for k, kind in product(range(len(self.design.outer)), (kinds.SELECT, kinds.REFIT)):
             if (kind, k) not in self.outer:
-                self._refuse(f"The graph has no node {kind} {k}, so it cannot be audited.", [])
+                self._refuse(f"The graph has no node {kind.name} {k}, so it cannot be audited.", [])
+        # Last, because a leak through such a node is the more useful thing to be told.
+        for key in self._unknown[:1]:
+            self._refuse(
+                f"{describe(key)} cannot be audited: dnest has no node of that kind, and cannot "
+                "tell which rows it may see. Change what an existing node does instead.",
+                [key],
+            )
 
     def _refuse(self, message: str, path: list[Key]) -> None:
         if not self.thorough:
@@ -125,7 +126,7 @@ class Walk:
             return None
         sources = (first,) if function is fit else (first, scored)
         # The last index must be the candidate, and the arguments all that the node depends on.
-        if len(key) != 4 - key[0].startswith(FINAL) or len(sources) != len(node.dependencies):
+        if len(place_of(key)[1]) != 2 or len(sources) != len(node.dependencies):
             return None
         # The first source is judged by its reach alone, the scored rows by their whole history.
         place, likeness = (
@@ -192,33 +193,40 @@ class Walk:
         if declared is not None:
             sources = (*sources, Seen(key, declared))
         seen = _join(key, sources)
-        seen.first, seen.steers = _argument(node, 0, scope), function in (propose, shortlist)
+        seen.first, kind = _argument(node, 0, scope), kind_of(key)
+        seen.steers = kind.steers and function is kind.function
         return self._checked(node, seen, scope)
 
     def _supplies(self, source: Seen, declared: Reach) -> bool:
         """Selecting rows of anything computed does not undo what the computation saw."""
         if source.literal:
-            return kind_of(source.key) == "data"
+            return kind_of(source.key) is kinds.DATA
         return source.rows is not None and not (self.mask(declared) > self.mask(source.reach)).any()
 
     def _checked(self, node: Any, seen: Seen, scope: dict[Key, Seen]) -> Seen:
-        key = seen.key
-        if (kind := self._kinds.get(key[0])) is None:
-            kind = self._kinds[key[0]] = kind_of(key).removeprefix(FINAL)
-        if kind in _LEARNING or kind in _SCORING:
+        key, kind = seen.key, kind_of(seen.key)
+        if kind.role in (Role.LEARNS, Role.SCORES):
             k, (j, *_) = place_of(key)
             branch = self._branch(k)
-            if kind in _LEARNING:
+            if kind.role is Role.LEARNS:
                 self._forbid(seen, branch.inner[j].test, key, branch, j)
             else:
                 self._check_scoring(seen, _argument(node, 1, scope), branch, j)
             self._forbid(seen, branch.test, key, branch)
-        elif (kind in _CHOOSING or kind in _ASSESSING) and (k := place_of(key)[0]) is not None:
-            if kind in _ASSESSING:
+        elif kind.role in (Role.CHOOSES, Role.ASSESSES):
+            k = place_of(key)[0]
+            if k is not None and kind.role is Role.ASSESSES:
                 self._check_scoring(seen, _argument(node, 1, scope), self._branch(k), None)
-            else:
+            elif k is not None:
                 self._forbid(seen, self._branch(k).test, key, self._branch(k))
                 self.outer[kind, k] = seen
+        elif kind.role is Role.POOLS:
+            for source in seen.sources:
+                if kind_of(source.key) is not kinds.EVALUATE or place_of(source.key)[0] is None:
+                    fault = f"takes {describe(source.key)}, which is no outer fold's evaluation"
+                    self._refuse(f"{describe(key)} {fault}.", [source.key, key])
+        elif kind is kinds.UNKNOWN and seen.rows is None:  # any node may declare its rows
+            self._unknown.append(key)
         return seen
 
     def _check_scoring(

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -15,9 +15,16 @@ from dnest.graph.user_code.environment import Failure
 from dnest.procedure.estimators.recipe import Recipe
 
 
-def enter_branch(train: Dataset | Stage, columns: Any) -> Stage:
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A branch's columns as the composite gives them. The audit would take a bare list for data."""
+
+    selector: Any
+
+
+def enter_branch(train: Dataset | Stage, given: Columns) -> Stage:
     """The input of one branch: the given columns, or for None all of them."""
-    stage = as_stage(train)
+    stage, columns = as_stage(train), given.selector
     if stage.failure or columns is None:
         return Stage(stage.data, failure=stage.failure)
     try:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Rows
-from dnest.graph.nodes.node_results import Context, Fit, Menu, Proposal, Stage
+from dnest.graph.nodes.node_results import Context, Fit, Proposal, Stage, Tuning
 from dnest.procedure.estimators.recipe import Recipe
 from dnest.sweeps.inputs import frame_values
 
@@ -31,12 +31,17 @@ def fit(train: Dataset | Stage, recipe: Recipe, context: Context) -> Fit:
 
 
 def fit_slot(
-    train: Dataset | Stage, proposal: Proposal, menu: Menu, slot: int, context: Context, last: int
+    train: Dataset | Stage,
+    proposal: Proposal,
+    tuning: Tuning,
+    slot: int,
+    context: Context,
+    last: int,
 ) -> Fit:
     """The candidate that a search has put into a slot; if `last`, its last step alone."""
     if proposal.points[slot] is None:
-        return Fit(menu.candidates.recipes[0], None, 0.0, ())
-    _, recipe = menu.candidates.in_slot(slot, proposal.points)
+        return Fit(tuning.candidates.recipes[0], None, 0.0, ())
+    _, recipe = tuning.candidates.in_slot(slot, proposal.points)
     return fit(train, recipe.last_step() if last else recipe, context)
 
 

@@ -26,15 +26,18 @@ class Context:
     metrics: tuple[Metric, ...]
     pooling: Pooling
     task: Task
-    adjusting: Adjusting | None = None
+    adjusting: Adjusting | None
+    repeats: Array  # of each outer fold
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Menu:
-    """What a selection chooses from, and how."""
+class Tuning:
+    """What one branch's selection chooses from, and how. `where` names the branch in messages."""
 
     rule: Rule
     candidates: Candidates
+    repeats: Array  # of each inner fold
+    where: str
     # Whether X is so large that plain fits are not spent on choosing between equivalent models.
     fits_are_costly: bool = False
 

@@ -111,12 +111,12 @@ def _keep(method: str, fitted: Fit, test: Dataset, truth: Truth, responses: dict
     responses[method] = response
 
 
-def pool(context: Context, repeats: Array, *folds: Evaluation) -> list[Pooled]:
-    return [_pool(m, context, repeats, folds) for m in range(len(context.metrics))]
+def pool(context: Context, *folds: Evaluation) -> list[Pooled]:
+    return [_pool(m, context, folds) for m in range(len(context.metrics))]
 
 
-def _pool(m: int, context: Context, repeats: Array, folds: Sequence[Evaluation]) -> Pooled:
-    metric = context.metrics[m]
+def _pool(m: int, context: Context, folds: Sequence[Evaluation]) -> Pooled:
+    metric, repeats = context.metrics[m], context.repeats
     if causes := [fold.causes[m] for fold in folds if fold.sums[m] is None]:
         scores = [np.nan if (one := fold.sums[m]) is None else metric.value(one) for fold in folds]
         return Pooled(np.nan, np.array(scores), None, causes[0])
@@ -126,22 +126,17 @@ def _pool(m: int, context: Context, repeats: Array, folds: Sequence[Evaluation])
         return pooled
     try:
         with np.errstate(invalid="ignore"):
-            return replace(pooled, influence=_influence(metric, m, folds, sums, repeats, context))
+            return replace(pooled, influence=_influence(metric, m, folds, sums, context))
     except Exception as error:  # a Loss is called again here
         return replace(pooled, cause=Failure.of(error).error)
 
 
 def _influence(
-    metric: Metric,
-    m: int,
-    folds: Sequence[Evaluation],
-    sums: Array,
-    repeats: Array,
-    context: Context,
+    metric: Metric, m: int, folds: Sequence[Evaluation], sums: Array, context: Context
 ) -> list[Array]:
     # A plain mean of folds is the pooled mean in which each fold's weights add up to 1.
     sizes = sums[:, -1] if context.pooling == "folds" else np.ones(len(folds))
-    scaled = sums / sizes[:, None]
+    scaled, repeats = sums / sizes[:, None], context.repeats
     totals = {repeat: metric.add(scaled[at]) for repeat, at in by_repeat(repeats).items()}
     return [
         metric.influence(

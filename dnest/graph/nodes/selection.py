@@ -10,46 +10,47 @@ import numpy as np
 from dnest.data.rows import Array
 from dnest.errors import FitError
 from dnest.graph.nodes.adjustment import sums_at_own_thresholds
-from dnest.graph.nodes.node_results import Context, Menu, Proposal, Scores, Selection
+from dnest.graph.nodes.node_results import Context, Proposal, Scores, Selection, Tuning
 from dnest.graph.user_code.environment import Caught, Failure
 from dnest.graph.user_code.required import must_succeed
 from dnest.procedure.rules import InnerScores
 
 
-def propose(
-    context: Context, menu: Menu, repeats: Array, where: str, *given: Scores | Proposal
-) -> Proposal:
+def propose(context: Context, tuning: Tuning, *given: Scores | Proposal) -> Proposal:
     """Fill the next round's slots, from the last proposal and the scores of its round."""
-    rounds, last = menu.candidates.rounds, _last_proposal(menu, given)
+    rounds, last = tuning.candidates.rounds, _last_proposal(tuning, given)
     assert rounds is not None
     slots = rounds.slots(last.round)
-    table = ScoreTable(context, repeats, slots, last.points, given)
+    table = ScoreTable(context, tuning.repeats, slots, last.points, given)
     signed = -table.scores if context.metrics[0].greater_is_better else table.scores
     losses = np.concatenate([last.losses, np.where(table.usable, signed, np.nan)])
     following = last.round + 1
     points = must_succeed(
-        f"Proposing candidates in {where}", context, rounds.propose, following, last.points, losses
+        f"Proposing candidates in {tuning.where}",
+        context,
+        rounds.propose,
+        following,
+        last.points,
+        losses,
     ).value
     if not points and not np.isfinite(losses[rounds.contenders.start :]).any():
-        raise _none_left(table.failures, menu, last.points, where)
+        raise _none_left(table.failures, tuning, last.points)
     empty = [None] * (rounds.sizes[following] - len(points))
     return Proposal(following, (*last.points, *points, *empty), losses)
 
 
-def select(
-    context: Context, menu: Menu, repeats: Array, where: str, *given: Scores | Proposal
-) -> Selection:
-    """Combine the inner scores and apply the rule. `repeats` has each inner fold's repeat."""
-    candidates, points = menu.candidates, _last_proposal(menu, given).points
-    table = ScoreTable(context, repeats, range(candidates.n_slots), points, given)
+def select(context: Context, tuning: Tuning, *given: Scores | Proposal) -> Selection:
+    """Combine the inner scores and apply the rule."""
+    candidates, points = tuning.candidates, _last_proposal(tuning, given).points
+    table = ScoreTable(context, tuning.repeats, range(candidates.n_slots), points, given)
     first = candidates.rounds.contenders.start if candidates.rounds else 0
     eligible = first + np.flatnonzero(table.usable[first:])
     if not eligible.size:
-        raise _none_left(table.failures, menu, points, where)
+        raise _none_left(table.failures, tuning, points)
     # Copies, because the rule may write into them.
     params = [dict(candidates.in_slot(c, points)[0]) for c in eligible.tolist()]
     inner = table.for_rule(eligible, params, context)
-    winner = int(eligible[_choice(menu, inner, context, where)])
+    winner = int(eligible[_choice(tuning, inner, context)])
     kept = {b.fold: (b.labels, b.outputs[winner]) for b in table.blocks if winner in b.outputs}
     return Selection(
         winner,
@@ -66,10 +67,10 @@ def select(
     )
 
 
-def _last_proposal(menu: Menu, given: Sequence[Any]) -> Proposal:
+def _last_proposal(tuning: Tuning, given: Sequence[Any]) -> Proposal:
     if isinstance(given[0], Proposal):
         return given[0]
-    rounds = menu.candidates.rounds
+    rounds = tuning.candidates.rounds
     return Proposal(0, tuple(rounds.first) if rounds else (), np.empty(0))
 
 
@@ -130,14 +131,16 @@ class ScoreTable:
 
 
 def _none_left(
-    failures: dict[tuple[int, int], Failure], menu: Menu, points: Sequence[Any], where: str
+    failures: dict[tuple[int, int], Failure], tuning: Tuning, points: Sequence[Any]
 ) -> FitError:
     if not failures:
-        return FitError(f"No candidate can win in {where}: the combined score of each is NaN.")
+        return FitError(
+            f"No candidate can win in {tuning.where}: the combined score of each is NaN."
+        )
     (j, c), failure = next(iter(failures.items()))
-    params, _ = menu.candidates.in_slot(c, points)
+    params, _ = tuning.candidates.in_slot(c, points)
     error = FitError(
-        f"No candidate can win in {where}: each failed or scored NaN in an inner fold. "
+        f"No candidate can win in {tuning.where}: each failed or scored NaN in an inner fold. "
         f"The first cause, for {params} in inner fold {j}: {failure.error}"
     )
     if failure.trace:
@@ -145,15 +148,15 @@ def _none_left(
     return error
 
 
-def _choice(menu: Menu, inner: InnerScores, context: Context, where: str) -> int:
-    choice = must_succeed(f"The rule in {where}", context, menu.rule, inner).value
+def _choice(tuning: Tuning, inner: InnerScores, context: Context) -> int:
+    choice = must_succeed(f"The rule in {tuning.where}", context, tuning.rule, inner).value
     if (
         not isinstance(choice, Integral)
         or isinstance(choice, bool)
         or not 0 <= int(choice) < len(inner)
     ):
         raise FitError(
-            f"The rule returned {choice!r:.60} in {where}; it must return a position among the "
-            f"candidates that it was given, from 0 to {len(inner) - 1}."
+            f"The rule returned {choice!r:.60} in {tuning.where}; it must return a position "
+            f"among the candidates that it was given, from 0 to {len(inner) - 1}."
         )
     return int(choice)

@@ -8,7 +8,7 @@ leave the winner open, the candidates involved are fitted plainly, and those sco
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.graph.nodes.node_results import Context, Menu, Scores
+from dnest.graph.nodes.node_results import Context, Scores, Tuning
 from dnest.graph.nodes.selection import ScoreTable
 from dnest.procedure.rules import TIE, Best, InnerScores, OneSE
 
@@ -17,12 +17,14 @@ Shortlist = frozenset[int]
 _MOST_BLOCKS = 5  # of inner folds whose errors are taken to add up, with no cancelling
 # Relative to the score: a winner whose own margin is wider than this is fitted plainly.
 _WIDE_MARGIN = 1e-2
+# So is any candidate with this margin, which is then itself no more than a rough guess.
+_MEANINGLESS = 0.25
 # Contenders that agree this well in every inner fold are one model for practical purposes.
 _INTERCHANGEABLE = 2e-3
 
 
-def shortlist(context: Context, menu: Menu, repeats: Array, *given: Scores) -> Shortlist:
-    slots = range(menu.candidates.n_slots)
+def shortlist(context: Context, tuning: Tuning, *given: Scores) -> Shortlist:
+    slots, repeats = range(tuning.candidates.n_slots), tuning.repeats
     table = ScoreTable(context, repeats, slots, (), given)
     if not (eligible := np.flatnonzero(table.usable)).size:
         return Shortlist()
@@ -31,13 +33,13 @@ def shortlist(context: Context, menu: Menu, repeats: Array, *given: Scores) -> S
         for side in (0, 1)
     ]
     margins, fold_margins = (m[eligible] for m in _margins(table, sides, context, repeats))
-    inner = table.for_rule(eligible, [menu.candidates.params[c] for c in eligible], context)
+    inner = table.for_rule(eligible, [tuning.candidates.params[c] for c in eligible], context)
 
-    if isinstance(menu.rule, Best | OneSE):
-        winners, deciding = menu.rule.open_choices(inner, margins, fold_margins)
+    if isinstance(tuning.rule, Best | OneSE):
+        winners, deciding = tuning.rule.open_choices(inner, margins, fold_margins)
     else:  # a rule of the user's may hinge on any score
         winners = deciding = np.arange(len(inner))
-    if len(winners) == 1 or (menu.fits_are_costly and _agree(inner, fold_margins, winners)):
+    if len(winners) == 1 or (tuning.fits_are_costly and _agree(inner, fold_margins, winners)):
         # A threshold lies between two of the winner's predictions, so it needs the real ones.
         needs_predictions = context.adjusting and context.adjusting.threshold
         is_vague = margins[winners] > _WIDE_MARGIN * abs(inner.scores[winners])
@@ -46,7 +48,9 @@ def shortlist(context: Context, menu: Menu, repeats: Array, *given: Scores) -> S
         deciding = deciding[margins[deciding] > 0]
     if context.adjusting and context.adjusting.threshold:
         deciding = np.union1d(deciding, winners)
-    return Shortlist(eligible[deciding].tolist())
+    scale = np.maximum(abs(inner.scores), abs(inner.scores[winners[0]]))
+    unknown = np.flatnonzero(margins > _MEANINGLESS * scale)
+    return Shortlist(eligible[np.union1d(deciding, unknown)].tolist())
 
 
 def _margins(

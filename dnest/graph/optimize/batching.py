@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from dnest.graph.nodes.sweeping import Variants
-from dnest.graph.optimize.fit_plan import Layout, Unit
+from dnest.graph.optimize.fit_plan import FitPlan, Unit
 from dnest.graph.optimize.merge import Step
 
 _TASKS_PER_WORKER = 16  # enough that the last task to finish leaves little idle time
@@ -12,9 +12,9 @@ _MOST_UNITS = 50  # in one task, so that progress shows
 _STARVED = 3  # tasks for each worker, below which it pays to ship transformed rows between tasks
 
 
-def cut(layout: Layout, units: Sequence[Unit], n_jobs: int, workers: int) -> list[list[Unit]]:
+def cut(fit_plan: FitPlan, units: Sequence[Unit], n_jobs: int, workers: int) -> list[list[Unit]]:
     """The units of each task. A sweep is never cut, and the cuts never change a result."""
-    blocks = _sharing_steps(layout, units)
+    blocks = _sharing_steps(fit_plan, units)
     wanted = round(_TASKS_PER_WORKER * workers / n_jobs)
     if workers > 1 and n_jobs * len(blocks) < _STARVED * workers:
         blocks = [[unit] for unit in units]
@@ -30,9 +30,9 @@ def cut_slots(slots: range, n_jobs: int, workers: int) -> list[range]:
     return [slots[i::n_tasks] for i in range(n_tasks)]
 
 
-def _sharing_steps(layout: Layout, units: Sequence[Unit]) -> list[list[Unit]]:
+def _sharing_steps(fit_plan: FitPlan, units: Sequence[Unit]) -> list[list[Unit]]:
     """Blocks of units with no fitted step in common, ordered so that steps are dropped early."""
-    leader = {step.number: step.number for step in layout.steps}
+    leader = {step.number: step.number for step in fit_plan.steps}
 
     def find(number: int) -> int:
         while leader[number] != number:
@@ -40,12 +40,12 @@ def _sharing_steps(layout: Layout, units: Sequence[Unit]) -> list[list[Unit]]:
             number = leader[number]
         return number
 
-    for step in layout.steps:
+    for step in fit_plan.steps:
         for before in (step.source, *step.branches.values()):
             if before is not None:
                 leader[find(step.number)] = find(before.number)
     firsts: dict[Variants, Step] = {}
-    for step, (variants, _) in layout.swept_steps.items():
+    for step, (variants, _) in fit_plan.swept_steps.items():
         leader[find(step.number)] = find(firsts.setdefault(variants, step).number)
     blocks: dict[object, list[Unit]] = {}
     for unit in sorted(units, key=lambda unit: _path(unit.source)):

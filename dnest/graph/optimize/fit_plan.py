@@ -53,7 +53,7 @@ Unit = Plain | Sweeping
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class FitPlan:
     candidates: Candidates
     steps: Sequence[Step]
     units: Sequence[Unit]
@@ -69,13 +69,13 @@ class Layout:
         return self.candidates.recipes
 
 
-def lay_out(study: Study, X: Any) -> Layout:
+def plan_fits(study: Study, X: Any) -> FitPlan:
     """Only the type and shape of X are read, so no row has a say in how another is treated."""
     recipes, metric = study.candidates.recipes, study.metrics[0]
     if not metric.methods:
         reason = f"the scorer {metric.name!r} needs the fitted model itself"
         plain = [Plain(None, c, recipe, reason) for c, recipe in enumerate(recipes)]
-        return Layout(study.candidates, [], plain, {})
+        return FitPlan(study.candidates, [], plain, {})
     merger = Merger(study.candidates)
     leaves = {c: merger.leaf(recipe) for c, recipe in enumerate(recipes)}
     shape = _shape_of_parts(study, X)
@@ -87,7 +87,7 @@ def lay_out(study: Study, X: Any) -> Layout:
     steps = _needed(units, list(merger.steps.values()))
     common = leaves[0].source if _only_the_last_step_varies(study.candidates, leaves[0]) else None
     swept = dict(_swept_steps(steps))
-    return Layout(study.candidates, steps, units, swept, common, _can_drop_names(study, X))
+    return FitPlan(study.candidates, steps, units, swept, common, _can_drop_names(study, X))
 
 
 def _can_drop_names(study: Study, X: Any) -> bool:

@@ -20,7 +20,7 @@ def _ignore(*args: Any) -> None:
 
 
 @dataclass
-class Oversight:
+class Supervisor:
     """A task makes its calls of user code in a fixed order, so their numbers identify them."""
 
     # Threads cannot be killed; a fused task asks this between its nodes.
@@ -45,20 +45,20 @@ class Oversight:
 
 class _ThisThread(threading.local):
     def __init__(self) -> None:
-        self.oversight = Oversight()
+        self.supervisor = Supervisor()
 
 
 _thread = _ThisThread()
 
 
-def current() -> Oversight:
-    return _thread.oversight
+def current() -> Supervisor:
+    return _thread.supervisor
 
 
 @contextmanager
-def overseen(oversight: Oversight) -> Iterator[None]:
-    before, _thread.oversight = _thread.oversight, oversight
+def supervised(supervisor: Supervisor) -> Iterator[None]:
+    before, _thread.supervisor = _thread.supervisor, supervisor
     try:
         yield
     finally:
-        _thread.oversight = before
+        _thread.supervisor = before

@@ -72,7 +72,7 @@ class Keeper:
         absent = {name: job for name, job in self._jobs.items() if name not in present}
         for name in self._jobs.keys() - absent.keys():
             self._jobs[name].last_seen, self._stillborn, self.fault = now, 0, None
-        self.state = f"{len(absent)} of {self._n_jobs} jobs queued or starting" * bool(absent)
+        self.state = f"{len(absent)} of {self._n_jobs} jobs queued or starting" if absent else ""
         ended = self._ended(list(absent)) if absent else set()
         lost = [
             n

@@ -12,7 +12,7 @@ from typing import Any
 from distributed import get_worker
 
 from dnest.errors import WorkerError
-from dnest.graph.user_code.supervision import Abandoned, Oversight, overseen
+from dnest.graph.user_code.supervision import Abandoned, Supervisor, supervised
 from dnest.runtime.local.mapping import MappedDataset
 from dnest.runtime.local.process import WorkerProcess, in_bunches
 from dnest.runtime.shipping import pack, unpack
@@ -63,7 +63,7 @@ def run_task(orders: Orders, message: bytes) -> bytes | None:
     try:
         if orders.guarded:
             return pack(_guard(worker, values).run(task, values, report))
-        with overseen(Oversight(is_abandoned, report)):
+        with supervised(Supervisor(is_abandoned, report)):
             return pack(task(values))
     except Abandoned:
         return None

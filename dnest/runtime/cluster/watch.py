@@ -10,6 +10,7 @@ from dnest.errors import WorkerError
 from dnest.procedure.estimators.traits import parts
 from dnest.runtime.cluster.keeper import keeper_of
 from dnest.runtime.cluster.on_worker import mismatch
+from dnest.runtime.events import ClusterChanged
 from dnest.runtime.run import Run
 from dnest.runtime.versions import CORE, display_name, versions_of
 
@@ -54,15 +55,17 @@ class Watch:
         elif keeper and keeper.fault:
             raise keeper.fault
         asked_for = len(getattr(self.client.cluster, "plan", ()))
-        jobs = keeper.state if keeper else f"{asked_for} asked for" * (asked_for > len(threads))
+        jobs = (
+            keeper.state if keeper else f"{asked_for} asked for" if asked_for > len(threads) else ""
+        )
         lost = len(self._checked - self.addresses)
         facts = [
             f"{len(threads)} workers" if threads else "waiting for workers",
             jobs,
-            f"{lost} lost" * (lost > 0),
+            f"{lost} lost" if lost else "",
         ]
         state = ", ".join(filter(None, facts))
-        self.progress.say(state, waiting=now - self._staffed > _QUIET_WAIT)
+        self.progress(ClusterChanged(state, now - self._staffed > _QUIET_WAIT))
         self._limit_wait(now - self._staffed, state, hopeful=bool(asked_for or self._checked))
 
     def _limit_wait(self, waited: float, state: str, hopeful: bool) -> None:

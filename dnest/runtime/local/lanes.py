@@ -10,14 +10,14 @@ from typing import Any
 from dask.local import get_async
 
 from dnest.graph.user_code.supervision import Abandoned
-from dnest.runtime.run import Run, Runner, this_thread
+from dnest.runtime.run import Execute, Run, this_thread
 
 _WAKE = 0.1  # seconds
 _Work = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
 
 
 class Lanes:
-    """A lane is a thread that takes tasks from one queue and hands them to its runner.
+    """A lane is a thread that takes tasks from one queue and hands them to its `execute`.
 
     They are daemon threads: on Ctrl-C nobody waits for the fit that one of them is in.
     """
@@ -28,7 +28,7 @@ class Lanes:
         self._unfinished: set[Future[Any]] = set()
         self._outcome: Future[Any] = Future()
         self._lock = threading.Lock()
-        self._alike: dict[Runner, list[threading.Event]] = {}  # each is set to retire its lane
+        self._alike: dict[Execute, list[threading.Event]] = {}  # each is set to retire its lane
 
     def drive(self, data: Any, workers: int, look: Callable[[], object] = bool) -> Any:
         """Run the graph, calling `look` now and then.
@@ -45,18 +45,18 @@ class Lanes:
             look()
         return self._outcome.result()
 
-    def count(self, runner: Runner) -> int:
-        return len(self._alike.get(runner, ()))
+    def count(self, execute: Execute) -> int:
+        return len(self._alike.get(execute, ()))
 
-    def use(self, runner: Runner, n: int) -> None:
-        """Have `n` lanes with this runner. Those no longer wanted finish their task first."""
+    def use(self, execute: Execute, n: int) -> None:
+        """Have `n` lanes with this `execute`. Those no longer wanted finish their task first."""
         with self._lock:
-            lanes = self._alike.setdefault(runner, [])
+            lanes = self._alike.setdefault(execute, [])
             while len(lanes) > n:
                 lanes.pop().set()
             while len(lanes) < n:
                 lanes.append(threading.Event())
-                start(self._serve, runner, lanes[-1])
+                start(self._serve, execute, lanes[-1])
 
     def close(self) -> None:
         self._run.ended.set()
@@ -73,8 +73,8 @@ class Lanes:
         self._queue.put((future, function, args))
         return future
 
-    def _serve(self, runner: Runner, retired: threading.Event) -> None:
-        this_thread.runner = runner
+    def _serve(self, execute: Execute, retired: threading.Event) -> None:
+        this_thread.execute = execute
         while (work := self._queue.get()) and not (retired.is_set() or self._run.ended.is_set()):
             _settle(work[0], work[1], *work[2])
             del work  # or an idle lane would keep its data alive

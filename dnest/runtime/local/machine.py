@@ -97,7 +97,7 @@ class _Machine:
             process = WorkerProcess(self._scratch, (self._data, run.work.estimators))
             self._processes.append(process)
 
-        def runner(task: Any, values: dict[Key, Any]) -> Any:
+        def execute(task: Any, values: dict[Key, Any]) -> Any:
             try:
                 return process.run(task, values, run.ledger.record)
             except Unshippable:
@@ -111,7 +111,7 @@ class _Machine:
             if optional:
                 return
         self._lanes.use(run.run_here, min(threads_after or 0, self._lanes.count(run.run_here)))
-        self._lanes.use(runner, 1)
+        self._lanes.use(execute, 1)
 
     def close(self) -> None:
         with self._lock:

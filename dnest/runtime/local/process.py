@@ -23,7 +23,8 @@ import loky
 
 from dnest.errors import WorkerError
 from dnest.graph.keys import Key, describe
-from dnest.graph.user_code.supervision import Abandoned, Oversight, overseen
+from dnest.graph.kinds import Role, kind_of
+from dnest.graph.user_code.supervision import Abandoned, Supervisor, supervised
 from dnest.runtime.shipping import pack, unpack, unpack_result
 from dnest.runtime.store.frames import frame, unframe
 
@@ -143,7 +144,7 @@ def in_bunches(send: Callable[[list[tuple[Key, Any]]], object]) -> Report:
 
     def report(key: Key, value: Any) -> None:
         nonlocal last
-        if "score" in key[0]:
+        if kind_of(key).role is Role.SCORES:
             waiting.append((key, value))
             if (now := time.monotonic()) - last >= REPORT_EVERY:
                 send(waiting.copy())
@@ -162,7 +163,7 @@ def _answer(message: bytes, crashes: Mapping[int, str], path: Path) -> bytes:
 
         notes.seek(_MARKER_BYTES)
         report = in_bunches(lambda outputs: notes.write(frame(outputs)))
-        with overseen(Oversight(report=report, mark=mark, crashes=crashes)):
+        with supervised(Supervisor(report=report, mark=mark, crashes=crashes)):
             return pack(task(values))
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dnest.data.dataset import Dataset
 from dnest.graph.nodes import node_results
-from dnest.graph.optimize.fit_plan import Layout, Sweeping
+from dnest.graph.optimize.fit_plan import FitPlan, Sweeping
 from dnest.procedure.estimators.early_stopping import TIME
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.splits.design import Split
@@ -49,7 +49,9 @@ _DESCRIPTIONS = {
 }
 
 
-def identify(study: Study, dataset: Dataset, layout: Layout, config: Mapping[str, Any]) -> Identity:
+def identify(
+    study: Study, dataset: Dataset, fit_plan: FitPlan, config: Mapping[str, Any]
+) -> Identity:
     digester, parts = Digester(), dict[str, list[Any]]()
     settings = {name: value for name, value in config.items() if name not in _DISPLAY}
     for field, part in [*_of_data(dataset), *_of_study(study), ("config", settings)]:
@@ -60,8 +62,10 @@ def identify(study: Study, dataset: Dataset, layout: Layout, config: Mapping[str
     }
     grid = _grid(study.candidates, digester)
     identity["param_grid"] = Entry("work", "param_grid", digester.digest("param_grid", grid))
-    sweeps: list[Any] = [unit.members.sweep for unit in layout.units if isinstance(unit, Sweeping)]
-    sweeps += [variants.sweep for variants, _ in layout.swept_steps.values()]
+    sweeps: list[Any] = [
+        unit.members.sweep for unit in fit_plan.units if isinstance(unit, Sweeping)
+    ]
+    sweeps += [variants.sweep for variants, _ in fit_plan.swept_steps.values()]
     digester.digest("sweeps", list(dict.fromkeys(map(type, sweeps))))  # a user's sweep is user code
     for name, part in _fixed(study, dataset).items():
         identity[f"({name})"] = Entry("fixed", name, digester.digest(name, part))

@@ -7,11 +7,14 @@ import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from dnest.errors import StoreError
+from dnest.runtime.events import Address, Event, NodeFinished
 from dnest.runtime.files import writing_to
-from dnest.runtime.ledger import Record
 from dnest.runtime.store.frames import frame, unframe
+
+Record = tuple[Address, Any]
 
 _SYNC_EVERY = 1.0  # seconds of work that a power cut may cost
 _PLAIN = ".plain"  # ends the name of a journal that the explicit graph wrote
@@ -48,6 +51,10 @@ class Journal:
             return [path for path in paths if path.suffix == _PLAIN]
         optimized = [path for path in paths if path.suffix != _PLAIN]
         return paths[: paths.index(optimized[0])] + optimized if optimized else paths
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, NodeFinished):
+            self.keep((event.address, event.value))
 
     def keep(self, record: Record) -> None:
         try:

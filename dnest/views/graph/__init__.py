@@ -8,7 +8,8 @@ from typing import Any
 
 from dnest.errors import InputError
 from dnest.graph.build import collector_paused
-from dnest.graph.keys import ReadGraph, kind_of
+from dnest.graph.keys import ReadGraph
+from dnest.graph.kinds import DATA, kind_of
 from dnest.procedure.study import Study
 from dnest.runtime.files import check_replaceable, write_output
 from dnest.views.graph.belonging import check_result
@@ -90,7 +91,7 @@ def check_path(path: Path) -> str:
 
 
 def dataset_in(graph: ReadGraph) -> Any:
-    held = (getattr(node, "value", None) for key, node in graph.items() if kind_of(key) == "data")
+    held = (getattr(node, "value", None) for key, node in graph.items() if kind_of(key) is DATA)
     return next(held, None)
 
 
@@ -121,9 +122,6 @@ def _page(
 
 def _rewritten(graph: ReadGraph, optimize: Callable[[], ReadGraph]) -> ReadGraph:
     """The graph itself if it was edited so that no rewrite applies."""
-    try:
-        rewritten = optimize()
-    except (LookupError, AttributeError, TypeError):  # an edit left what no rewrite can read
-        return graph
+    rewritten = optimize()
     same = len(rewritten) == len(graph) and all(graph.get(k) is v for k, v in rewritten.items())
     return graph if same else rewritten

@@ -95,8 +95,8 @@ class Form:
         if self.leaks:
             return f"The audit failed. {self.leaks[0][0]}"
         separation = self.study.design.separation
-        also = " or row of its group" * (separation.groups is not None)
-        also += " or later row" * (separation.times is not None)
+        also = " or row of its group" if separation.groups is not None else ""
+        also += " or later row" if separation.times is not None else ""
         return f"The audit passed: no held-out row{also} reaches a fit or choice scored on it."
 
 

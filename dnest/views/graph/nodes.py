@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.graph.keys import FINAL, Key, ReadGraph, kind_of
+from dnest.graph.keys import FINAL, Key, ReadGraph, describe
+from dnest.graph.kinds import KINDS, UNKNOWN, Level
 from dnest.graph.optimize.fused import fused_in
-from dnest.views.graph import kinds
+from dnest.views.graph import style
 
 NONE = -1
 
@@ -59,7 +60,7 @@ class Nodes:
         target = np.repeat(np.arange(len(self)), list(map(len, wanted)))
         self.source, self.target = source[source != NONE], target[source != NONE]
         self.lane, self.fold, self.round, self.item = np.full((4, len(self)), NONE)
-        for family in sorted(self.families, key=lambda family: not kinds.is_known(family.kind)):
+        for family in sorted(self.families, key=lambda family: family.kind not in KINDS):
             self._place(family)
         if self.round.max(initial=NONE) > 0:
             self._spread_rounds()
@@ -72,22 +73,22 @@ class Nodes:
         return np.r_[(slice(0, 0), *spans)]
 
     def _place(self, family: Family) -> None:
-        span, indices, known = family.span, family.indices, kinds.is_known(family.kind)
+        span, indices, kind = family.span, family.indices, KINDS.get(family.kind, UNKNOWN)
         if family.name.startswith(FINAL):
             self.lane[span] = self.n_outer
         elif indices.size and indices[:, 0].max() < self.n_outer:
             self.lane[span], indices = indices[:, 0], indices[:, 1:]
             # The first index of an unknown kind is its outer fold unless the edges say otherwise.
-            if not known and self._crosses_lanes(span):
+            if kind is UNKNOWN and self._crosses_lanes(span):
                 self.lane[span] = NONE
                 return
         else:
             return
-        if indices.size and (family.kind in kinds.OF_INNER_FOLD):
+        if indices.size and kind.level >= Level.INNER_FOLD:
             self.fold[span] = indices[:, 0]
-            if family.kind in kinds.OF_CANDIDATE and indices.shape[1] > 1:
+            if kind.level is Level.CANDIDATE and indices.shape[1] > 1:
                 self.item[span] = indices[:, -1]
-            elif family.kind in kinds.SELECTING and indices.shape[1] > 1:
+            elif family.kind in style.SELECTING and indices.shape[1] > 1:
                 self.round[span] = indices[:, 1]
 
     def _spread_rounds(self) -> None:
@@ -103,13 +104,6 @@ class Nodes:
         into = (span.start <= self.target) & (self.target < span.stop)
         before, after = self.lane[self.source[into]], self.lane[self.target[into]]
         return bool(((before != NONE) & (before != after)).any())
-
-
-def name_of(key: Key) -> str:
-    """As the audit names it, for any key that Dask allows."""
-    if isinstance(key, tuple) and key:
-        return f"{kind_of(key) or key[0]} {','.join(map(str, key[1:]))}".strip()
-    return str(key)
 
 
 def _flattened(
@@ -147,6 +141,6 @@ def _sorted_families(nodes: ReadGraph) -> Iterator[tuple[str, list[Key], Array]]
             if length == 1 or (indices.min() >= 0 and indices.max() < 2**31):
                 order = np.lexsort(indices.T[::-1]) if length > 1 else np.zeros(1, int)
                 sorted_keys = [keys[i] for i in order.tolist()]
-                yield name_of(keys[0][:1]), sorted_keys, indices[order].astype(int)
+                yield describe(keys[0][:1]), sorted_keys, indices[order].astype(int)
                 continue
-        yield from ((name_of(key), [key], np.zeros((1, 0), int)) for key in keys)
+        yield from ((describe(key), [key], np.zeros((1, 0), int)) for key in keys)

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.views.graph import kinds
+from dnest.graph.keys import describe
+from dnest.graph.kinds import KINDS, UNKNOWN
+from dnest.views.graph import style
 from dnest.views.graph.form import Form, heading, lane_names
-from dnest.views.graph.nodes import NONE, name_of
+from dnest.views.graph.nodes import NONE
 
 _SCRIPTS = ("data", "words", "bands", "layout", "drawing", "panel", "viewport", "main")
 _MOST_LEAKS = 20
@@ -25,8 +27,8 @@ def render_page(explicit: Form, optimized: Form, start_optimized: bool, fold: in
     forms = [_form(explicit, columns)]
     if optimized is not explicit:
         forms.append(_form(optimized, columns, explicit))
-    barred = ["of the held-out groups"] * (separation.groups is not None)
-    barred += ["from the held-out period on"] * (separation.times is not None)
+    barred = ["of the held-out groups"] if separation.groups is not None else []
+    barred += ["from the held-out period on"] if separation.times is not None else []
     study_facts = {
         "heading": heading(study),
         "rows": separation.n_rows,
@@ -34,7 +36,7 @@ def render_page(explicit: Form, optimized: Form, start_optimized: bool, fold: in
         "lanes": lane_names(design),
         "heldOut": [len(split.test) for split in design.outer],
         "barred": " or ".join(barred),
-        "roles": {name: role._asdict() for name, role in kinds.ROLES.items()},
+        "roles": {name: role._asdict() for name, role in style.ROLES.items()},
         "texts": explicit.texts.all,
         "members": explicit.texts.members,
         "forms": forms,
@@ -107,17 +109,17 @@ def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[s
         "remarks": form.remarks,
         "leaks": causes[:_MOST_LEAKS],
         "nLeaks": len(causes),
-        "tasks": list(map(name_of, nodes.tasks)),
+        "tasks": list(map(describe, nodes.tasks)),
         "stages": [
             {
                 "kind": stage.kind,
                 "title": stage.title,
                 "column": stage.column,
                 "row": stage.row,
-                "role": kinds.role_of(stage.kind),
-                "selects": stage.kind in kinds.SELECTING,
-                "captioned": stage.kind in kinds.CAPTIONED,
-                "meaning": kinds.meaning_of(stage.kind),
+                "role": style.role_of(stage.kind),
+                "selects": stage.kind in style.SELECTING,
+                "captioned": stage.kind in style.CAPTIONED,
+                "meaning": KINDS.get(stage.kind, UNKNOWN).meaning,
             }
             for stage in form.stages
         ],

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.views.graph.kinds import title_of
 from dnest.views.graph.nodes import NONE, Nodes
 
 
@@ -26,7 +25,7 @@ def find_stages(nodes: Nodes, titles: dict[int, str]) -> tuple[list[Stage], Arra
     stage_of = np.zeros(len(nodes), int)
     for family in nodes.families:
         kind, in_lane = family.kind, bool(nodes.lane[family.start] != NONE)
-        plain = title_of(kind)
+        plain = kind.replace("_", " ")
         members = range(len(nodes))[family.span] if family.start in titles else [family.start]
         stage_of[family.span] = [
             found.setdefault((kind, titles.get(i, plain), in_lane), len(found)) for i in members

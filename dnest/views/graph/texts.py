@@ -6,6 +6,7 @@ from unicodedata import category
 
 import numpy as np
 
+from dnest.graph.kinds import setting_of
 from dnest.graph.nodes.sweeping import Members, Variants
 from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.study import Study
@@ -109,7 +110,7 @@ class Contents:
         fits, found = nodes.of_kind("fit"), []
         proposed = self._texts.add(PROPOSED)
         for i, c in zip(fits.tolist(), nodes.item[fits].tolist(), strict=True):
-            recipe = _held(nodes.values[i], Recipe)
+            recipe = setting_of(nodes.values[i], Recipe)
             if recipe is not None and id(recipe) not in known:
                 # In a fused task, a fit holds only the last step of its candidate.
                 fused = nodes.tasks and 0 <= c < len(candidates)
@@ -121,7 +122,7 @@ class Contents:
         return self._texts.add(self._texts.settings(recipe.params) if recipe.params else "")
 
     def _step_or_sweep(self, i: int) -> None:
-        held = _held(self._nodes.values[i], (Recipe, Members, Variants))
+        held = setting_of(self._nodes.values[i], (Recipe, Members, Variants))
         if held is None:
             return
         if id(held) not in self._known:
@@ -148,13 +149,6 @@ class Contents:
         source, target = nodes.source[along], nodes.target[along]
         self.about[target] = self.about[source]
         return zip(source.tolist(), target.tolist(), strict=True)
-
-
-def _held(node: Any, wanted: Any) -> Any:
-    for argument in getattr(node, "args", ()):
-        if isinstance(argument, wanted):
-            return argument
-    return None
 
 
 def _class_of(recipe: Recipe) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from dnest.views.graph.figure.scene import Band, Box, Scene
-from dnest.views.graph.kinds import LEAK, ROLES, SELECTING, WIRE, role_of, wire_colour
+from dnest.views.graph.style import LEAK, ROLES, SELECTING, WIRE, role_of, wire_colour
 
 
 def as_dot(scene: Scene, caption: list[str]) -> str:
@@ -19,10 +19,10 @@ def as_dot(scene: Scene, caption: list[str]) -> str:
     ]
     for wire in scene.wires:
         colour = LEAK if wire.leaking else wire_colour(wire.source.stage.kind)
-        style = f'color="{colour}"' + ", penwidth=3" * wire.leaking
-        style += ", constraint=false" * wire.leads_back
+        style = f'color="{colour}"' + (", penwidth=3" if wire.leaking else "")
+        style += ", constraint=false" if wire.leads_back else ""
         # Or Graphviz moves the held-out rows to the right, and their edge crosses the lane's name.
-        style += ", weight=10" * (wire.target.stage.kind in SELECTING)
+        style += ", weight=10" if wire.target.stage.kind in SELECTING else ""
         lines.append(f"{names[wire.source]} -> {names[wire.target]} [{style}];")
     return "digraph dnest {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 

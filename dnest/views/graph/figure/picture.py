@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon, Rectangle
 from matplotlib.path import Path
 
-from dnest.views.graph import kinds
+from dnest.views.graph import style
 from dnest.views.graph.figure.layout import (
     BOX_HEIGHT,
     GAP,
@@ -25,7 +25,7 @@ from dnest.views.graph.figure.layout import (
     wrapped,
 )
 from dnest.views.graph.figure.scene import Box, Scene, Wire
-from dnest.views.graph.kinds import INK, LEAK, MUTED, ROLES, STRIPE, WIRE
+from dnest.views.graph.style import INK, LEAK, MUTED, ROLES, STRIPE, WIRE
 
 _MOST_PIXELS, _LONGEST_SIDE = 40e6, 60_000
 # Text stays text, which an editor can change and a reader can search.
@@ -84,7 +84,9 @@ class _Painter:
 
     def _line(self, points: list[Point], colour: str, width: float, dashed: bool = False) -> None:
         path = _rounded(points)
-        self._shapes.append(PathPatch(path, fc="none", ec=colour, lw=width, ls="-" * (1 + dashed)))
+        self._shapes.append(
+            PathPatch(path, fc="none", ec=colour, lw=width, ls="--" if dashed else "-")
+        )
 
     def _frame(self, x: float, y: float, width: float, height: float, **style: Any) -> None:
         self._shapes.append(
@@ -93,7 +95,7 @@ class _Painter:
 
     def _label(self, label: Label) -> None:
         if label.depth:
-            start = label.left * (label.depth > 1)
+            start = label.left if label.depth > 1 else 0
             end = self._layout.label_width if label.depth > 2 else self._width
             colour = WIRE if label.depth == 1 else "#d3d8de"
             self._line([(start, label.top), (end, label.top)], colour, 0.8)
@@ -102,12 +104,12 @@ class _Painter:
 
     def _wire(self, wire: Wire) -> None:
         *points, (x, y) = self._layout.points(wire)
-        colour = LEAK if wire.leaking else kinds.wire_colour(wire.source.stage.kind)
+        colour = LEAK if wire.leaking else style.wire_colour(wire.source.stage.kind)
         self._line([*points, (x - 4, y)], colour, 3 if wire.leaking else 1.2, wire.leads_back)
         self._shapes.append(Polygon([(x, y), (x - 7, y - 3.5), (x - 7, y + 3.5)], fc=colour, lw=0))
 
     def _box(self, box: Box) -> None:
-        layout, role = self._layout, ROLES[kinds.role_of(box.stage.kind)]
+        layout, role = self._layout, ROLES[style.role_of(box.stage.kind)]
         x, width = layout.lefts[box.stage.column], layout.widths[box.stage.column]
         y = layout.top[box]
         if len(box.nodes) > 1:
@@ -132,7 +134,7 @@ class _Painter:
         for text, key in keys.items():
             if x + 26 + width_of(text) > self._width:
                 x, y = 10, y + LINE + 4
-            if isinstance(key, kinds.Role):
+            if isinstance(key, style.Look):
                 self._frame(x, y - 10, 20, 12, fc=key.fill, ec=key.line)
             elif key:
                 self._line([(x, y - 4), (x + 20, y - 4)], *key)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.views.graph import kinds
+from dnest.graph.keys import describe
+from dnest.views.graph import style
 from dnest.views.graph.form import Form, lane_names
-from dnest.views.graph.nodes import NONE, name_of
+from dnest.views.graph.nodes import NONE
 from dnest.views.graph.stages import Stage
 from dnest.views.graph.texts import shortened
 from dnest.views.summary import number
@@ -113,7 +114,7 @@ class Scene:
         for s, alike in _grouped(nodes, self._form.stage_of).items():
             stage = self._form.stages[s]
             for i, members in enumerate(alike[:, None] if singly else [alike]):
-                name = name_of(self._form.nodes.keys[members[0]]) if singly else stage.title
+                name = describe(self._form.nodes.keys[members[0]]) if singly else stage.title
                 leaking = bool(self._form.leaking[members].any())
                 box = Box(members, stage, name, _caption(self._form, stage, members), leaking)
                 rows[stage.row, i].append(box)
@@ -142,11 +143,12 @@ def _grouped(nodes: Array, column: Array) -> dict[int, Array]:
 
 def _caption(form: Form, stage: Stage, nodes: Array) -> list[str]:
     """As `captionOf` words it on the page."""
-    lines = [stage.title + f" ×{len(nodes):,}" * (len(nodes) > 1)]
+    lines = [f"{stage.title} ×{len(nodes):,}" if len(nodes) > 1 else stage.title]
     rows = form.exposure.counts["rows"][nodes]
-    if stage.kind in kinds.SELECTING and rows.min() != NONE:
-        lines.append(f"{rows.min():,}–" * int(rows.min() < rows.max()) + counted(rows.max(), "row"))
-    if stage.kind in kinds.CAPTIONED and len(nodes) == 1 and (about := form.about[nodes[0]]):
+    if stage.kind in style.SELECTING and rows.min() != NONE:
+        least = f"{rows.min():,}–" if rows.min() < rows.max() else ""
+        lines.append(least + counted(rows.max(), "row"))
+    if stage.kind in style.CAPTIONED and len(nodes) == 1 and (about := form.about[nodes[0]]):
         lines.append(shortened(form.texts.all[about], 24))
     if not (outcomes := form.outcomes):
         return lines
@@ -160,7 +162,7 @@ def _caption(form: Form, stage: Stage, nodes: Array) -> list[str]:
         low, high = np.nanmin(scores), np.nanmax(scores)
         told.append(number(low) if low == high else f"{number(low, 3)} to {number(high, 3)}")
     if (failed := int(outcomes.failed[nodes].sum())) and not scored:
-        told.append("✕ " + f"{failed:,} " * (failed > 1) + "failed")
+        told.append(f"✕ {failed:,} failed" if failed > 1 else "✕ failed")
     return [*lines, ", ".join(told)] if told else lines
 
 
