@@ -12,7 +12,6 @@ from dnest.api.plan import Plan
 from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.data.checks import check_data
-from dnest.data.shared import SharedParquet
 from dnest.errors import InputError, suggest
 from dnest.procedure.searches.listed import copied
 from dnest.procedure.study import Procedure
@@ -113,9 +112,8 @@ class NestedCV(Procedure):
         fit_params : dict
             Arguments of `fit` that are not per row, such as ``coef_init``, named in the same way.
         """
-        source = X.resolved() if isinstance(X, SharedParquet) else None
         data = check_data(
-            X if source is None else source.read(),
+            X,
             y,
             groups=groups,
             sample_weight=sample_weight,
@@ -125,7 +123,7 @@ class NestedCV(Procedure):
             row_params=row_params,
             fit_params=fit_params,
         )
-        return Plan(Setup.of(self, data, source))
+        return Plan(Setup.of(self, data))
 
     def run(self, X: Any, y: Any, **options: Any) -> Result:
         """`plan` and then `Plan.run`, with the options of both."""

@@ -129,7 +129,7 @@ class Nulls:
         plain = y is not None and y.ndim == 1 and is_numeric(y) and self.study.task.classes is None
         if not (self.optimized and widest and plain) or self.permuter.moves_weights:
             return 0
-        n_columns = getattr(data.dataset.X, "shape", (1,))[-1]
+        n_columns = data.features.shape[-1] if len(data.features.shape) > 1 else 1
         most = max(_CELLS, data.n_rows * n_columns) // (widest * max(data.n_rows, n_columns))
         return int(most) if most > 1 else 0
 

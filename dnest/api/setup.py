@@ -9,7 +9,6 @@ import numpy as np
 import sklearn
 
 from dnest.data.checks import CheckedData
-from dnest.data.shared import SharedParquet
 from dnest.graph.nodes.node_results import Context
 from dnest.graph.optimize.fit_plan import FitPlan, plan_fits
 from dnest.graph.user_code.environment import Environment
@@ -33,7 +32,7 @@ class Setup:
     work: Workload
 
     @classmethod
-    def of(cls, procedure: Procedure, data: CheckedData, source: SharedParquet | None) -> "Setup":
+    def of(cls, procedure: Procedure, data: CheckedData) -> "Setup":
         study = prepare(procedure, data)
         estimators = [template.estimator for template in study.candidates.templates]
         exclusive = any(map(uses_process_generator, estimators))
@@ -48,7 +47,7 @@ class Setup:
             Context(
                 environment, study.metrics, study.pooling, study.task, study.adjusting, repeats
             ),
-            Workload(dataset_for(study, data), environment, estimators, trusted, source),
+            Workload(dataset_for(study, data), environment, estimators, trusted, data.features),
         )
 
     def store(

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from dnest.data.dataset import Dataset, n_rows
+from dnest.data.features import Features, features_of
 from dnest.data.fit_params import check_fit_params
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
@@ -22,6 +23,7 @@ class CheckedData:
     """The data set, the per-row arguments that only shape the folds, and `fit_params`."""
 
     dataset: Dataset
+    features: Features  # of `dataset.X`
     n_rows: int
     ids: pd.Index
     group_codes: Array | None
@@ -43,6 +45,8 @@ def check_data(
     row_params: Mapping[str, Any] | None = None,
     fit_params: Mapping[str, Any] | None = None,
 ) -> CheckedData:
+    features = features_of(X)
+    X = features.values
     n = _length("X", X)
     if n < 3:
         raise InputError(f"X has {n} rows; nested cross-validation needs at least 3.")
@@ -76,8 +80,9 @@ def check_data(
         per_row["groups"] = columns["groups"].to_numpy()
     return CheckedData(
         Dataset(X, y, per_row),
+        features,
         n,
-        ids=X.index if isinstance(X, pd.DataFrame | pd.Series) else pd.RangeIndex(n),
+        ids=pd.RangeIndex(n) if features.index is None else features.index,
         group_codes=None if groups is None else pd.factorize(columns["groups"])[0],
         time_ranks=None if time is None else _time_ranks(columns["time"]),
         stratify=None if stratify is None else columns["stratify"].to_numpy(),

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from sklearn.utils import _safe_indexing  # documented and public, despite the underscore
 
+from dnest.data.features import features_of
 from dnest.data.rows import Array, Rows
 from dnest.errors import LeakageError
 
@@ -34,7 +32,11 @@ class Dataset:
     def select(self, rows: Rows, columns: Rows | None = None) -> "Dataset":
         """Some rows, and for a kernel or distance matrix some columns too."""
         at = self._locate(rows)
-        X = take(self.X, at) if columns is None else _block(self.X, at, self._locate(columns))
+        X = (
+            take(self.X, at)
+            if columns is None
+            else features_of(self.X).block(at, self._locate(columns))
+        )
         per_row = {name: take(values, at) for name, values in self.per_row.items()}
         return Dataset(X, take(self.y, at), per_row, rows)
 
@@ -66,27 +68,9 @@ class Dataset:
 
 
 def n_rows(values: Any) -> int:
-    return int(values.shape[0]) if hasattr(values, "shape") else len(values)
+    return int(features_of(values).shape[0])
 
 
 def take(values: Any, at: Array) -> Any:
     """Rows by position, in the type that they came in."""
-    if values is None:
-        return None
-    if isinstance(values, np.ndarray):
-        if values.flags.c_contiguous and np.array_equal(at, np.arange(len(values))):
-            return values  # the final model's rows; an estimator that might write gets a copy
-        return values[at]
-    if isinstance(values, pd.DataFrame | pd.Series | pd.Index):
-        return values.take(at)
-    if sparse.issparse(values):
-        return values.tocsr()[at].asformat(values.format)
-    return _safe_indexing(values, at)
-
-
-def _block(X: Any, rows: Array, columns: Array) -> Any:
-    if isinstance(X, pd.DataFrame):
-        return X.iloc[rows, columns]
-    if sparse.issparse(X):
-        return X.tocsr()[rows][:, columns].asformat(X.format)
-    return np.asarray(X)[np.ix_(rows, columns)]
+    return None if values is None else features_of(values).take(at)

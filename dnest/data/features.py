@@ -92,9 +92,10 @@ class ArrayFeatures(Features):
 
 
 @features_of.register(pd.Series)
+@features_of.register(pd.Index)
 class SeriesFeatures(Features):
     def __init__(self, values: Any) -> None:
-        self.values, self.index = values, values.index
+        self.values, self.index = values, getattr(values, "index", None)
 
     def take(self, rows: Array) -> Any:
         return self.values.take(rows)

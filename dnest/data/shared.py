@@ -4,10 +4,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from dnest.data.digest import digest_of_data
+from dnest.data.features import FrameFeatures, features_of
 from dnest.errors import InputError, WorkerError
 
 
@@ -25,32 +27,47 @@ class SharedParquet:
     path: str | os.PathLike[str]
     columns: Sequence[str]
 
-    def read(self) -> pd.DataFrame:
-        try:
-            return pd.read_parquet(self.path, columns=list(self.columns))
-        except (OSError, ValueError) as error:
-            raise InputError(f"X cannot be read from {self.path}: {error!s:.200}") from error
 
-    def resolved(self) -> "SharedParquet":
-        """With a path that does not depend on the working directory."""
-        return SharedParquet(Path(self.path).absolute(), tuple(self.columns))
+@features_of.register(SharedParquet)
+class _SharedFeatures(FrameFeatures):
+    """The file is read here for the plan, and again by each worker."""
+
+    def __init__(self, file: SharedParquet) -> None:
+        # Workers may have another working directory.
+        self._file = Path(file.path).absolute(), list(file.columns)
+        super().__init__(_read(*self._file))
+
+    def for_workers(self) -> Any:
+        return _ReadOnArrival(*self._file, digest_of_data(self.values))
 
 
 @dataclass(frozen=True)
-class Stamped:
-    """A shared file, and the digest of what it held when the plan was made."""
+class _ReadOnArrival:
+    """Unpickles as the file's content, which must still have the digest that the plan saw."""
 
-    source: SharedParquet
+    path: Path
+    columns: list[str]
     digest: str
 
-    def read(self) -> pd.DataFrame:
-        try:
-            X = self.source.read()
-        except InputError as error:
-            raise WorkerError(f"A worker needs the shared file. {error}") from None
-        if digest_of_data(X) != self.digest:
-            raise WorkerError(
-                f"A worker finds other data in {self.source.path} than the plan was made from. "
-                "Leave the file as it is during a run."
-            )
-        return X
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _read_on_worker, (self.path, self.columns, self.digest)
+
+
+def _read(path: Path, columns: list[str]) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path, columns=columns)
+    except (OSError, ValueError) as error:
+        raise InputError(f"X cannot be read from {path}: {error!s:.200}") from error
+
+
+def _read_on_worker(path: Path, columns: list[str], digest: str) -> pd.DataFrame:
+    try:
+        X = _read(path, columns)
+    except InputError as error:
+        raise WorkerError(f"A worker needs the shared file. {error}") from None
+    if digest_of_data(X) != digest:
+        raise WorkerError(
+            f"A worker finds other data in {path} than the plan was made from. "
+            "Leave the file as it is during a run."
+        )
+    return X

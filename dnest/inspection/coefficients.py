@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dnest.data.features import features_of
 from dnest.data.rows import Array, Rows
 from dnest.inspection.lineage import MIXED, Lineage, follow
 from dnest.procedure.estimators.traits import steps, takes_pairwise
@@ -37,9 +38,9 @@ def read_features(model: Any, X: Any) -> Reading | None:
     """None if X has no columns."""
     if isinstance(model, RowParamsEstimator):
         model = unwrapped(model)
-    if len(getattr(X, "shape", ())) != 2 or takes_pairwise(model):
+    if len(shape := features_of(X).shape) != 2 or takes_pairwise(model):
         return None
-    return _read(*_last_step(model, Lineage.of(X.shape[1])))
+    return _read(*_last_step(model, Lineage.of(shape[1])))
 
 
 def _last_step(model: Any, columns: Lineage) -> tuple[Any, Lineage]:

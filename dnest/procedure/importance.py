@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from dnest.data.features import Features
 from dnest.errors import InputError
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits.arguments import check_count
@@ -25,13 +23,15 @@ class Shuffles:
     seed: int
 
 
-def check_importance(procedure: Any, X: Any, design: Design, pairwise: bool) -> Shuffles | None:
+def check_importance(
+    procedure: Any, X: Features, design: Design, pairwise: bool
+) -> Shuffles | None:
     if procedure.importance is False or procedure.importance is None:
         return None
     count = _SHUFFLES if procedure.importance is True else procedure.importance
     check_count("importance", count, 1, " (the shuffles of each feature), True or False")
-    if pairwise or not isinstance(X, np.ndarray | pd.DataFrame) or X.ndim != 2:
-        given = "a kernel or distance matrix" if pairwise else f"a {type(X).__name__}"
+    if pairwise or not X.is_dense_table:
+        given = "a kernel or distance matrix" if pairwise else f"a {type(X.values).__name__}"
         raise InputError(
             f"importance shuffles the columns of a dense table of features, but X is {given}. "
             "Give a frame or a 2-D array, or leave importance out."

@@ -66,7 +66,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         pairwise,
         procedure.seed,
         adjusting,
-        check_importance(procedure, data.dataset.X, design, pairwise),
+        check_importance(procedure, data.features, design, pairwise),
         search.about(candidates),
         entries,
         {},

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.dataset import Dataset
+from dnest.data.features import features_of
 from dnest.data.rows import Array
 from dnest.graph.nodes.node_results import Evaluation, Pooled
 from dnest.procedure.metrics.costs import Costs
@@ -40,7 +41,7 @@ class Evidence:
         return cls(
             Truth.of(data, study.task),
             data.per_row.get("groups"),
-            data.X.columns if isinstance(data.X, pd.DataFrame) else None,
+            features_of(data.X).names,
             getattr(data.y, "columns", None),
             _digests_of(data.X),
             {name: _definition(entry, study) for name, entry in study.scoring.items()},

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dnest.data.features import feature_names
 from dnest.data.rows import Array
 from dnest.errors import warn
 from dnest.inspection.coefficients import Reading
@@ -34,7 +35,7 @@ def _summarize(
     readings: Sequence[Reading], names: pd.Index | None, target_names: Sequence[Any] | None
 ) -> tuple[pd.DataFrame, dict[str, float] | None]:
     n = readings[0].n_features
-    originals = [f"x{i}" for i in range(n)] if names is None else list(map(str, names.tolist()))
+    originals = feature_names(names, n)
     derived = sorted({key for one in readings for key in one.derived})
     places = {key: n + i for i, key in enumerate(derived)}
     kept = np.zeros(n + len(derived))

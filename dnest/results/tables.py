@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dnest.data.features import feature_names
 from dnest.data.rows import Array
 from dnest.graph.nodes.node_results import Evaluation, Pooled
 from dnest.graph.user_code.environment import Failure
@@ -75,7 +76,7 @@ def importance(study: Study, blocks: Sequence[Array], names: pd.Index | None) ->
         )
     outer, values = study.design.outer, np.concatenate(blocks)
     n = len(values) // len(outer)
-    features = [f"x{i}" for i in range(n)] if names is None else list(map(str, names))
+    features = feature_names(names, n)
     return pd.DataFrame(
         {
             "repeat": np.repeat([split.repeat for split in outer], n),

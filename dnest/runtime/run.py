@@ -8,7 +8,7 @@ from typing import Any
 from dask.task_spec import DataNode, Task, TaskRef
 
 from dnest.data.dataset import Dataset
-from dnest.data.shared import SharedParquet
+from dnest.data.features import Features, features_of
 from dnest.graph.keys import Graph, Key
 from dnest.graph.kinds import DATA, kind_of
 from dnest.graph.optimize.fused import fused_in
@@ -30,7 +30,7 @@ class Workload:
     estimators: Sequence[Any]
     # Whether all code is known to be safe in threads, and not to crash its process.
     trusted: bool
-    source: SharedParquet | None = None
+    features: Features
 
     def of_graph(self, graph: Graph) -> "Workload":
         """With the data that this graph holds, which its user may have replaced."""
@@ -38,7 +38,7 @@ class Workload:
         dataset = next(held, None)
         if dataset is self.dataset or not isinstance(dataset, Dataset):
             return self
-        return replace(self, dataset=dataset, source=None)
+        return replace(self, dataset=dataset, features=features_of(dataset.X))
 
 
 class _ThisThread(threading.local):

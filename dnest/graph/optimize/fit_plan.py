@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from dnest.data.features import features_of
 from dnest.graph.nodes.scoring import method_for
 from dnest.graph.nodes.sweeping import Members, Variants
 from dnest.graph.optimize.merge import Leaf, Merger, Step, frozen
@@ -82,7 +82,7 @@ def plan_fits(study: Study, X: Any) -> FitPlan:
     units = [
         unit
         for group in _groups(leaves, Sweep)
-        for unit in _units(group, study, shape, sparse.issparse(X))
+        for unit in _units(group, study, shape, features_of(X).is_sparse)
     ]
     steps = _needed(units, list(merger.steps.values()))
     common = leaves[0].source if _only_the_last_step_varies(study.candidates, leaves[0]) else None
@@ -202,7 +202,7 @@ def _shortened(unit: Sweeping, estimator: Any, shape: tuple[int, int] | None) ->
 
 def _shape_of_parts(study: Study, X: Any) -> tuple[int, int] | None:
     """The shape of an inner training set, if X is dense and every such set is made of parts."""
-    dense = isinstance(X, np.ndarray | pd.DataFrame) and X.ndim == 2
+    dense = features_of(X).is_dense_table
     whole = all(by_round[0] == rows for rows, by_round in study.rounds_train_on.items())
     if dense and whole and not study.pairwise and _inner_folds_tile(study.design):
         return len(study.design.branches[0].inner[0].train), X.shape[1]

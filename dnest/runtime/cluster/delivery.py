@@ -8,14 +8,12 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from distributed import Client, WorkerPlugin, get_worker
 
-from dnest.data.digest import digest_of_data
-from dnest.data.shared import Stamped
 from dnest.errors import WorkerError
 from dnest.runtime.local.mapping import Image, Spans, read_image
 from dnest.runtime.run import Workload
@@ -47,9 +45,7 @@ def _collect(name: str, spans: Spans) -> Any:
 
 @contextmanager
 def delivered(client: Client, work: Workload) -> Iterator[Delivered]:
-    dataset = work.dataset
-    if work.source is not None:
-        dataset = replace(dataset, X=Stamped(work.source, digest_of_data(dataset.X)))
+    dataset = work.dataset.with_features(work.features.for_workers())
     image, name = shipping(Image, dataset), f"dnest-data-{uuid.uuid4().hex}"
     plugins, offset = [], 0
     try:

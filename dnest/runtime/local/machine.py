@@ -1,6 +1,5 @@
 """Running a graph on this machine, with Dask's local scheduler and no open port."""
 
-import math
 import sys
 import tempfile
 import threading
@@ -13,6 +12,7 @@ from typing import Any
 
 from dask.local import get_sync
 
+from dnest.data.features import features_of
 from dnest.graph.keys import Key
 from dnest.runtime.local.lanes import Lanes, start
 from dnest.runtime.local.mapping import MappedDataset
@@ -67,7 +67,7 @@ class _Machine:
         threads, n_tasks = self._lanes.count(run.run_here), run.n_tasks
         busy, begin = float(threads), time.perf_counter()
         X = run.work.dataset.X
-        enough = _BUSY_IF_LARGE if _cells(X) > _LARGE_CELLS else _BUSY
+        enough = _BUSY_IF_LARGE if features_of(X).n_cells > _LARGE_CELLS else _BUSY
         while True:
             wall, cpu = time.perf_counter(), time.process_time()
             yield
@@ -129,7 +129,3 @@ def _quick_handover() -> Iterator[None]:
         yield
     finally:
         sys.setswitchinterval(before)
-
-
-def _cells(X: Any) -> int:
-    return int(X.nnz) if hasattr(X, "nnz") else math.prod(getattr(X, "shape", (0,)))

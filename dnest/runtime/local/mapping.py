@@ -12,7 +12,6 @@ from typing import Any
 import cloudpickle
 
 from dnest.data.dataset import Dataset
-from dnest.data.shared import Stamped
 
 _ALIGNMENT = 64
 Spans = tuple[tuple[int, int], ...]
@@ -70,5 +69,4 @@ def read_image(path: Path, spans: Spans) -> MappedDataset:
     bytes(mapped[:: mmap.PAGESIZE])
     skeleton, *buffers = (mapped[start:end] for start, end in spans)
     dataset = pickle.loads(skeleton, buffers=buffers)
-    X = dataset.X.read() if isinstance(dataset.X, Stamped) else dataset.X
-    return MappedDataset(X, dataset.y, dataset.per_row, path=path, spans=list(spans))
+    return MappedDataset(dataset.X, dataset.y, dataset.per_row, path=path, spans=list(spans))
