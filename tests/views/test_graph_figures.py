@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from cli_cases import QUICK, command_in, saved, visits
 from dask.utils import key_split
-from dnest.views.graph.kinds import LEAK
+from dnest.views.graph.style import LEAK
 from matplotlib.image import imread
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import KFold
