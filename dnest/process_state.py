@@ -51,7 +51,7 @@ class _InCollectingThread(type):
 
 
 class _AnyCollected(Warning, metaclass=_InCollectingThread):
-    """As the category of a filter, it matches every warning of a collecting thread, and no other."""
+    """As the category of a filter, it matches the warnings of collecting threads alone."""
 
 
 @contextmanager

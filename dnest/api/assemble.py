@@ -11,9 +11,9 @@ from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.errors import warn
 from dnest.graph.nodes.node_results import Evaluation, Fit, Selection
-from dnest.graph.user_code.environment import Caught
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.study import Study
+from dnest.process_state import Caught
 from dnest.results import tables
 from dnest.results.choices import describe_choices
 from dnest.results.evidence import Evidence

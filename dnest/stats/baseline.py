@@ -1,6 +1,5 @@
 """A model without skill on the same outer folds, and the run's paired difference from it."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from dnest.procedure.metrics.ranking import Auc
 from dnest.procedure.splits.design import Design
 from dnest.procedure.study import Study
 from dnest.procedure.tasks.target import Truth
+from dnest.process_state import collected_warnings
 from dnest.stats.differences import Difference, paired, tested
 from dnest.stats.scores import HeldOut, score
 
@@ -32,8 +32,7 @@ def against_baseline(
         if np.isnan(pooled[m].estimate):
             continue
         try:
-            with warnings.catch_warnings(), np.errstate(all="ignore"):
-                warnings.simplefilter("ignore")
+            with collected_warnings(), np.errstate(all="ignore"):
                 targets, constants, in_words = baseline.predict(metric, study.design)
                 folds = _folds(metric, study.design, targets, constants)
                 theirs = score(metric, folds, study.pooling)

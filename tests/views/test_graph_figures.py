@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from cli_cases import QUICK, command_in, saved, visits
 from dask.utils import key_split
-from dnest.views.graph.style import LEAK
 from matplotlib.image import imread
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.model_selection import KFold
@@ -21,6 +20,7 @@ from test_graph_page import AWKWARD, X, awkward_plan, edges, feed, key_of, make_
 import dnest
 from dnest.graph.keys import label_of
 from dnest.views import graph as drawing
+from dnest.views.graph.style import LEAK
 from dnest.views.summary import number
 
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz's dot on the PATH")

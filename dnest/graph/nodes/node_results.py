@@ -7,7 +7,7 @@ from typing import Any
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array, Rows
-from dnest.graph.user_code.environment import Caught, Environment, Failure
+from dnest.graph.user_code.environment import Environment, Failure
 from dnest.procedure.adjusting.arguments import Adjusting, Labels
 from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.metrics.base import Metric, Pooling
@@ -16,6 +16,7 @@ from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.space import Point
 from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.target import Truth
+from dnest.process_state import Caught
 
 
 @dataclass(frozen=True, eq=False, repr=False)

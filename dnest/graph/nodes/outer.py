@@ -98,8 +98,19 @@ def _measure(
         _keep(method, fitted, test, truth, responses)
     used, sums = measure(metric, fitted, test, truth, responses)
     if np.isnan(sums).any():
-        raise ValueError(f"{metric.name} is NaN, and no fold may be dropped")
+        raise ValueError(
+            f"{metric.name} is NaN{_about(responses.get(str(used)))}. No fold may be dropped."
+        )
     return used, sums
+
+
+def _about(predictions: Any) -> str:
+    """What most often explains a NaN, such as a deviance of predictions below zero."""
+    if not isinstance(predictions, np.ndarray) or predictions.dtype.kind != "f":
+        return ""
+    if missing := np.count_nonzero(np.isnan(predictions)):
+        return f", as are {missing:,} of the predictions"
+    return f" for these predictions, which run from {predictions.min():g} to {predictions.max():g}"
 
 
 def _keep(method: str, fitted: Fit, test: Dataset, truth: Truth, responses: dict[str, Any]) -> None:

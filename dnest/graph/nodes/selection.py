@@ -11,9 +11,10 @@ from dnest.data.rows import Array
 from dnest.errors import FitError
 from dnest.graph.nodes.adjustment import sums_at_own_thresholds
 from dnest.graph.nodes.node_results import Context, Proposal, Scores, Selection, Tuning
-from dnest.graph.user_code.environment import Caught, Failure
+from dnest.graph.user_code.environment import Failure
 from dnest.graph.user_code.required import must_succeed
 from dnest.procedure.rules import InnerScores
+from dnest.process_state import Caught
 
 
 def propose(context: Context, tuning: Tuning, *given: Scores | Proposal) -> Proposal:

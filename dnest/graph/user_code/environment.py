@@ -1,13 +1,11 @@
 """The conditions that user code runs under, which are the same on every scheduler."""
 
 import errno
-import os
 import sys
 import threading
 import traceback
-import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -16,13 +14,11 @@ import sklearn
 from threadpoolctl import ThreadpoolController
 
 from dnest.graph.user_code import supervision
-
-Caught = tuple[type[Warning], str]
+from dnest.process_state import Caught, SharedSetting, collected_warnings, warning_hook
 
 
 class _ThisThread(threading.local):
     environment: "Environment | None" = None
-    caught: list[Caught] | None = None
     # The exception that the caller was already handling, which is no cause of a fit's errors.
     handled: BaseException | None = None
 
@@ -48,24 +44,24 @@ class Environment:
         try:
             # OpenMP's limit is kept for each thread, whereas BLAS has one for the process.
             openmp = _libraries(len(sys.modules)).select(user_api="openmp").limit(limits=1)
-            with _process.held(), openmp, sklearn.config_context(**self.config):
+            with _one_blas_thread, warning_hook, openmp, sklearn.config_context(**self.config):
                 yield
         finally:
             _thread.environment = before
 
     def call(self, function: Callable[..., Any], *args: Any) -> "Outcome":
         """Run user code. Only a fault of the machine is raised."""
-        before = _thread.caught
-        caught = _thread.caught = []
         _thread.handled = sys.exception()
-        try:
-            with self.applied(), _exclusive if self.exclusive else nullcontext():
-                return Outcome(supervision.current().call(function, *args), None, tuple(caught))
-        except Exception as error:
-            _raise_if_machine_fault(error)
-            return Outcome(None, error, tuple(caught))
-        finally:
-            _thread.caught, _thread.handled = before, None
+        turn = _exclusive if self.exclusive else nullcontext()
+        with collected_warnings() as caught:
+            try:
+                with self.applied(), turn:
+                    return Outcome(supervision.current().call(function, *args), None, tuple(caught))
+            except Exception as error:
+                _raise_if_machine_fault(error)
+                return Outcome(None, error, tuple(caught))
+            finally:
+                _thread.handled = None
 
 
 class Outcome(NamedTuple):
@@ -84,47 +80,9 @@ def _libraries(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _ProcessSettings:
-    """Settings that threads share: the first task in makes them, the last out undoes them."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._undo = ExitStack()
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._make()
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._undo.close()
-
-    def _make(self) -> None:
-        blas = _libraries(len(sys.modules)).select(user_api="blas")
-        self._undo.enter_context(blas.limit(limits=1))
-        # A filter such as "error" would fail a candidate here but not in another process.
-        self._undo.enter_context(warnings.catch_warnings(action="always"))
-        show = warnings.showwarning
-
-        def collect(message: Warning | str, category: type[Warning], *rest: Any) -> None:
-            if _thread.caught is None:
-                show(message, category, *rest)
-            else:
-                _thread.caught.append((category, str(message)))
-
-        warnings.showwarning = collect  # type: ignore[assignment]
-
-
-_process = _ProcessSettings()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_process.__init__)  # type: ignore[misc]
+_one_blas_thread = SharedSetting(
+    lambda: _libraries(len(sys.modules)).select(user_api="blas").limit(limits=1)
+)
 
 
 @dataclass(frozen=True)

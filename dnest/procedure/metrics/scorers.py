@@ -1,7 +1,6 @@
 """scikit-learn scorers, and the user's own, as metrics."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +18,7 @@ from dnest.procedure.metrics.base import Metric, PerFold, fold_sums
 from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.ranking import lacks_classes
 from dnest.procedure.tasks.target import Truth, is_numeric
+from dnest.process_state import collected_warnings
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
@@ -186,8 +186,7 @@ def _rehearse(
     model = _Playback({method: partial(respond, method) for method in methods}, truth.classes)
     weights = {"sample_weight": truth.weights} if truth.weighted else {}
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with collected_warnings():
             scorer(model, None, truth.values.copy(), **weights)
     except Exception as error:
         return error

@@ -1,7 +1,6 @@
 """Rounds that an Optuna sampler fills. It is told the history anew in each, and keeps nothing."""
 
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
@@ -13,6 +12,7 @@ from dnest.data.rows import Array
 from dnest.procedure.searches.rounds import Rounds
 from dnest.procedure.searches.space import Grid, Point, Space, is_distribution
 from dnest.procedure.seeds import derive_seed
+from dnest.process_state import collected_warnings
 
 _TAIL = 1e-4  # of a distribution, left out at each end because it may be unbounded
 _MOST_REPEATS = 20  # proposals of a known point, after which a random one fills the slot
@@ -37,7 +37,7 @@ class Bayes(Rounds):
         super().__init__(space, first, [len(first), *sizes[1:]])
 
     def new_sampler(self, seed: int) -> Any:
-        with warnings.catch_warnings(action="ignore"):
+        with collected_warnings():
             return self.sampler(seed=seed)
 
     def rehearse(self, n_trials: int, sign: int) -> list[Point]:
@@ -45,7 +45,7 @@ class Bayes(Rounds):
         rng = np.random.default_rng(self.seed)
         points = sorted(self._random(rng) for _ in range(n_trials))
         history = [(point, float(sign * rank)) for rank, point in enumerate(points)]
-        with warnings.catch_warnings(action="ignore"):
+        with collected_warnings():
             study = self._study(history, self.seed)
             return [self._ask(study.ask()) for _ in range(_REHEARSED)]
 

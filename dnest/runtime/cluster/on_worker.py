@@ -1,6 +1,5 @@
 """What a cluster's worker does with a task."""
 
-import multiprocessing
 import tempfile
 import threading
 import zlib
@@ -73,7 +72,6 @@ def _guard(worker: Any, values: Mapping[Any, Any]) -> WorkerProcess:
     """This thread's own process. The data's plugin ends it when the run is over."""
     guards = vars(worker).setdefault("dnest_guards", {})
     if threading.get_ident() not in guards:
-        multiprocessing.current_process().daemon = False  # or it might not have children
         scratch = Path(tempfile.mkdtemp(prefix="dnest-", dir=worker.local_directory))
         data = [value for value in values.values() if isinstance(value, MappedDataset)]
         guards[threading.get_ident()] = WorkerProcess(scratch, data)

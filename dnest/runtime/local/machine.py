@@ -14,6 +14,7 @@ from dask.local import get_sync
 
 from dnest.data.features import features_of
 from dnest.graph.keys import Key
+from dnest.process_state import SharedSetting
 from dnest.runtime.local.lanes import Lanes, start
 from dnest.runtime.local.mapping import MappedDataset
 from dnest.runtime.run import Run
@@ -35,7 +36,7 @@ def run_locally(run: Run, scheduler: str | None, cores: int) -> Any:
     with (
         tempfile.TemporaryDirectory(prefix="dnest-", ignore_cleanup_errors=True) as scratch,
         work.environment.applied(),
-        _quick_handover(),
+        _handover,
         closing(_Machine(run, cores, Path(scratch))) as machine,
     ):
         return machine.run(scheduler)
@@ -129,3 +130,6 @@ def _quick_handover() -> Iterator[None]:
         yield
     finally:
         sys.setswitchinterval(before)
+
+
+_handover = SharedSetting(_quick_handover)

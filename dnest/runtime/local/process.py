@@ -5,6 +5,7 @@ It needs no `__main__` guard, and does not outlive its parent.
 
 import gc
 import mmap
+import multiprocessing
 import os
 import re
 import shutil
@@ -25,6 +26,7 @@ from dnest.errors import WorkerError
 from dnest.graph.keys import Key, describe
 from dnest.graph.kinds import Role, kind_of
 from dnest.graph.user_code.supervision import Abandoned, Supervisor, supervised
+from dnest.process_state import SharedSetting
 from dnest.runtime.shipping import pack, unpack, unpack_result
 from dnest.runtime.store.frames import frame, unframe
 
@@ -57,7 +59,7 @@ class WorkerProcess:
         That must be its first call: loky restarts a process whose memory grows much after that.
         """
         message = pack(self._needed)
-        with self._lock, _interrupts_blocked():
+        with self._lock, _interrupts_blocked(), _may_have_children:
             if self._killed:
                 raise WorkerError("The run has ended.")
             self._executor = loky.ProcessPoolExecutor(
@@ -135,6 +137,20 @@ def _interrupts_blocked() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def _no_daemon() -> Iterator[None]:
+    """A cluster's worker is a daemon process, and those may not start others."""
+    process = multiprocessing.current_process()
+    before, process.daemon = process.daemon, False
+    try:
+        yield
+    finally:
+        process.daemon = before
+
+
+_may_have_children = SharedSetting(_no_daemon)
 
 
 def in_bunches(send: Callable[[list[tuple[Key, Any]]], object]) -> Report:

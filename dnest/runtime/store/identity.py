@@ -151,6 +151,11 @@ def _fixed(study: Study, dataset: Dataset) -> dict[str, Any]:
             len(candidates),
             candidates.rounds and candidates.rounds.sizes,
         ),
+        # A record names its candidate by position, and would be shown under the new settings.
+        "the candidates of param_grid": (
+            candidates.description,
+            [[(k, as_list(v)) for k, v in recipe.params.items()] for recipe in candidates.recipes],
+        ),
         "the choice of metrics": [(m.name, type(m), m.methods) for m in study.metrics],
         "threshold": adjusting and adjusting.threshold and adjusting.threshold.name,
         "calibration": adjusting and adjusting.calibration,

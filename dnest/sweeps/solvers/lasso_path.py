@@ -16,7 +16,7 @@ import sklearn
 from sklearn.linear_model import enet_path
 
 from dnest.data.rows import Array
-from dnest.sweeps.solvers.convergence_warnings import stopping_early
+from dnest.process_state import collected_warnings
 from dnest.sweeps.solvers.lapack import solve_definite
 
 _PASSES = 12  # of coordinate descent, between Newton steps
@@ -242,7 +242,7 @@ def _descend(
 ) -> tuple[Array, float]:
     """Some passes of scikit-learn's coordinate descent, and the duality gap after them."""
     # With the Gram matrix given, X is read only for its shape and y only for its norm.
-    with stopping_early():
+    with collected_warnings():  # it is stopped short on purpose
         _, coefs, gaps = enet_path(
             np.empty((1, len(Xy)), gram.dtype),
             np.array([yy**0.5], gram.dtype),

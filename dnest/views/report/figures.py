@@ -10,6 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from dnest.errors import warn
+from dnest.process_state import warning_hook
 from dnest.views.finished import Finished
 from dnest.views.plots import draw, kinds_for
 from dnest.views.plots.canvas import WIDE, NothingToPlot
@@ -27,7 +28,7 @@ class Embedded(NamedTuple):
 
 def figures(result: Finished) -> dict[str, Embedded]:
     found, faults = {}, []
-    with _SETTINGS_IN_USE, matplotlib.rc_context(_settings()), warnings.catch_warnings():
+    with _SETTINGS_IN_USE, matplotlib.rc_context(_settings()), warning_hook:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
         for kind in kinds_for(result):
             try:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon, Rectangle
 from matplotlib.path import Path
 
+from dnest.process_state import warning_hook
 from dnest.views.graph import style
 from dnest.views.graph.figure.layout import (
     BOX_HEIGHT,
@@ -34,7 +35,7 @@ _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}
 
 
 def as_picture(scene: Scene, title: str, notes: list[str], kind: str) -> bytes:
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    with matplotlib.rc_context(), warning_hook:
         if kind == "svg":  # its reader's fonts draw the text
             warnings.filterwarnings("ignore", "Glyph .* missing from")
         matplotlib.rcdefaults()
