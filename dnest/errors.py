@@ -5,11 +5,64 @@ import inspect
 import itertools
 import traceback
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+
+class Arg(str):
+    """The words of a message that name an argument, or a part of Python's interface.
+
+    They are `text` if that is given, and otherwise the name. `value` is the one that is advised.
+    """
+
+    name: str
+    value: Any
+
+    def __new__(cls, name: str, text: str | None = None, value: Any = None) -> Self:
+        self = super().__new__(cls, name if text is None else text)
+        self.name, self.value = name, value
+        return self
+
+
+class Message(str):
+    """Text that keeps its `Arg` parts apart, so that another interface can use its own words.
+
+    A message or an exception among the parts keeps its own parts. An f-string would lose them.
+    """
+
+    parts: list[str]
+
+    def __new__(cls, *parts: object) -> Self:
+        flat: list[str] = []
+        for part in parts:
+            if isinstance(part, DnestError | Warning) and len(part.args) == 1:
+                part = part.args[0] if isinstance(part.args[0], Message) else part
+            if isinstance(part, Message):
+                flat += part.parts
+            else:
+                flat.append(part if isinstance(part, Arg) else str(part))
+        self = super().__new__(cls, "".join(flat))
+        self.parts = flat
+        return self
+
+    def worded(self, word: Callable[[Arg], str]) -> "Message":
+        return Message(*(word(part) if isinstance(part, Arg) else part for part in self.parts))
+
+    def naming(self, name: str, instead: str) -> "Message":
+        """For a check of the argument `name` that was applied to another one."""
+        return self.worded(lambda arg: instead if arg.name == name else arg)
 
 
 class DnestError(Exception):
-    """Base class of everything that dnest refuses."""
+    """Base class of everything that dnest refuses. It takes the parts of a `Message`."""
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(Message(*parts))
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """The names that the message marks, in order."""
+        return tuple(part.name for part in Message(self).parts if isinstance(part, Arg))
 
 
 class InputError(DnestError, ValueError):
@@ -51,6 +104,10 @@ def warn(message: str, category: type[Warning] = DnestWarning) -> None:
     )
     inside = itertools.takewhile(lambda name: name.startswith("dnest."), modules)
     warnings.warn(message, category, stacklevel=1 + len(list(inside)))
+
+
+def joined(separator: str, messages: Iterable[str]) -> Message:
+    return Message(*[part for message in messages for part in (separator, message)][1:])
 
 
 def suggest(word: object, known: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dnest.api.result import Result
 from dnest.api.setup import Setup
-from dnest.errors import warn
+from dnest.errors import Arg, Message, warn
 from dnest.graph.nodes.node_results import Evaluation, Fit, Selection
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.study import Study
@@ -137,7 +137,9 @@ def _announce(result: Result, caught: list[Caught]) -> None:
     for category, text in caught:
         by_category.setdefault(category, []).append(text)
     for category, texts in by_category.items():
-        message = f"{texts[0]} ({len(texts):,} such warnings; see result.warnings.)"
+        message = Message(
+            f"{texts[0]} ({len(texts):,} such warnings; see ", Arg("result.warnings"), ".)"
+        )
         # Not every category can be made from a message alone.
         plain = next(
             c for c in category.__mro__ if "__init__" not in vars(c) or c.__module__ == "builtins"

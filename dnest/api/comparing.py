@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.api.result import Result, load
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError, Message
 from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics.base import Metric
 from dnest.results.stored import Stored
@@ -19,8 +19,14 @@ _ADVICE = {
     "y": "Run both on the same target, with the rows in the same order.",
     "sample_weight": "Run both with the same weights.",
     "groups": "Run both with the same groups.",
-    "outer folds": "Run both with the same outer, repeats, seed and stratify, or with fold_ids.",
-    "X": "If they are other features of the same rows, pass same_features=False.",
+    "outer folds": Message(
+        "Run both with the same outer, repeats, seed and stratify, or with ", Arg("fold_ids"), "."
+    ),
+    "X": Message(
+        "If they are other features of the same rows, ",
+        Arg("same_features", "pass same_features=False"),
+        ".",
+    ),
 }
 
 
@@ -103,8 +109,8 @@ def _refuse_unpaired(names: str, first: Result, second: Result, same_features: b
     differing += ["X"] if other_X and same_features else []
     if differing:
         raise InputError(
-            f"{start}: their data or folds differ, in {' and '.join(differing)}. "
-            f"{_ADVICE[differing[0]]}"
+            f"{start}: their data or folds differ, in {' and '.join(differing)}. ",
+            _ADVICE[differing[0]],
         )
     tables = first.predictions, second.predictions
     labelled = not any(table["id"].equals(table["row"]) for table in tables)
@@ -119,7 +125,11 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
     if len({one.pooling for one in stored.values()}) > 1:
         raise InputError(
             "The runs differ in pooling, so their estimates do not measure the same thing. Run "
-            'all with pooling="rows", or all with pooling="folds".'
+            "all with ",
+            Arg("pooling", 'pooling="rows"', "rows"),
+            ", or all with ",
+            Arg("pooling", 'pooling="folds"', "folds"),
+            ".",
         )
     owners = [one for one in stored.values() if one.is_own(entry)]
     meanings = {repr(one.result.about["scoring"][entry]) for one in owners}
@@ -135,7 +145,9 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
             return {name: one.score(one.metric(label, metric)) for name, one in stored.items()}
         raise InputError(
             f"The runs give the name {entry!r} to different metrics. Pass the one to compare by "
-            "as metric=."
+            "as ",
+            Arg("metric", "metric="),
+            ".",
         )
     scores = {}
     for name, one in stored.items():
@@ -147,7 +159,7 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
                     one.metric(label, owners[0].meaning(entry) if owners else entry)
                 )
         except InputError as error:
-            raise InputError(f"The run {name!r} cannot be scored. {error}") from error
+            raise InputError(f"The run {name!r} cannot be scored. ", error) from error
     return scores
 
 

@@ -120,7 +120,7 @@ class Nulls:
         try:
             return redrawn(self.study, self.procedure, self.permuter.permuted(self.setup.data, p))
         except InputError as error:
-            raise InputError(f"Under permutation {p} of y: {error}") from error
+            raise InputError(f"Under permutation {p} of y: ", error) from error
 
     def _together(self) -> int:
         """How many permutations a sweep fits at once; 0 if each is fitted alone."""

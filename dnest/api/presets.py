@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dnest.errors import InputError, suggest
+from dnest.errors import Arg, InputError, suggest
 from dnest.models.encoder import TableEncoder, table_shape
 from dnest.models.linear import RelativeElasticNet, RelativeLogistic, RelativePoisson
 from dnest.models.svm import RelativeSVC, RelativeSVR
@@ -196,8 +196,9 @@ def _name(model: Any, task: str) -> str:
     tasks, why = _LIMITS.get(name, ([*TASKS], ""))
     if task not in tasks:
         raise InputError(
-            f"The preset {name!r} does not suit the task {task!r}: it {why}. Use the task "
-            f"{tasks[0]!r}, or another model, such as {TASKS[task].default_preset!r}."
+            f"The preset {name!r} does not suit the task {task!r}: it {why}. Use ",
+            Arg("task", f"the task {tasks[0]!r}", tasks[0]),
+            f", or another model, such as {TASKS[task].default_preset!r}.",
         )
     return name
 

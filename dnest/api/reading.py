@@ -1,21 +1,15 @@
 """The command line's file readers, for use from Python."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
 from dnest.data import files
-from dnest.errors import InputError
-
-_FLAG = re.compile(
-    "--({})".format("|".join(f.name.replace("_", "-") for f in fields(files.Reading)))
-)
+from dnest.errors import Arg, InputError, Message
 
 
 def read_table(
@@ -77,9 +71,9 @@ def read_table(
         )
         table = files.read_table(_path("path", path), reading)
     except InputError as error:
-        raise InputError(_with_keywords(str(error))) from None
+        raise InputError(_with_keywords(error)) from None
     if table.notes and not quiet:
-        print(_with_keywords("\n".join(table.notes)), file=sys.stderr)
+        print(*map(_with_keywords, table.notes), sep="\n", file=sys.stderr)
     return table.frame.set_index(list(table.row_names)) if table.row_names else table.frame
 
 
@@ -95,6 +89,6 @@ def _words(given: Any) -> tuple[str, ...] | None:
     return tuple(map(str, given if pd.api.types.is_list_like(given) else [given]))
 
 
-def _with_keywords(message: str) -> str:
+def _with_keywords(message: object) -> str:
     """The readers name their options as flags."""
-    return _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", message)
+    return Message(message).worded(lambda arg: Arg(arg.name, f"`{arg.name}`"))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from dnest.errors import Arg, Message
 from dnest.results import saving
 from dnest.results.rescoring import rescore
 from dnest.results.stored import LiveMetrics
@@ -158,19 +159,25 @@ class Result:
         if self.failures.empty:
             return None
         first = self.failures.iloc[0]
-        return (
-            f"{self.failures.candidate.nunique():,} of {len(self.candidates):,} candidates failed "
-            f"in {len(self.failures):,} inner fits and could not win there; see result.failures. "
-            f"The first cause, for {first.params}: {first.error.splitlines()[0]}"
+        return Message(
+            f"{self.failures.candidate.nunique():,} of {len(self.candidates):,} candidates "
+            f"failed in {len(self.failures):,} inner fits and could not win there; see ",
+            Arg("result.failures"),
+            f". The first cause, for {first.params}: {first.error.splitlines()[0]}",
         )
 
     def __repr__(self) -> str:
-        notes = [note] if (note := self.failure_note()) else []
-        if not self.warnings.empty:
-            counts = self.warnings.category.value_counts()
-            listed = ", ".join(f"{n:,} {category}" for category, n in counts.items())
-            notes.append(f"Fits gave warnings ({listed}); see result.warnings.")
-        return summarize(self, notes)
+        return summarize(self, notes_on_fits(self))
+
+
+def notes_on_fits(result: Result) -> list[str]:
+    """The summary's paragraphs on failures and warnings."""
+    notes = [note] if (note := result.failure_note()) else []
+    if not result.warnings.empty:
+        counts = result.warnings.category.value_counts()
+        listed = ", ".join(f"{n:,} {category}" for category, n in counts.items())
+        notes.append(Message(f"Fits gave warnings ({listed}); see ", Arg("result.warnings"), "."))
+    return notes
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

@@ -91,6 +91,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("--by", "COL+", "score each subgroup of these columns apart"),
         ("--data", "FILE", "the table that holds them (default: the run's)"),
     )
+    _add_reading_flags(report)
 
     predict = command("predict", "apply a saved run's final model to new rows")
     predict.add_argument("folder", metavar="DIR", help="the --out of a run that you trust")

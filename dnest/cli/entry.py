@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from dnest.cli.arguments import build_parser
 from dnest.cli.output import console
+from dnest.cli.output.wording import in_flags
 from dnest.errors import DnestError
 
 REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
@@ -46,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _message(error: Exception) -> str:
     if isinstance(error, DnestError):
-        return console.in_flags(str(error).partition("Traceback (most recent")[0].strip())
+        return in_flags(error).partition("Traceback (most recent")[0].strip()
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError):

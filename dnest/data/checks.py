@@ -12,7 +12,7 @@ from dnest.data.dataset import Dataset, n_rows
 from dnest.data.features import Features, features_of
 from dnest.data.fit_params import check_fit_params
 from dnest.data.rows import Array
-from dnest.errors import InputError, some
+from dnest.errors import Arg, InputError, some
 
 # What glum, XGBoost and LightGBM call the value that is added to each row's raw prediction.
 OFFSETS = ("offset", "base_margin", "init_score")
@@ -49,7 +49,7 @@ def check_data(
     X = features.values
     n = _length("X", X)
     if n < 3:
-        raise InputError(f"X has {n} rows; nested cross-validation needs at least 3.")
+        raise InputError(Arg("X"), f" has {n} rows; nested cross-validation needs at least 3.")
     row_params = _check_row_params(row_params)
     vectors = {
         "groups": groups,
@@ -184,9 +184,10 @@ def _vector(name: str, values: Any) -> pd.Series:
 def _refuse_rows(name: str, fault: str, bad: Array) -> None:
     if bad.any():
         raise InputError(
-            f"{name} is {fault} in {bad.sum():,} of {len(bad):,} rows (positions "
-            f"{some(np.flatnonzero(bad)[:5])}{', ...' if bad.sum() > 5 else ''}). "
-            "Correct those rows, or drop them from every argument."
+            Arg(name),
+            f" is {fault} in {bad.sum():,} of {len(bad):,} rows (positions "
+            f"{some(np.flatnonzero(bad)[:5])}{', ...' if bad.sum() > 5 else ''}). Correct those "
+            "rows, or drop them from every argument.",
         )
 
 
@@ -200,7 +201,7 @@ def _check_weights(column: pd.Series) -> Array:
     _refuse_rows("sample_weight", "infinite", np.isinf(weights))
     _refuse_rows("sample_weight", "negative", weights < 0)
     if not weights.any():
-        raise InputError("sample_weight is zero in every row; some rows must count.")
+        raise InputError(Arg("sample_weight"), " is zero in every row; some rows must count.")
     return weights
 
 
@@ -212,8 +213,9 @@ def _time_ranks(column: pd.Series) -> Array:
         # "10/01/2024" sorts before "9/01/2024", which would train on the future.
         if kind in ("string", "bytes", "mixed", "mixed-integer"):
             raise InputError(
-                f"time holds text ({some(column[:2])}, ...), whose order is not that of time. "
-                "Convert it first, with pandas.to_datetime or pandas.to_numeric."
+                Arg("time"),
+                f" holds text ({some(column[:2])}, ...), whose order is not that of time. "
+                "Convert it first, with pandas.to_datetime or pandas.to_numeric.",
             )
     try:
         return pd.factorize(column, sort=True)[0]

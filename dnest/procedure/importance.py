@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dnest.data.features import Features
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits.arguments import check_count
 from dnest.procedure.splits.design import Design
@@ -33,20 +33,25 @@ def check_importance(
     if pairwise or not X.is_dense_table:
         given = "a kernel or distance matrix" if pairwise else f"a {type(X.values).__name__}"
         raise InputError(
-            f"importance shuffles the columns of a dense table of features, but X is {given}. "
-            "Give a frame or a 2-D array, or leave importance out."
+            Arg("importance"),
+            f" shuffles the columns of a dense table of features, but X is {given}. Give a frame "
+            "or a 2-D array, or leave importance out.",
         )
     if min(len(split.test) for split in design.outer) < 2:
         raise InputError(
-            "importance shuffles features within an outer fold, and one holds a single row. Use "
-            "fewer outer folds."
+            Arg("importance"),
+            " shuffles features within an outer fold, and one holds a single row. Use fewer "
+            "outer folds.",
         )
     n = X.shape[1]
     if (predictions := n * count * len(design.outer)) > procedure.max_fits:
         raise InputError(
-            f"importance needs {predictions:,} rounds of predictions ({n:,} features × {count} "
-            f"shuffles × {len(design.outer):,} folds), over the limit of "
-            f"{procedure.max_fits:,.0f}. See result.features instead, or raise max_fits."
+            Arg("importance"),
+            f" needs {predictions:,} rounds of predictions ({n:,} features × {count} shuffles × "
+            f"{len(design.outer):,} folds), over the limit of {procedure.max_fits:,.0f}. See "
+            "result.features instead, or raise ",
+            Arg("max_fits"),
+            ".",
         )
     size = max(_LEAST_COLUMNS, -(-n // _MOST_BLOCKS))
     blocks = tuple(range(start, min(start + size, n)) for start in range(0, n, size))

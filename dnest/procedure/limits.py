@@ -2,7 +2,7 @@
 
 from sklearn.model_selection import BaseShuffleSplit
 
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure import memory
 from dnest.procedure.study import Procedure
 
@@ -19,16 +19,20 @@ def check_size(procedure: Procedure, candidates: int, outer: int, inner: int, ro
     splits = (outer + procedure.final) * inner
     if splits * candidates > procedure.max_fits:
         raise InputError(
-            f"This plan has {splits * candidates:,} fits ({outer:,} outer folds"
-            f"{' and the final model' * procedure.final} × {inner:,} inner folds × "
+            f"This plan has {splits * candidates:,} fits ({outer:,} outer "
+            f"folds{' and the final model' * procedure.final} × {inner:,} inner folds × "
             f"{candidates:,} candidates), over the limit of {procedure.max_fits:,.0f}. Use a "
-            "smaller grid or fewer folds, or raise max_fits."
+            "smaller grid or fewer folds, or raise ",
+            Arg("max_fits"),
+            ".",
         )
     if splits * rows > procedure.max_fits * _SPLIT_ROWS_PER_FIT:
         raise InputError(
             f"This plan has {splits:,} splits of {rows:,} rows, over the limit of "
             f"{procedure.max_fits * _SPLIT_ROWS_PER_FIT:,.0f} for their product. Use fewer "
-            "folds, or raise max_fits, which raises this limit with it."
+            "folds, or raise ",
+            Arg("max_fits"),
+            ", which raises this limit with it.",
         )
     if (needed := _bytes_needed(procedure, candidates, outer, splits, rows)) > _NEGLIGIBLE_BYTES:
         room, limit = memory.room()

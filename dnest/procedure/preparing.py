@@ -9,7 +9,7 @@ import numpy as np
 from dnest.data.checks import CheckedData
 from dnest.data.dataset import Dataset
 from dnest.data.fit_params import refuse_fitted_models
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.adjusting.arguments import check_adjusting, check_feasible, threshold_entry
 from dnest.procedure.estimators import traits
 from dnest.procedure.estimators.early_stopping import TIME, Stopping
@@ -126,8 +126,9 @@ def _check_stopping(procedure: Procedure, candidates: Candidates) -> None:
     if procedure.early_stopping and not any(t.stopping for t in candidates.templates):
         *_, (_, last) = traits.steps(candidates.templates[0].estimator)
         raise InputError(
-            "early_stopping is for the gradient boosting of scikit-learn, XGBoost or LightGBM as "
-            f"the last step, which here is {type(last).__name__}. Leave it out."
+            Arg("early_stopping"),
+            " is for the gradient boosting of scikit-learn, XGBoost or LightGBM as the last "
+            f"step, which here is {type(last).__name__}. Leave it out.",
         )
 
 
@@ -145,7 +146,9 @@ def _check_options(procedure: Procedure) -> None:
     }
     for name, (holds, wanted) in rules.items():
         if not holds:
-            raise InputError(f"{name} must be {wanted}; received {getattr(procedure, name)!r:.60}.")
+            raise InputError(
+                Arg(name), f" must be {wanted}; received {getattr(procedure, name)!r:.60}."
+            )
 
 
 def _check_pairwise(models: list[Any], data: CheckedData) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.errors import InputError, suggest
+from dnest.errors import Arg, InputError, suggest
 
 TIE = 1e-12
 
@@ -132,8 +132,9 @@ class OneSE:
                 pick(map(key, candidates))
         except (TypeError, KeyError, ValueError) as error:
             raise InputError(
-                f"OneSE cannot order the candidates by simplicity ({error!r}). Give a function "
-                "that returns a number for each candidate's parameters."
+                Arg("dnest.OneSE", "OneSE"),
+                f" cannot order the candidates by simplicity ({error!r}). Give a function that "
+                "returns a number for each candidate's parameters.",
             ) from error
 
     def _check_ends(self, candidates: Sequence[Mapping[str, Any]]) -> None:
@@ -141,19 +142,22 @@ class OneSE:
         stated = isinstance(ends, Mapping) and ends
         if not (stated and all(end in ("high", "low") for end in stated.values())):
             raise InputError(
-                "OneSE must be told which end of a parameter is simple, 'high' or 'low', as in "
-                f"{{'alpha': 'high'}}; received {ends!r:.60}."
+                Arg("dnest.OneSE", "OneSE"),
+                " must be told which end of a parameter is simple, 'high' or 'low', as in "
+                f"{{'alpha': 'high'}}; received {ends!r:.60}.",
             )
         tuned = {name for params in candidates for name in params}
         for name in stated:
             if name not in tuned:
                 raise InputError(
-                    f"OneSE names {name!r}, which is not tuned. {suggest(name, tuned)}"
+                    Arg("dnest.OneSE", "OneSE"),
+                    f" names {name!r}, which is not tuned. {suggest(name, tuned)}",
                 )
             if any(name not in p or isinstance(p[name], str) for p in candidates):
                 raise InputError(
-                    f"OneSE names {name!r}, for which some candidates have no number. Give a "
-                    "function that returns a number for each candidate's parameters."
+                    Arg("dnest.OneSE", "OneSE"),
+                    f" names {name!r}, for which some candidates have no number. Give a function "
+                    "that returns a number for each candidate's parameters.",
                 )
 
 

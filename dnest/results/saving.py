@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 import pandas as pd
 
-from dnest.errors import StoreError, warn
+from dnest.errors import Arg, StoreError, warn
 from dnest.results.notation import from_json, to_json
 from dnest.runtime.files import check_replaceable, checksum_of, write_atomically, writing_to
 from dnest.runtime.seals import is_sealed, sealed
@@ -105,7 +105,8 @@ def check_folder(folder: Path) -> None:
     if not _is_store(folder) and os.path.lexists(folder / MANIFEST):
         raise StoreError(
             f"{folder} holds a saved run but no record of what work that belongs to, and it is "
-            "not overwritten. Use a new folder as the store."
+            "not overwritten. Use a new folder",
+            Arg("store", " as the store."),
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array, Rows
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric, Pooling
@@ -154,8 +154,9 @@ class Stored:
             return definition if isinstance(definition, str) else Costs(definition)
         if (found := self.result._live_metrics.get(name)) is None:
             raise InputError(
-                f"The metric {name!r} is your own, and a saved result holds no code. Pass the "
-                "Loss or scorer itself, or name other metrics."
+                f"The metric {name!r} is your own, and a saved result holds no code. ",
+                Arg("dnest.Loss", "Pass the Loss or scorer itself, or name"),
+                " other metrics.",
             )
         return found
 

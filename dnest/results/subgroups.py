@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 
 MOST_SUBGROUPS = 1_000
 
@@ -19,8 +19,9 @@ def subgroups(
     frame = _as_frame(by)
     if len(frame) != n_rows or not frame.shape[1]:
         raise InputError(
-            f"by has shape {frame.shape}, but the run had {n_rows:,} rows. Give one value for "
-            "each row of the data, in the data's order."
+            Arg("by"),
+            f" has shape {frame.shape}, but the run had {n_rows:,} rows. Give one value for each "
+            "row of the data, in the data's order.",
         )
     _check_order(frame.index, predictions)
     names = [f"by_{name}" if name in taken else name for name in frame.columns]
@@ -31,8 +32,9 @@ def subgroups(
         _, first, codes = np.unique(codes * count + own, return_index=True, return_inverse=True)
     if len(first) > MOST_SUBGROUPS:
         raise InputError(
-            f"by makes {len(first):,} subgroups, over the limit of {MOST_SUBGROUPS:,}. Cut "
-            "continuous values into bands first, as pandas.qcut does."
+            Arg("by"),
+            f" makes {len(first):,} subgroups, over the limit of {MOST_SUBGROUPS:,}. Cut "
+            "continuous values into bands first, as pandas.qcut does.",
         )
     return codes, frame.take(first)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from dask.system import cpu_count
 
-from dnest.errors import InputError, suggest
+from dnest.errors import Arg, InputError, suggest
 from dnest.runtime.local.machine import run_locally
 from dnest.runtime.run import Run
 
@@ -44,8 +44,10 @@ def place_for(scheduler: Any, n_jobs: int | None) -> Iterator[Place]:
     is_address = isinstance(scheduler, str) and ":" in scheduler
     if not (is_address or hasattr(scheduler, "scheduler_address") or hasattr(scheduler, "gather")):
         raise InputError(
-            f"scheduler must be 'sync', 'threads', 'processes', a Client, a cluster or an "
-            f"address; received {scheduler!r:.60}. {suggest(scheduler, _LOCAL)}"
+            Arg("scheduler"),
+            " must be 'sync', 'threads', 'processes'",
+            Arg("Client", ", a Client, a cluster"),
+            f" or an address; received {scheduler!r:.60}. {suggest(scheduler, _LOCAL)}",
         )
     from distributed import Client  # importing it takes most of a second
 
@@ -77,6 +79,7 @@ def count_cores(n_jobs: int | None) -> int:
         n_jobs = -1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(
-            f"n_jobs must be a number of cores, or -1 or None for all; received {n_jobs!r:.60}."
+            Arg("n_jobs"),
+            f" must be a number of cores, or -1 or None for all; received {n_jobs!r:.60}.",
         )
     return int(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))

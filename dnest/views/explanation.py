@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from dnest.errors import Arg, Message
 from dnest.graph.keys import Key, ReadGraph
 from dnest.graph.kinds import kind_of
 from dnest.graph.optimize.fit_plan import FitPlan, Plain, Sweeping
@@ -32,9 +33,8 @@ def explain(explicit: ReadGraph, optimized: ReadGraph, fit_plan: FitPlan) -> str
     ]
     if after["recheck"]:
         lines.append("Where a sweep's tolerance leaves the winner open, contenders get plain fits.")
-    if after["sweep"]:
-        lines.append("Where a sweep declines the data itself, result.declined says so.")
-    return "\n".join(lines)
+    declines = "\nWhere a sweep declines the data itself, result.declined says so."
+    return Message("\n".join(lines), Arg("result.declined", declines) if after["sweep"] else "")
 
 
 def _kinds(keys: Iterable[Key]) -> Counter[str]:

@@ -1,6 +1,5 @@
 """`dnest graph`: a drawing of what a run would do, or of what it did."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,6 @@ from dnest.cli.output.console import say
 from dnest.cli.study.file import study_from
 from dnest.cli.study.preparation import prepare, read_data
 from dnest.views.graph import check_path
-
-_ADVICE = "Give the arguments that made it, or draw without --out."
 
 
 def execute(options: dict[str, Any]) -> str:
@@ -25,10 +22,5 @@ def execute(options: dict[str, Any]) -> str:
         result = dnest.load(study.out)
     elif study.out:
         say(f"{study.out} holds no finished run, so the drawing has no times or scores.")
-    try:
-        plan.visualize(path, optimized=optimized, fold=fold and int(fold), result=result)
-    except dnest.InputError as error:
-        message = re.sub(r"^fold[= ]", "--fold ", str(error))
-        message = re.sub(r"^result\b(.*) Pass a run.*", r"The run in --out\1 " + _ADVICE, message)
-        raise dnest.InputError(message) from None
+    plan.visualize(path, optimized=optimized, fold=fold and int(fold), result=result)
     return f"Drew the graph in {path}" + (f", with the run in {study.out}." if result else ".")

@@ -7,7 +7,7 @@ import pandas as pd
 from dnest.cli.columns.blocks import of_kind, text_columns
 from dnest.cli.columns.roles import Columns
 from dnest.cli.output.answers import as_json
-from dnest.cli.output.console import in_flags
+from dnest.cli.output.wording import in_flags
 from dnest.cli.study.file import study_from
 from dnest.cli.study.preparation import prepare, read_data
 

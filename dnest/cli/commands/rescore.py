@@ -9,6 +9,7 @@ import dnest
 from dnest.cli.columns.subgroups import read_subgroups
 from dnest.cli.output.answers import as_json
 from dnest.cli.output.listing import listing
+from dnest.errors import Message
 
 
 def execute(options: dict[str, Any]) -> str:
@@ -21,7 +22,7 @@ def execute(options: dict[str, Any]) -> str:
     try:
         table = result.rescore(list(dict.fromkeys(filter(None, names))) or None, by)
     except dnest.InputError as error:
-        raise dnest.InputError(_in_flags(str(error))) from error
+        raise dnest.InputError(Message(error).naming("scoring", "--scoring")) from error
     table = table.reset_index() if by is None else table
     if options.get("json"):
         rows = table.astype(object).where(table.notna(), None)
@@ -30,12 +31,6 @@ def execute(options: dict[str, Any]) -> str:
         return listing(table.drop(columns=["combined", "interval"]))
     labels = {name: _labels(table[name]) for name in table.columns[: by.shape[1]]}
     return listing(table.assign(**labels).drop(columns="interval"))
-
-
-def _in_flags(message: str) -> str:
-    first, _, rest = message.partition(" ")
-    rest = rest.replace("Pass the Loss or scorer itself, or name", "With --scoring, name")
-    return f"--{first} {rest}" if first in ("by", "scoring") else f"{first} {rest}"
 
 
 def _labels(column: pd.Series) -> pd.Series:

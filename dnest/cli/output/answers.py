@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 import dnest
+from dnest.api.result import notes_on_fits
 from dnest.cli.columns.blocks import text_columns
-from dnest.cli.output.console import in_flags
+from dnest.cli.output.wording import in_flags
 from dnest.views.finished import mean_importance
+from dnest.views.summary import summarize
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
@@ -40,7 +42,7 @@ def result_as_json(result: dnest.Result, facts: Mapping[str, Any]) -> str:
 
 
 def result_as_text(result: dnest.Result) -> str:
-    return re.sub(r"result\.(failures|warnings)\b", lambda found: in_flags(found[0]), repr(result))
+    return summarize(result, [in_flags(note) for note in notes_on_fits(result)])
 
 
 def as_json(entries: Mapping[str, Any]) -> str:

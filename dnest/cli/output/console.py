@@ -2,59 +2,13 @@
 
 import io
 import os
-import re
-import shlex
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-# How the library names a thing, and how a user of the command does.
-_FLAGS = {
-    r'pooling="(\w+)"': r"`pooling: \1` in a study file",
-    r"pass (weigh_fits)=False to NestedCV": r"set `\1: false` in a study file",
-    r"pass (frozen_is_independent)=True to NestedCV": r"set `\1: true` in a study file",
-    r"raise max_fits": "raise `max_fits` in a study file",
-    r'inner="aligned"': "--inner aligned",
-    r", a Client, a cluster or": " or",
-    r"Use the task '(\w+)'": r"Use --task \1",
-    r"Pass groups=": "Give --groups",
-    r"the rule dnest\.Best\(\)": "--rule best",
-    r"\bOneSE\b": "--rule one-se",
-    r"^scoring\b": "--metric",
-    r"^sample_weight\b": "--weights",
-    r"(?<![\w'])fold_ids\b": "--fold-ids",
-    r"^(threshold|calibration|importance)\b": r"--\1",
-    r"^(early)_(stopping)\b": r"--\1-\2",
-    r"^permutation_test\b": "--permutations",
-    r"^param_distributions\b": "grid",
-    r"give dnest\.Costs": "cost, with `costs` in a study file",
-    r"pass same_features=False": "give --other-features",
-    r"as metric=": "as --metric",
-    r"^n_jobs\b": "--jobs",
-    r"^param_grid\b": "grid",
-    r"^(outer|inner|repeats|groups|time|stratify|seed|scheduler)\b(?! fold)": r"--\1",
-    r"^y\b": "The target",
-    r"^X has\b": "The table has",
-    r"\b(as|but|needs) y\b": r"\1 the target",
-    r"\bresult\.(failures|warnings|folds)\b": r"\1.parquet in the --out folder",
-    r"\sWhere a sweep declines[^.]*result\.declined says so\.": "",
-    r"([Uu]se a new folder)( as the store)?": r"\1 for --out",
-    r"What differs: X\b": "What differs: the features",
-    r"(?<=[:;] )y(?=[;.])": "the target",
-    r"(?<=[:;] )param_grid(?=[;.])": "the grid",
-    r"(?<=[:;] )scoring(?=[;.])": "the metrics",
-    r"(?<=[:;] )sample_weight(?=[;.])": "the weights",
-}
-
-
-def in_flags(message: str) -> str:
-    message, option, names = message.partition("accept_changes=")
-    for pattern, replacement in _FLAGS.items():
-        message = re.sub(pattern, replacement, message)
-    flags = (f"--accept-change {shlex.quote(name)}" for name in re.findall(r'"(.*?)"', names))
-    return message + " ".join(flags) if option else message
+from dnest.cli.output.wording import in_flags
 
 
 def say(text: str) -> None:
@@ -89,4 +43,4 @@ def everything_to_stderr() -> Iterator[None]:
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
-    say(f"Warning: {in_flags(str(message))}")
+    say(f"Warning: {in_flags(message)}")

@@ -1,6 +1,5 @@
 """A study, held against its data: all that is decided before the first fit."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +16,7 @@ from dnest.cli.output.console import count
 from dnest.cli.study.procedure import default_metrics, model_names, procedure_of, task_of
 from dnest.cli.study.schema import Study, TaskName
 from dnest.data.files import Table, read_table
-from dnest.errors import some
+from dnest.errors import Arg, Message, some
 
 _LOPSIDED = 0.8  # the commonest class's share, from which accuracy says little
 
@@ -76,7 +75,7 @@ def prepare(study: Study, table: Table) -> Prepared:
     except dnest.InputError as error:
         if study.metric or not study.threshold:
             raise
-        raise dnest.InputError(re.sub("^scoring", "threshold", str(error))) from None
+        raise dnest.InputError(Message(error).naming("scoring", Arg("threshold"))) from None
     decided = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
     alleles = dict(zip(table.genotypes, table.alleles, strict=True))
     return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles)

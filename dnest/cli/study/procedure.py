@@ -45,6 +45,7 @@ def procedure_of(
         early_stopping=study.early_stopping,
         importance=study.importance,
         weigh_fits=study.weigh_fits,
+        frozen_is_independent=study.frozen_is_independent,
         **limit,
     )
 

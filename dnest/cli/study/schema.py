@@ -146,6 +146,7 @@ class Study(_Section):
     pooling: Literal["rows", "folds"] = "rows"
     final: bool = True
     weigh_fits: bool = True
+    frozen_is_independent: bool = False
     max_fits: Annotated[Whole, Field(ge=1)] | None = None
 
     jobs: Whole | None = None

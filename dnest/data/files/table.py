@@ -6,9 +6,14 @@ from typing import Literal
 
 import pandas as pd
 
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def flag(name: str) -> Arg:
+    """One of the reading options, for a message."""
+    return Arg(name, f"--{name.replace('_', '-')}")
 
 
 @dataclass(frozen=True)
@@ -34,15 +39,16 @@ class Reading:
         mark = self.separator
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise InputError(
-                f"--delimiter is {mark!r}. Give one ASCII character, or 'tab' or 'space'."
+                flag("delimiter"), f" is {mark!r}. Give one ASCII character, or 'tab' or 'space'."
             )
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal is {self.decimal!r}. Give '.' or ','.")
+            raise InputError(flag("decimal"), f" is {self.decimal!r}. Give '.' or ','.")
         if self.dates not in (None, "dmy", "mdy", "ymd"):
-            raise InputError(f"--dates is {self.dates!r}. Give dmy, mdy or ymd.")
+            raise InputError(flag("dates"), f" is {self.dates!r}. Give dmy, mdy or ymd.")
         if self.header_line is not None and self.header_line < 0:
             raise InputError(
-                f"--header-line is {self.header_line}. Lines count from 1; 0 means no header."
+                flag("header_line"),
+                f" is {self.header_line}. Lines count from 1; 0 means no header.",
             )
 
     @property

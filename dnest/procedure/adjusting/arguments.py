@@ -1,6 +1,5 @@
 """The threshold and calibration arguments, checked against the study."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError, Message
 from dnest.procedure.estimators.estimator_types import decides_by_pairs, offers
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric
@@ -85,12 +84,14 @@ def check_adjusting(
         )
     if truth.classes is None:
         name = "threshold" if calibration is None else "calibration"
-        raise InputError(f"{name} is for a classifier with one column of labels. Leave it out.")
+        raise InputError(Arg(name), " is for a classifier with one column of labels. Leave it out.")
     for metric in metrics:
         if calibration and metric.methods == ("decision_function",):
             raise InputError(
-                f"calibration leaves a model with probabilities only, but scoring {metric.name!r} "
-                "needs its decision function. Leave one of the two out."
+                Arg("calibration"),
+                " leaves a model with probabilities only, but ",
+                Arg("scoring"),
+                f" {metric.name!r} needs its decision function. Leave one of the two out.",
             )
     tuned_for = None if threshold is None else _metric(threshold, truth, metrics, scoring)
     return Adjusting(calibration, tuned_for)
@@ -99,7 +100,9 @@ def check_adjusting(
 def _metric(threshold: Any, truth: Truth, metrics: Sequence[Metric], scoring: Any) -> Metric:
     """One of `metrics`, or a further one under a name of its own."""
     if len(truth.labels) != 2:
-        raise InputError(f"threshold is for two classes, but y has {len(truth.labels)}.")
+        raise InputError(
+            Arg("threshold"), " is for two classes, but ", Arg("y"), f" has {len(truth.labels)}."
+        )
     metric = metrics[0]
     if threshold is not True:
         ((name, entry),) = catalogue.listed(threshold)
@@ -109,11 +112,14 @@ def _metric(threshold: Any, truth: Truth, metrics: Sequence[Metric], scoring: An
         try:
             metric = next(same, None) or catalogue.resolve(name, entry, truth)
         except InputError as error:
-            raise InputError(re.sub("^scoring", "threshold", str(error))) from None
+            raise InputError(Message(error).naming("scoring", Arg("threshold"))) from None
     if metric.methods != ("predict",):
         raise InputError(
-            f"threshold cannot be tuned for {metric.name!r}, which is no function of the predicted "
-            "classes alone. Name a metric such as 'f1' or 'balanced_accuracy', or give dnest.Costs."
+            Arg("threshold"),
+            f" cannot be tuned for {metric.name!r}, which is no function of the predicted "
+            "classes alone. Name a metric such as 'f1' or 'balanced_accuracy', or give ",
+            Arg("dnest.Costs"),
+            ".",
         )
     return metric
 
@@ -125,22 +131,24 @@ def check_feasible(
     models = (recipe.build() for recipe in candidates.recipes)
     if not any(offers(model, method) for model in models for method in adjusting.methods):
         raise InputError(
-            f"{name} needs predict_proba or decision_function, and the estimator has neither."
+            Arg(name), " needs predict_proba or decision_function, and the estimator has neither."
         )
     if any(decides_by_pairs(t.estimator, truth.classes) for t in candidates.templates):
-        raise InputError(f"{name} cannot be learned from this estimator. {BY_PAIRS}")
+        raise InputError(Arg(name), f" cannot be learned from this estimator. {BY_PAIRS}")
     n_classes, held_out = len(truth.labels), 0
     for branch in design.all_branches:
         validated = np.concatenate([split.test.positions for split in branch.inner])
         sets: Sequence[Any] = [validated, *(split.train.positions for split in branch.inner)]
         if not all(np.bincount(truth.codes[at], truth.weights[at], n_classes).all() for at in sets):
             raise InputError(
-                f"{name} needs every class in each inner training set and among the validation "
-                f"rows, but one is missing in {branch.name}. Merge rare classes, or stratify."
+                Arg(name),
+                " needs every class in each inner training set and among the validation rows, "
+                f"but one is missing in {branch.name}. Merge rare classes, or stratify.",
             )
         held_out += len(validated)
     if (kept := held_out * candidates.n_slots * n_classes) > _MOST_KEPT:
         raise InputError(
-            f"{name} keeps every candidate's inner predictions until the winner is known: "
-            f"{kept:,} numbers here, over the limit of {_MOST_KEPT:,}. Use fewer candidates."
+            Arg(name),
+            f" keeps every candidate's inner predictions until the winner is known: {kept:,} "
+            f"numbers here, over the limit of {_MOST_KEPT:,}. Use fewer candidates.",
         )

@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.boosters import STOPPING_PARAMS, booster_for
 from dnest.procedure.estimators.traits import kind, steps
 from dnest.procedure.estimators.wrappers.base import replace_parts
@@ -41,8 +41,9 @@ class Stopping:
             return cls(bool(option), None, structured, seed) if option is None or option else None
         if not (isinstance(option, Real) and 0 < float(option) <= 0.5):
             raise InputError(
-                "early_stopping must be True, False, None, or the share of rows to validate on, "
-                f"above 0 and at most 0.5; received {option!r:.60}."
+                Arg("early_stopping"),
+                " must be True, False, None, or the share of rows to validate on, above 0 and at "
+                f"most 0.5; received {option!r:.60}.",
             )
         return cls(True, float(option), structured, seed)
 
@@ -56,8 +57,9 @@ class Stopping:
         for _, step in before:
             if hasattr(step, "fit_resample"):
                 raise InputError(
-                    f"early_stopping cannot follow {type(step).__name__}: resampled rows would be "
-                    "on both sides of its split. Remove the sampler, or pass early_stopping=False."
+                    Arg("early_stopping"),
+                    f" cannot follow {type(step).__name__}: resampled rows would be on both "
+                    "sides of its split. Remove the sampler, or pass early_stopping=False.",
                 )
         return replace(self, prefix=prefix)
 

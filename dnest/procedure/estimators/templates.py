@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from dnest.errors import InputError, suggest
+from dnest.errors import Arg, InputError, suggest
 from dnest.procedure.estimators.early_stopping import Stopping
 from dnest.procedure.estimators.recipe import Template
 from dnest.procedure.estimators.row_params.wiring import wire
@@ -94,8 +94,9 @@ def _configure(estimator: Any, params: Mapping[str, Any], names: Collection[str]
         for name in level:
             if name not in known and not _takes_any_param(estimator, known, name):
                 raise InputError(
-                    f"param_grid names {name!r}, which is not a parameter of "
-                    f"{chain_of(estimator) or 'the pipeline'}. {suggest(name, known)}"
+                    Arg("param_grid"),
+                    f" names {name!r}, which is not a parameter of "
+                    f"{chain_of(estimator) or 'the pipeline'}. {suggest(name, known)}",
                 )
             if name in params:
                 estimator.set_params(**{name: clone(params[name], safe=False)})
@@ -132,10 +133,11 @@ def _refuse_frozen(estimator: Any, path: str = "") -> None:
     for prefix, part in parts(estimator, path):
         if isinstance(part, FrozenEstimator):
             raise InputError(
-                f"{prefix.removesuffix('__') or 'estimator'!r} is a FrozenEstimator. It was fitted "
-                "before dnest split the rows, so no audit can show that it has not seen the "
-                "held-out ones. Unfreeze it, or pass frozen_is_independent=True to NestedCV if "
-                "it was fitted on other data."
+                f"{prefix.removesuffix('__') or 'estimator'!r} is a FrozenEstimator. It was "
+                "fitted before dnest split the rows, so no audit can show that it has not seen "
+                "the held-out ones. Unfreeze it, or ",
+                Arg("frozen_is_independent", "pass frozen_is_independent=True to NestedCV"),
+                " if it was fitted on other data.",
             )
         for listed in searched_estimators(part):
             _refuse_frozen(listed, f"{prefix}param_grid__")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
-from dnest.errors import InputError, some, suggest
+from dnest.errors import Arg, InputError, some, suggest
 from dnest.procedure.metrics import counts, per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.costs import Costs
@@ -152,7 +152,7 @@ def _named(name: str, truth: Truth) -> Metric:
     if name not in known and base not in _WITH_POSITIVE_CLASS:
         aliases = {"auc": "roc_auc", "mcc": "matthews_corrcoef"}
         nearest = suggest(aliases.get(name.lower(), name.lower()), known)
-        raise InputError(f"scoring names {name!r}, which is not a known metric. {nearest}")
+        raise InputError(Arg("scoring"), f" names {name!r}, which is not a known metric. {nearest}")
     y = truth.values
     if name in _OF_NUMBERS:
         _check_numbers(name, truth)
@@ -162,8 +162,11 @@ def _named(name: str, truth: Truth) -> Metric:
             return _OF_LABELS[name]
         if name in (*_RATES, *_OF_LABELS, "top_k_accuracy") or name not in get_scorer_names():
             raise InputError(
-                f"scoring {name!r} needs one column of class labels, but y has shape {y.shape}. "
-                "Use 'accuracy', or with 0/1 columns an average such as 'f1_macro'."
+                Arg("scoring"),
+                f" {name!r} needs one column of class labels, but ",
+                Arg("y"),
+                f" has shape {y.shape}. Use 'accuracy', or with 0/1 columns an average such as "
+                "'f1_macro'.",
             )
     elif base in _WITH_POSITIVE_CLASS:
         return _of_positive_class(base, label, truth)
@@ -180,16 +183,25 @@ def _named(name: str, truth: Truth) -> Metric:
 def _check_numbers(name: str, truth: Truth) -> None:
     if not is_numeric(truth.y):
         raise InputError(
-            f"scoring {name!r} needs numbers as y, but y holds {some(truth.values[:3].tolist())}, "
-            "... For classes use a classifier and a metric such as 'accuracy'."
+            Arg("scoring"),
+            f" {name!r} needs numbers as ",
+            Arg("y"),
+            ", but ",
+            Arg("y"),
+            f" holds {some(truth.values[:3].tolist())}, ... For classes use a classifier and a "
+            "metric such as 'accuracy'.",
         )
     for ending, (floor, allowed) in _FLOORS.items():
         if name.endswith(ending):
             lowest = truth.numbers.min()
             if lowest < floor or (lowest == floor and not allowed):
                 raise InputError(
-                    f"scoring {name!r} needs y {'≥' if allowed else '>'} {floor}, but y goes "
-                    f"down to {lowest:g}. Choose another metric."
+                    Arg("scoring"),
+                    f" {name!r} needs ",
+                    Arg("y"),
+                    f" {'≥' if allowed else '>'} {floor}, but ",
+                    Arg("y"),
+                    f" goes down to {lowest:g}. Choose another metric.",
                 )
 
 
@@ -203,8 +215,9 @@ def _of_positive_class(name: str, label: str, truth: Truth) -> Metric:
     if not matches:
         # Guessing by sort order would take "control" for the positive class beside "case".
         raise InputError(
-            f"scoring {name!r} must know which of the classes {some(classes)} is positive. "
-            f"Name it, as in '{name}:{classes[-1]}'."
+            Arg("scoring"),
+            f" {name!r} must know which of the classes {some(classes)} is positive. Name it, as "
+            f"in '{name}:{classes[-1]}'.",
         )
     if name in _RATES:
         return _counts(_RATES[name], matches[0])
@@ -219,5 +232,8 @@ def _spellings(label: Any) -> set[str]:
 
 def _not_binary(name: str, instead: str, truth: Truth) -> InputError:
     return InputError(
-        f"scoring {name!r} is for two classes, but y has {len(truth.labels)}. Use {instead}."
+        Arg("scoring"),
+        f" {name!r} is for two classes, but ",
+        Arg("y"),
+        f" has {len(truth.labels)}. Use {instead}.",
     )

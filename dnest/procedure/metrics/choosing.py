@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dnest.data.checks import CheckedData
-from dnest.errors import InputError, some
+from dnest.errors import Arg, InputError, some
 from dnest.procedure.estimators import traits
 from dnest.procedure.estimators.estimator_types import decides_by_pairs, delegates, offers
 from dnest.procedure.metrics import catalogue
@@ -26,7 +26,9 @@ def resolve_scoring(
 ) -> tuple[Truth, tuple[Metric, ...]]:
     kinds = {traits.kind(model) for model in models}
     if kinds >= {"classifier", "regressor"}:
-        raise InputError("param_grid mixes classifiers and regressors. Tune one kind at a time.")
+        raise InputError(
+            Arg("param_grid"), " mixes classifiers and regressors. Tune one kind at a time."
+        )
     y = as_target(data.dataset.y)
     if y is None and kinds & {"classifier", "regressor"}:
         raise InputError("y is None, but a classifier or regressor needs a target. Give y.")
@@ -34,8 +36,9 @@ def resolve_scoring(
     for_classes = [name for name, entry in entries if catalogue.is_for_classes(entry)]
     if for_classes and kinds == {"regressor"}:
         raise InputError(
-            f"scoring {for_classes[0]!r} is for classifiers, but the estimator is a regressor. "
-            "Use a classifier, or a metric such as 'mse'."
+            Arg("scoring"),
+            f" {for_classes[0]!r} is for classifiers, but the estimator is a regressor. Use a "
+            "classifier, or a metric such as 'mse'.",
         )
     truth = Truth.of(data.dataset, find_task(y, kinds, bool(for_classes)))
     metrics = tuple(catalogue.resolve(*entry, truth) for entry in entries)
@@ -44,7 +47,9 @@ def resolve_scoring(
             _check_predicts_classes(metric.name, kinds, truth)
     by_pairs = any(decides_by_pairs(model, truth.classes) for model in models)
     if by_pairs and metrics[0].methods[:1] == ("decision_function",):
-        raise InputError(f"scoring {metrics[0].name!r} cannot read this estimator. {BY_PAIRS}")
+        raise InputError(
+            Arg("scoring"), f" {metrics[0].name!r} cannot read this estimator. {BY_PAIRS}"
+        )
     if not truth.task.replays_scorers and kinds <= {"regressor", None}:
         # An estimator that does not declare its type is a regressor if it is scored as one.
         scored_as_one = metrics[0].methods == ("predict",) and Regression.of(y)
@@ -55,13 +60,17 @@ def resolve_scoring(
 def _check_predicts_classes(name: str, kinds: set[str | None], truth: Truth) -> None:
     if "clusterer" in kinds:
         raise InputError(
-            f"scoring {name!r} would take a clusterer's arbitrary numbers for classes. Use "
-            "'adjusted_rand_score', or make_scorer(...) if its numbers do follow the classes."
+            Arg("scoring"),
+            f" {name!r} would take a clusterer's arbitrary numbers for classes. Use "
+            "'adjusted_rand_score', or make_scorer(...) if its numbers do follow the classes.",
         )
     if "outlier_detector" in kinds and truth.labels.tolist() != [-1, 1]:
         raise InputError(
-            f"An outlier detector predicts -1 for outliers and 1 for the rest, but y holds "
-            f"{some(truth.labels)}, so scoring {name!r} cannot compare them. Code y the same way."
+            "An outlier detector predicts -1 for outliers and 1 for the rest, but ",
+            Arg("y"),
+            f" holds {some(truth.labels)}, so ",
+            Arg("scoring"),
+            f" {name!r} cannot compare them. Code y the same way.",
         )
 
 
@@ -81,9 +90,10 @@ def default_scoring(models: list[Any], data: CheckedData) -> Any:
         if (np.mod(y.astype(float), 1) != 0).any():
             return Regression.default_metrics[0]  # whole numbers could be classes as well
     raise InputError(
-        "scoring is needed: the estimator has no score method, and neither it nor y shows whether "
-        "'mse' or 'accuracy' suits. Name the metric, or give the estimator's class scikit-learn's "
-        "ClassifierMixin or RegressorMixin."
+        Arg("scoring"),
+        " is needed: the estimator has no score method, and neither it nor y shows whether 'mse' "
+        "or 'accuracy' suits. Name the metric, or give the estimator's class scikit-learn's "
+        "ClassifierMixin or RegressorMixin.",
     )
 
 
@@ -91,14 +101,16 @@ def _check_own_scores(models: list[Any], *, weighted: bool) -> None:
     lasts = [type([*delegates(model)][-1]) for model in models]
     if len(owners := {getattr(last, "score", None): last.__name__ for last in lasts}) > 1:
         raise InputError(
-            f"scoring is needed: {' and '.join(owners.values())} each have a score method of "
-            "their own, and those may measure different things. Give one scorer for all."
+            Arg("scoring"),
+            f" is needed: {' and '.join(owners.values())} each have a score method of their own, "
+            "and those may measure different things. Give one scorer for all.",
         )
     for score, owner in owners.items():
         if weighted and score and not accepts(score, sample_weight=None):
             raise InputError(
-                f"scoring is needed: sample_weight was given, but {owner}.score takes none. Name "
-                "a metric, or give a scorer that takes sample_weight."
+                Arg("scoring"),
+                f" is needed: sample_weight was given, but {owner}.score takes none. Name a "
+                "metric, or give a scorer that takes sample_weight.",
             )
 
 
@@ -109,7 +121,8 @@ def check_methods(metrics: Sequence[Metric], candidates: Candidates) -> None:
         models = (recipe.build() for recipe in candidates.recipes)
         if metric.methods and not any(offers(m, name) for m in models for name in metric.methods):
             raise InputError(
-                f"scoring {metric.name!r} needs {' or '.join(metric.methods)}, which "
+                Arg("scoring"),
+                f" {metric.name!r} needs {' or '.join(metric.methods)}, which "
                 f"{type(last).__name__} does not offer with these settings. Choose another "
-                "metric, or an estimator that has it."
+                "metric, or an estimator that has it.",
             )

@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 
 from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.metrics.base import Metric, PerFold, fold_sums
 from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.ranking import lacks_classes
@@ -194,4 +194,6 @@ def _rehearse(
 
 
 def _unsuited(name: str, error: Exception) -> InputError:
-    return InputError(f"scoring {name!r} does not suit y. Choose another metric. It says: {error}")
+    return InputError(
+        Arg("scoring"), f" {name!r} does not suit y. Choose another metric. It says: {error}"
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 
 # Shares of the changes that a free permutation makes to y.
 _ENOUGH, _TOO_FEW = 0.25, 0.1
@@ -64,9 +64,10 @@ def find_exchanges(
             return exchanges
     if mobility < _TOO_FEW:
         raise InputError(
-            "permutation_test has too little to permute: the size or the weight of a group all but "
-            "tells its y, and y is exchanged only between groups that are alike in that. Use the "
-            "same number of rows from each group, or see result.baseline instead."
+            Arg("permutation_test"),
+            " has too little to permute: the size or the weight of a group all but tells its y, "
+            "and y is exchanged only between groups that are alike in that. Use the same number "
+            "of rows from each group, or see result.baseline instead.",
         )
     return exchanges
 

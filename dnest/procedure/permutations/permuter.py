@@ -11,7 +11,7 @@ from sklearn.model_selection import PredefinedSplit
 from dnest.data.checks import CheckedData
 from dnest.data.dataset import Dataset, take
 from dnest.data.rows import Array
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.traits import class_name
 from dnest.procedure.permutations.exchanges import Exchanges, find_exchanges
 from dnest.procedure.searches.halving_rounds import HalvingRows
@@ -45,8 +45,9 @@ class Permuter:
     def of(cls, procedure: Procedure, study: Study, data: CheckedData) -> "Permuter":
         if study.design.time_ordered:
             raise InputError(
-                "permutation_test needs rows that are exchangeable under the null hypothesis, and "
-                "time-ordered rows are not. Compare with the baseline instead: result.baseline."
+                Arg("permutation_test"),
+                " needs rows that are exchangeable under the null hypothesis, and time-ordered "
+                "rows are not. Compare with the baseline instead: result.baseline.",
             )
         if (y := as_target(data.dataset.y)) is None:
             raise InputError("y is None, so permutation_test has nothing to permute. Give y.")
@@ -116,9 +117,11 @@ def _check_moves_with_y(name: str, values: Any, exchanges: Exchanges) -> None:
     codes = _numbered(np.asarray(values))
     if (codes != codes[exchanges.firsts][exchanges.units]).any():
         raise InputError(
-            f"permutation_test must move {name} with y, but y is exchanged between whole groups "
-            f"and {name} varies within them. Use one row for each group, or compare this run with "
-            "one without the features, by dnest.compare."
+            Arg("permutation_test"),
+            f" must move {name} with y, but ",
+            Arg("y"),
+            f" is exchanged between whole groups and {name} varies within them. Use one row for "
+            "each group, or compare this run with one without the features, by dnest.compare.",
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.model_selection import ParameterSampler
 
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.templates import Workshop
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.space import (
@@ -109,7 +109,9 @@ class RandomSearch(DrawnSearch):
         try:
             draws = list(ParameterSampler(numbered, self.count(), random_state=seed))
         except (ValueError, TypeError) as error:
-            raise InputError(f"param_distributions cannot be drawn from: {error}") from error
+            raise InputError(
+                Arg("param_distributions"), f" cannot be drawn from: {error}"
+            ) from error
         return [
             (draw.pop(""), tuple(_plain(draw[name]) for name in sorted(draw))) for draw in draws
         ]

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.recipe import Recipe, Template
 from dnest.procedure.estimators.templates import Workshop
 
@@ -28,26 +28,28 @@ def check_grids(given: Any, argument: str = "param_grid", *, draws: bool = False
         )
     if not grids or (isinstance(given, Mapping) and not given):
         raise InputError(
-            f"{argument} is empty ({given!r}), so there is nothing to tune. List some "
-            "values, or pass [{}] to assess the estimator as it is."
+            Arg(argument),
+            f" is empty ({given!r}), so there is nothing to tune. List some values, or pass "
+            "[{}] to assess the estimator as it is.",
         )
     for name, values in itertools.chain.from_iterable(grid.items() for grid in grids):
         if is_distribution(values) and isinstance(name, str):
             if draws:
                 continue
             raise InputError(
-                f"{argument}[{name!r}] is a distribution, but a grid takes lists. Use "
-                "dnest.RandomSearch or dnest.BayesSearch to draw from it."
+                Arg(argument),
+                f"[{name!r}] is a distribution, but a grid takes lists. Use dnest.RandomSearch "
+                "or dnest.BayesSearch to draw from it.",
             )
         listed = isinstance(values, Sequence) or getattr(values, "ndim", 0) == 1
         if not isinstance(name, str) or not listed or isinstance(values, str | bytes):
             raise InputError(
-                f"{argument}[{name!r}] must be a list of values"
-                f"{' or a scipy distribution' * draws} under a parameter's name; received "
-                f"{values!r:.60}. Put a single value in a list too."
+                Arg(argument),
+                f"[{name!r}] must be a list of values{' or a scipy distribution' * draws} under "
+                f"a parameter's name; received {values!r:.60}. Put a single value in a list too.",
             )
         if len(values) == 0:
-            raise InputError(f"{argument}[{name!r}] is empty. List at least one value.")
+            raise InputError(Arg(argument), f"[{name!r}] is empty. List at least one value.")
     return [dict(sorted(grid.items())) for grid in grids]
 
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from dnest.data.checks import CheckedData
 from dnest.data.rows import Array, Rows
-from dnest.errors import InputError, warn
+from dnest.errors import Arg, InputError, Message, warn
 from dnest.procedure.seeds import is_splitter
 
 DEFAULT_FOLDS = 5
@@ -36,12 +36,17 @@ class Folds:
             check_count("inner", self.inner, 2, ', a splitter or "aligned"')
         if self.data.fold_ids is not None and not isinstance(self.outer, Integral):
             raise InputError(
-                f"Both fold_ids and outer={self.outer!r:.60} define the outer folds. Give one."
+                "Both ",
+                Arg("fold_ids"),
+                f" and outer={self.outer!r:.60} define the outer folds. Give one.",
             )
         if self.data.fold_ids is not None and self.outer not in (DEFAULT_FOLDS, self._predefined()):
             raise InputError(
-                f"fold_ids holds {self._predefined():,} folds, but outer={self.outer}. Leave "
-                "outer out, since fold_ids defines the outer folds."
+                Arg("fold_ids"),
+                f" holds {self._predefined():,} folds, but outer={self.outer}. Leave outer out, "
+                "since ",
+                Arg("fold_ids"),
+                " defines the outer folds.",
             )
         if self.data.stratify is not None and self.data.time_ranks is not None:
             warn("Time-ordered folds cannot be stratified, so stratify has no effect beside time.")
@@ -116,19 +121,21 @@ class Folds:
         if self.inner > n:
             advice = f"at most {n:,} inner folds, or " if n > 1 else ""
             raise InputError(
-                f"inner asks for {self.inner:,} folds, but there are only {n:,} {self._unit} to "
-                f"split in the smallest outer training set. Use {advice}outer folds that train on "
-                f"more {self._unit}."
+                Arg("inner"),
+                f" asks for {self.inner:,} folds, but there are only {n:,} {self._unit} to split "
+                f"in the smallest outer training set. Use {advice}outer folds that train on more "
+                f"{self._unit}.",
             )
 
 
 def check_count(name: str, value: Any, least: int, others: str = "") -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise InputError(
-            f"{name} must be a whole number of at least {least}{others}; received {value!r:.60}."
+            Arg(name),
+            f" must be a whole number of at least {least}{others}; received {value!r:.60}.",
         )
 
 
 def unsplittable(what: str, splitter: Any, error: Exception) -> InputError:
-    hint = " Pass groups=." if "'groups'" in str(error) else ""
-    return InputError(f"{what}: {type(splitter).__name__} cannot split these rows. {error}{hint}")
+    hint = Message(" Pass ", Arg("groups", "groups="), ".") if "'groups'" in str(error) else ""
+    return InputError(what, f": {type(splitter).__name__} cannot split these rows. {error}", hint)

@@ -88,9 +88,10 @@ def chain_forward(
         most = len(moments) - 1
         fewer = f"at most {most} {'outer and inner folds together' if first > 1 else 'folds'}"
         raise InputError(
-            f"{what} asks for {n_folds} time-ordered folds, which needs {n_folds + first} distinct "
-            f"times{' with the inner folds' * (first > 1)}, but there are {len(moments)}. "
-            f"Use {f'{fewer}, or ' * (most >= (4 if first > 1 else 2))}a finer time."
+            what,
+            f" asks for {n_folds} time-ordered folds, which needs {n_folds + first} distinct "
+            f"times{' with the inner folds' * (first > 1)}, but there are {len(moments)}. Use "
+            f"{f'{fewer}, or ' * (most >= (4 if first > 1 else 2))}a finer time.",
         )
     before = np.cumsum(counts) - counts
     starts = [0]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array, Rows
-from dnest.errors import InputError, LeakageError
+from dnest.errors import Arg, InputError, LeakageError, Message
 from dnest.procedure.splits.design import Separation, Split
 
 Pairs = Iterable[tuple[Any, Any]]
@@ -19,7 +19,7 @@ _CHANCE = 1e-4
 def checked(pairs: Pairs, rows: Array, what: str, separation: Separation) -> list[Split]:
     splits = []
     for number, pair in enumerate(pairs):
-        where = f"Split {number} of {what}"
+        where = Message(f"Split {number} of ", what)
         if not isinstance(pair, list | tuple) or len(pair) != 2:
             raise InputError(f"{where} must be a (train, test) pair; received {pair!r:.60}.")
         sides = [_positions(side, len(rows), where) for side in pair]
@@ -27,14 +27,23 @@ def checked(pairs: Pairs, rows: Array, what: str, separation: Separation) -> lis
             raise InputError(f"{where} tests a row more than once. List each test row once.")
         train, test = (Rows(rows[side]) for side in sides)
         if breach := separation.breach(train.mask(separation.n_rows), test):
-            instead = "Leave fold_ids out" if what == "fold_ids" else "Give a number of folds"
+            instead = (
+                Message("Leave ", Arg("fold_ids"), " out")
+                if what == "fold_ids"
+                else "Give a number of folds"
+            )
             raise LeakageError(
-                f"{where} trains on {breach}. {instead}, and dnest draws folds that respect "
-                "groups and time; or give splits that keep the two sides apart."
+                Message(
+                    where,
+                    f" trains on {breach}. ",
+                    instead,
+                    ", and dnest draws folds that respect groups and time; or give splits that "
+                    "keep the two sides apart.",
+                )
             )
         splits.append(Split(train, test))
     if not splits:
-        raise InputError(f"{what} gives no splits; it must give at least one.")
+        raise InputError(what, " gives no splits; it must give at least one.")
     return splits
 
 
@@ -119,8 +128,9 @@ def check_alignable(
     else:
         return
     raise InputError(
-        f'inner="aligned" needs at least 3 outer folds that partition the rows, and no time; '
-        f"here {fault}. Give inner a number of folds instead."
+        Arg("inner", 'inner="aligned"', "aligned"),
+        f" needs at least 3 outer folds that partition the rows, and no time; here {fault}. Give "
+        "inner a number of folds instead.",
     )
 
 

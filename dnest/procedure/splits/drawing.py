@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from dnest.data.dataset import take
 from dnest.data.rows import Array, Rows
-from dnest.errors import DnestError, InputError, warn
+from dnest.errors import Arg, DnestError, InputError, Message, warn
 from dnest.procedure.estimators.libraries import class_name
 from dnest.procedure.seeds import derive_seed, is_splitter, seeded_splitter
 from dnest.procedure.splits.arguments import Folds, unsplittable
@@ -62,7 +62,9 @@ class _Drawer:
             if folds.aligned:
                 inner = aligned_with(split, repeats[split.repeat], n)
             else:
-                inner = self._inner(split.train, f"inner (in {name})", split.repeat, split.fold)
+                inner = self._inner(
+                    split.train, Message(Arg("inner"), f" (in {name})"), split.repeat, split.fold
+                )
             branches.append(Branch(split.train, split.test, inner, name))
         final = None
         if folds.final:
@@ -70,7 +72,9 @@ class _Drawer:
             if folds.aligned:
                 inner = repeats[0]
             else:
-                inner = self._inner(everything, "inner (for the final model)", "final")
+                inner = self._inner(
+                    everything, Message(Arg("inner"), " (for the final model)"), "final"
+                )
             final = Branch(everything, None, inner, "the final model's tuning")
         return Design(
             outer,
@@ -89,10 +93,10 @@ class _Drawer:
         for repeat in range(folds.repeats):
             if folds.data.fold_ids is not None:
                 pairs = predefined(folds.data.fold_ids)
-                drawn.append(checked(pairs, rows, "fold_ids", self.separation))
+                drawn.append(checked(pairs, rows, Arg("fold_ids"), self.separation))
             else:
                 seed = derive_seed(folds.seed, "outer", repeat)
-                drawn.append(self._splits(folds.outer, rows, "outer", seed))
+                drawn.append(self._splits(folds.outer, rows, Arg("outer"), seed))
         partitions = as_partitions([split for splits in drawn for split in splits], n)
         repeats = partitions or drawn
         held_out = {frozenset(Rows(np.sort(s.test.positions)) for s in r) for r in repeats}
@@ -118,20 +122,22 @@ class _Drawer:
         splits = checked(self._pairs(folds, rows, what, seed), rows, what, self.separation)
         if isinstance(folds, Integral) or not (unused := unused_end(splits, rows)):
             return splits
-        fault = f"{what} never uses the last {unused:,} of its {len(rows):,} rows"
+        fault = Message(what, f" never uses the last {unused:,} of its {len(rows):,} rows")
         if is_splitter(folds):
             half = rows[: (len(rows) - unused) // 2]
             if self._ignores_length(seeded_splitter(folds, seed), half):
                 raise InputError(
-                    f"{fault}: {type(folds).__name__} gives fixed positions, which were made for "
-                    "other data. Give a number of folds, or a splitter of any rows."
+                    fault,
+                    f": {type(folds).__name__} gives fixed positions, which were made for other "
+                    "data. Give a number of folds, or a splitter of any rows.",
                 )
             if unused > len(splits):  # more than the remainder of a division into equal folds
                 warn(f"{type(folds).__name__} leaves the last rows out of every split.")
         elif not all(np.asarray(side).dtype == bool for pair in folds for side in pair):
             raise InputError(
-                f"{fault}, so its splits seem to be made for other data. Make them for this X. To "
-                "leave those rows out on purpose, give each side as a mask of booleans."
+                fault,
+                ", so its splits seem to be made for other data. Make them for this X. To leave "
+                "those rows out on purpose, give each side as a mask of booleans.",
             )
         return splits
 
@@ -170,9 +176,10 @@ class _Drawer:
                 return PredefinedSplit(ids[rows]).split()
             if len(ids) != len(rows):
                 raise InputError(
-                    f"{what}: {type(folds).__name__} has {len(ids):,} fold numbers, but there are "
-                    f"{len(rows):,} rows to split. Give PredefinedSplit one for each of the {n:,} "
-                    "rows of X; an inner loop takes those of its own rows."
+                    what,
+                    f": {type(folds).__name__} has {len(ids):,} fold numbers, but there are "
+                    f"{len(rows):,} rows to split. Give PredefinedSplit one for each of the "
+                    f"{n:,} rows of X; an inner loop takes those of its own rows.",
                 )
         if is_splitter(folds):
             return self._ask(seeded_splitter(folds, seed), rows, what)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dnest.data.rows import Rows
-from dnest.errors import InputError, some, warn
+from dnest.errors import Arg, InputError, Message, some, warn
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.splits.design import Design
 from dnest.procedure.tasks.target import Truth
@@ -54,10 +54,13 @@ def check_held_out_sets(
             except InputError as error:
                 if metric is first:
                     raise
-                warn(f"{error} As it is, this metric will be NaN.")
+                warn(Message(error, " As it is, this metric will be NaN."))
     for branch in design.all_branches:
         if needs_se and len(branch.inner) < 2:
-            raise InputError("OneSE needs at least 2 inner folds for a standard error; there is 1.")
+            raise InputError(
+                Arg("dnest.OneSE", "OneSE"),
+                " needs at least 2 inner folds for a standard error; there is 1.",
+            )
         if first.per_fold or pooling == "folds" or needs_se:
             for j, split in enumerate(branch.inner):
                 where = f"inner fold {j} of {branch.name}"
@@ -67,10 +70,15 @@ def check_held_out_sets(
 def _check_defined(metric: Metric, truth: Truth, rows: Rows, where: str, pooling: Pooling) -> None:
     if reason := metric.undefined_on(truth.take(rows.positions)):
         if not metric.per_fold:
-            way_out = 'pooling="rows"' if pooling == "folds" else "the rule dnest.Best()"
+            way_out: str = Arg("dnest.Best", "the rule dnest.Best()")
+            if pooling == "folds":
+                way_out = Arg("pooling", 'pooling="rows"', "rows")
         else:
             way_out = f"a metric that pools rows, such as {truth.task.pooled_metrics}"
         raise InputError(
-            f"scoring {metric.name!r} is undefined in {where}, which holds {reason}. "
-            f"Use fewer or stratified folds, or {way_out}."
+            Arg("scoring"),
+            f" {metric.name!r} is undefined in {where}, which holds {reason}. Use fewer or "
+            "stratified folds, or ",
+            way_out,
+            ".",
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array
-from dnest.errors import InputError, some
+from dnest.errors import Arg, InputError, some
 from dnest.procedure.metrics import per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import Scorer
@@ -37,8 +37,9 @@ class Classification(Task):
             return None
         if y.dtype.kind == "f" and (fractional := y[y != np.round(y)]).size:
             raise InputError(
-                f"y is continuous ({some(fractional[:3])}, ...), but the estimator or the metric "
-                "is for classes. Use a regressor and a regression metric, or give class labels."
+                Arg("y"),
+                f" is continuous ({some(fractional[:3])}, ...), but the estimator or the metric "
+                "is for classes. Use a regressor and a regression metric, or give class labels.",
             )
         if y.ndim > 1:
             return None
@@ -46,10 +47,12 @@ class Classification(Task):
             classes = np.sort(pd.unique(y).astype(y.dtype))
         except TypeError as error:
             raise InputError(
-                f"y mixes labels of different types ({some(pd.unique(y))}). Use one type."
+                Arg("y"), f" mixes labels of different types ({some(pd.unique(y))}). Use one type."
             ) from error
         if len(classes) < 2:
-            raise InputError(f"y has a single class, {some(classes)}; classification needs two.")
+            raise InputError(
+                Arg("y"), f" has a single class, {some(classes)}; classification needs two."
+            )
         return cls(classes)
 
     @property

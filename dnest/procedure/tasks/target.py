@@ -10,7 +10,7 @@ from scipy import sparse
 
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
-from dnest.errors import InputError, some
+from dnest.errors import Arg, InputError, some
 from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.responses import check_columns, check_labels
 
@@ -46,7 +46,7 @@ class Truth:
     @property
     def labels(self) -> Array:
         if self.classes is None:
-            raise InputError("The metric needs one column of class labels as y.")
+            raise InputError("The metric needs one column of class labels as ", Arg("y"), ".")
         return self.classes
 
     @cached_property

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from dnest.errors import InputError, StoreError
+from dnest.errors import Arg, InputError, Message, StoreError, joined
 from dnest.runtime.store.identity import Identity
 
 
@@ -42,19 +42,25 @@ def accepted_changes(
     if not refused:
         return found
     if fixed:
-        advice = (
-            f"The stored records mean nothing after a change of {found[fixed[0]]}, so that cannot "
-            "be accepted. Undo it to resume, or use a new folder."
+        advice = Message(
+            f"The stored records mean nothing after a change of {found[fixed[0]]}, so that "
+            "cannot be accepted. Undo it to resume, or use a new folder",
+            Arg("store", "."),
         )
     else:
         listed = ", ".join(f'"{name}"' for name in found)
-        advice = (
-            "Undo the difference to resume, or use a new folder. If you know that the results "
-            f"stay the same, resume with accept_changes=[{listed}]"
+        advice = Message(
+            "Undo the difference to resume, or use a new folder",
+            Arg("store", "."),
+            " If you know that the results stay the same, resume with ",
+            Arg("accept_changes", f"accept_changes=[{listed}]", list(found)),
         )
+    differing = joined("; ", (Arg(f"changed {found[name]}", found[name]) for name in refused))
     raise StoreError(
-        f"The store {folder} holds other work. What differs: "
-        f"{'; '.join(found[name] for name in refused)}. Nothing was changed. {advice}"
+        f"The store {folder} holds other work. What differs: ",
+        differing,
+        ". Nothing was changed. ",
+        advice,
     )
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from dnest.errors import StoreError
+from dnest.errors import Arg, StoreError
 from dnest.runtime.files import write_atomically, writing_to
 from dnest.runtime.store.changes import accepted_changes
 from dnest.runtime.store.claim import claimed
@@ -56,13 +56,15 @@ def check_unused(folder: Path) -> None:
         for path in (work, work.parent):
             if os.path.lexists(path) and not path.is_dir():
                 raise StoreError(
-                    f"Cannot write to {folder}: {path} is no folder, and is not overwritten. Use a "
-                    "new folder as the store."
+                    f"Cannot write to {folder}: {path} is no folder, and is not overwritten. Use "
+                    "a new folder",
+                    Arg("store", " as the store."),
                 )
         for path in [*work.glob("journal-*"), *work.glob("identity.json")]:
             raise StoreError(
-                f"{path} exists and belongs to no known work, and it is not overwritten. Use a new "
-                "folder as the store."
+                f"{path} exists and belongs to no known work, and it is not overwritten. Use a "
+                "new folder",
+                Arg("store", " as the store."),
             )
 
 
@@ -90,14 +92,16 @@ def read_identity(folder: Path) -> tuple[Identity, dict[str, str]]:
         content = json.loads(path.read_bytes())
         if (1 if "work" in content else content["format"]) != FORMAT:
             raise StoreError(
-                f"The store {folder} was made by a release of dnest that records work differently, "
-                "so it cannot be resumed. If its run finished, dnest.load still opens the result. "
-                "Finish it with that release, or use a new folder as the store."
+                f"The store {folder} was made by a release of dnest that records work "
+                "differently, so it cannot be resumed. If its run finished, dnest.load still "
+                "opens the result. Finish it with that release, or use a new folder",
+                Arg("store", " as the store."),
             )
         entries = {name: Entry(*entry) for name, entry in content["entries"].items()}
         return entries, dict(content["accepted"])
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise StoreError(
-            f"{path} is damaged or not dnest's, so the work in {folder} cannot be matched to this "
-            "study. Restore the file, or use a new folder as the store."
+            f"{path} is damaged or not dnest's, so the work in {folder} cannot be matched to "
+            "this study. Restore the file, or use a new folder",
+            Arg("store", " as the store."),
         ) from error

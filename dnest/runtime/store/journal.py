@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dnest.errors import StoreError
+from dnest.errors import Arg, StoreError
 from dnest.runtime.events import Address, Event, NodeFinished
 from dnest.runtime.files import writing_to
 from dnest.runtime.store.frames import frame, unframe
@@ -38,7 +38,8 @@ class Journal:
             except Exception as error:  # the checksum held, so a class has changed or is gone
                 raise StoreError(
                     f"The records in {path} cannot be restored here ({error!r}). Resume with the "
-                    "code and library versions that wrote them, or use a new folder."
+                    "code and library versions that wrote them, or use a new folder",
+                    Arg("store", "."),
                 ) from error
 
     def _readable(self) -> list[Path]:

@@ -6,7 +6,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.graph.build import collector_paused
 from dnest.graph.keys import ReadGraph
 from dnest.graph.kinds import DATA, kind_of
@@ -100,8 +100,9 @@ def _checked_fold(fold: Any, n_outer: int) -> int | None:
         return None
     if not isinstance(fold, Integral) or isinstance(fold, bool) or not 0 <= int(fold) < n_outer:
         raise InputError(
-            f"fold must be an outer fold's number, from 0 to {n_outer - 1} (counted on through "
-            f"the repeats); received {fold!r:.40}."
+            Arg("fold"),
+            f" must be an outer fold's number, from 0 to {n_outer - 1} (counted on through the "
+            f"repeats); received {fold!r:.40}.",
         )
     return int(fold)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.study import Study
 from dnest.stats.digests import digest_of_features
 
@@ -18,8 +18,9 @@ def check_result(result: Any, study: Study, dataset: Any) -> None:
         )
     if difference := next(_differences(result, study, dataset), None):
         raise InputError(
-            f"result is of another plan: it differs in {difference}. Pass a run of this plan, or "
-            "draw the graph without one."
+            Arg("result"),
+            f" is of another plan: it differs in {difference}. ",
+            Arg("plan.run", "Pass a run of this plan, or draw the graph without one."),
         )
 
 

@@ -14,7 +14,7 @@ from dnest.data.files import limits
 from dnest.data.files.cells import Cells
 from dnest.data.files.formats.delimited import Delimited
 from dnest.data.files.names import name_key
-from dnest.data.files.table import Reading
+from dnest.data.files.table import Reading, flag
 from dnest.data.files.values.numbers import TWO_WAYS
 from dnest.errors import InputError, some, suggest
 
@@ -69,7 +69,9 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
         for name in book.sheet_names:
             if name_key(name) == name_key(wanted):
                 return book.get_sheet_by_name(name, load_merged_cells=False)
-        raise InputError(f"--sheet {wanted!r} is not in it. {suggest(wanted, book.sheet_names)}")
+        raise InputError(
+            flag("sheet"), f" {wanted!r} is not in it. {suggest(wanted, book.sheet_names)}"
+        )
     sheets = [
         book.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in book.sheets_metadata
@@ -81,7 +83,9 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
         raise InputError("it is empty.")
     if len(tables) > 1:
         names = some((sheet.name for sheet in tables), 12)
-        raise InputError(f"the sheets {names} each hold a table. Choose one with --sheet.")
+        raise InputError(
+            f"the sheets {names} each hold a table. Choose one with ", flag("sheet"), "."
+        )
     return tables[0]
 
 

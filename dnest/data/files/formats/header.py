@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from dnest.data.files.formats.records import Record, excerpt
+from dnest.data.files.table import flag
 from dnest.data.files.values.missing import MARKERS
 from dnest.data.files.values.numbers import is_number
 from dnest.errors import InputError
@@ -30,7 +31,9 @@ def find_header(head: list[Record], header_line: int | None, unit: str) -> Heade
     elif found := [record for record in head if record.line == header_line]:
         written = found[0]
     else:
-        raise InputError(f"--header-line is {header_line}, but that {unit} is empty or absent.")
+        raise InputError(
+            flag("header_line"), f" is {header_line}, but that {unit} is empty or absent."
+        )
     names = [name.strip() for name in written.fields]
     rows = [record.fields for record in head if record.line > written.line]
     return Header([""] * _has_unnamed_row_names(names, rows) + names, written)
@@ -65,8 +68,11 @@ def _refuse_data(record: Record, unit: str) -> None:
         return
     raise InputError(
         f"{unit} {record.line} should name the columns, but holds numbers: "
-        f"{excerpt(', '.join(record.fields))}. Give --header-line {record.line} if these are the "
-        "names, or --header-line 0 if there are none; they are then column_1, column_2 and so on."
+        f"{excerpt(', '.join(record.fields))}. Give ",
+        flag("header_line"),
+        f" {record.line} if these are the names, or ",
+        flag("header_line"),
+        " 0 if there are none; they are then column_1, column_2 and so on.",
     )
 
 

@@ -11,7 +11,8 @@ from typing import IO
 import pyarrow as pa
 
 from dnest.data.files import limits
-from dnest.errors import InputError, some
+from dnest.data.files.table import flag
+from dnest.errors import InputError, Message, some
 
 ARROW_CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 COMPRESSED = {*ARROW_CODECS, ".xz", ".zip"}
@@ -57,9 +58,11 @@ def _detect(raw: bytes, notes: list[str]) -> str:
 
     found = chardet.detect(raw, max_bytes=len(raw), include_encodings=ENCODINGS)["encoding"]
     if found is None:
-        raise InputError("it is not text. If it is, give its --encoding.")
+        raise InputError("it is not text. If it is, give its ", flag("encoding"), ".")
     if not found.lower().startswith("utf"):
-        notes.append(f"The text is read as {found}; --encoding names another encoding.")
+        notes.append(
+            Message(f"The text is read as {found}; ", flag("encoding"), " names another encoding.")
+        )
     return found
 
 
@@ -68,13 +71,16 @@ def _decode(content: bytes, encoding: str) -> str:
         return content.decode(encoding)
     except LookupError:
         raise InputError(
-            f"--encoding {encoding!r} is unknown. Give one such as utf-8, latin-1 or cp1251."
+            flag("encoding"),
+            f" {encoding!r} is unknown. Give one such as utf-8, latin-1 or cp1251.",
         ) from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(
             f"line {line} holds {content[error.start : error.end]!r}, which is not {encoding} "
-            "text. Give another --encoding."
+            "text. Give another ",
+            flag("encoding"),
+            ".",
         ) from None
 
 

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells
 from dnest.data.files.names import name_key
-from dnest.data.files.table import Reading, Table
+from dnest.data.files.table import Reading, Table, flag
 from dnest.data.files.values import missing
 from dnest.data.files.values.dates import DATE, MOMENT, read_dates
 from dnest.data.files.values.labels import read_labels
 from dnest.data.files.values.numbers import read_numbers
 from dnest.data.files.values.spellings import Spellings
-from dnest.errors import InputError, some
+from dnest.errors import InputError, Message, some
 
 PROBE_ROWS = 2000
 MAY_NOT_BE_LABEL = rf"(?i)^[^\pL\d]*(\d|(true|false)\s*$)|{DATE}"
@@ -50,10 +50,14 @@ class ColumnReader:
         self.remarks: dict[str, list[str]] = defaultdict(list)
 
     def notes(self) -> list[str]:
-        notes = [f"{remark}: {some(names)}." for remark, names in self.remarks.items()]
+        notes: list[str] = [
+            Message(remark, f": {some(names)}.") for remark, names in self.remarks.items()
+        ]
         known = set(map(name_key, self.cells.names)) if self.text else set()
         if unknown := [name for name in self.reading.text or () if name_key(name) not in known]:
-            notes.append(f"--text names {some(unknown)}, which the file does not have.")
+            notes.append(
+                Message(flag("text"), f" names {some(unknown)}, which the file does not have.")
+            )
         return notes
 
     def read(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -115,7 +119,11 @@ class ColumnReader:
         if meanings is None:
             return None
         if self.cells.typed:
-            note("Stored as text but read as numbers or dates, unless named by --text")
+            note(
+                Message(
+                    "Stored as text but read as numbers or dates, unless named by ", flag("text")
+                )
+            )
         return spellings.spread(meanings)
 
     def _labels(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -159,8 +167,12 @@ def _on_missing_codes(table: pa.Table) -> list[str]:
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             suspects[missing.likely_code(column[: missing.CODE_SAMPLE].to_numpy())].append(name)
     return [
-        f"{code} is read as a number, but lies far below all else in {some(names)}. "
-        f"If it marks a missing value, give --missing={code}."
+        Message(
+            f"{code} is read as a number, but lies far below all else in {some(names)}. If it "
+            "marks a missing value, give ",
+            flag("missing"),
+            f"={code}.",
+        )
         for code, names in suspects.items()
         if code is not None
     ]

@@ -4,7 +4,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dnest.data.files.table import flag
 from dnest.data.files.values.spellings import Spellings
+from dnest.errors import Message, joined
 
 MOMENT = pa.timestamp("us")
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -38,8 +40,9 @@ def read_dates(column: Spellings, order: str | None) -> pa.Array | None:
         if not readings[name].equals(chosen):
             raise column.refusal(
                 pc.not_equal(readings[name], chosen),
-                f"a date that may be {' or '.join(ORDERS[rival] for rival in rivals)}. "
-                f"Give {' or '.join(f'--dates {rival}' for rival in rivals)}.",
+                f"a date that may be {' or '.join(ORDERS[rival] for rival in rivals)}. Give ",
+                joined(" or ", (Message(flag("dates"), f" {rival}") for rival in rivals)),
+                ".",
             )
     if len(rivals) < len(ORDERS):
         column.note(f"Read as dates with the {ORDERS[order or best]}")

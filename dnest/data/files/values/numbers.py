@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dnest.data.files.table import flag
 from dnest.data.files.values.spellings import Spellings
 
 LONG_INTEGER = r"^[-+]?\d{16,}$"
@@ -101,8 +102,12 @@ def _settle(column: Spellings, values: pa.Array, decimals: dict[str, str]) -> st
     if signs[0] not in decimals:
         raise column.refusal(
             doubtful,
-            f"where the {signs[0]!r} may be a decimal mark or may set thousands apart. "
-            "Give the decimal mark: --decimal . or --decimal ,",
+            f"where the {signs[0]!r} may be a decimal mark or may set thousands apart. Give the "
+            "decimal mark: ",
+            flag("decimal"),
+            " . or ",
+            flag("decimal"),
+            " ,",
         )
     return decimals[signs[0]]
 

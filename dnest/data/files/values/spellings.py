@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dnest.data.files.formats.records import excerpt
+from dnest.data.files.table import flag
 from dnest.data.files.values.missing import MARKERS_AMONG_NUMBERS, blank
 from dnest.errors import InputError
 
@@ -60,15 +61,18 @@ class Spellings:
             others = f" ({n_stray:,} such rows in all)" if n_stray > 1 else ""
             raise self.refusal(
                 stray,
-                f"among {kind}{others}. Correct it, give it to --missing if it marks a missing "
-                f"value, or give --text {self.name!r} if the column holds labels.{advice}",
+                f"among {kind}{others}. Correct it, give it to ",
+                flag("missing"),
+                " if it marks a missing value, or give ",
+                flag("text"),
+                f" {self.name!r} if the column holds labels.{advice}",
             )
 
-    def refusal(self, chosen: pa.Array, cause: str) -> InputError:
+    def refusal(self, chosen: pa.Array, *cause: str) -> InputError:
         """Points at the first row that holds one of the chosen values."""
         row = pc.index(chosen.take(self.codes), True).as_py()
         value = excerpt(self.values[self.codes[row].as_py()].as_py())
-        return InputError(f"{self.place(row)} has {value} in column {self.name!r}, {cause}")
+        return InputError(f"{self.place(row)} has {value} in column {self.name!r}, ", *cause)
 
     def spread(self, meanings: pa.Array) -> pa.ChunkedArray:
         """The whole column, given what each value means."""

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import has_fit_parameter
 
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.row_params.deliveries import (
     Deliveries,
     answers,
@@ -60,8 +60,11 @@ def _weight_keyword(estimator: Any) -> str | None:
     named = has_fit_parameter(last, "sample_weight")
     if not (named or takes_any_keyword(last)):
         raise InputError(
-            f"sample_weight was given, but {type(last).__name__}.fit takes no weights. Use an "
-            "estimator that does, or pass weigh_fits=False to NestedCV to weigh the scores alone."
+            Arg("sample_weight"),
+            f" was given, but {type(last).__name__}.fit takes no weights. Use an estimator that "
+            "does, or ",
+            Arg("weigh_fits", "pass weigh_fits=False to NestedCV"),
+            " to weigh the scores alone.",
         )
     # A wrapper that names the weights has a use for them even if a member has none.
     weighed = [m for m in members(last).values() if not named or _takes_weights(m)]

@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from dnest.errors import InputError, warn
+from dnest.errors import Arg, InputError, Message, warn
 from dnest.procedure.estimators.row_params.deliveries import (
     AFTER_FIT,
     HOLD_ROWS_OUT,
@@ -140,13 +140,20 @@ def _check_rows_are_kept(chain: list[tuple[str, Any]], keywords: Mapping[str, st
     for keyword, name in keywords.items():
         if keyword.startswith(later):
             way_out = (
-                ", or pass weigh_fits=False to NestedCV to weigh the scores alone"
+                Message(
+                    ", or ",
+                    Arg("weigh_fits", "pass weigh_fits=False to NestedCV"),
+                    " to weigh the scores alone",
+                )
                 if name == "sample_weight"
                 else ""
             )
             raise InputError(
-                f"{name} is meant for a step after {type(chain[at][1]).__name__}, which resamples "
-                f"X and y but not {name}. Remove one of the two{way_out}."
+                Arg(name),
+                f" is meant for a step after {type(chain[at][1]).__name__}, which resamples X "
+                f"and y but not {name}. Remove one of the two",
+                way_out,
+                ".",
             )
 
 

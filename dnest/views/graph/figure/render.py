@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dnest.errors import InputError
+from dnest.errors import Arg, InputError
 from dnest.views.graph.figure.scene import Scene, nodes_for
 from dnest.views.graph.form import Form, heading
 from dnest.views.graph.texts import describe_data, printable
@@ -17,8 +17,9 @@ def render_figure(
     most = MOST_IN_DOT if suffix == ".dot" else MOST_IN_PICTURE
     if unfolded is not None and len(unfolded) > most:
         raise InputError(
-            f"fold={fold} in full has {len(unfolded):,} nodes, and a {suffix} figure may have "
-            f"{most:,}. Leave it out to draw all folds folded, or write an .html page."
+            Arg("fold", f"fold={fold}", fold),
+            f" in full has {len(unfolded):,} nodes, and a {suffix} figure may have {most:,}. "
+            "Leave it out to draw all folds folded, or write an .html page.",
         )
     scene = Scene(form, unfolded)
     title = f"Nested cross-validation: {heading(form.study)}"
