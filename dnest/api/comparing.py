@@ -12,7 +12,7 @@ from dnest.api.result import Result, load
 from dnest.errors import Arg, InputError, Message
 from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics.base import Metric
-from dnest.results.stored import Stored
+from dnest.results.rescorer import Rescorer
 from dnest.stats.differences import Difference, holm, paired
 
 _ADVICE = {
@@ -57,12 +57,12 @@ def compare(
     (first_name, first), *others = results.items()
     for name, other in others:
         _refuse_unpaired(f"{first_name!r} and {name!r}", first, other, same_features)
-    stored = {name: Stored(result) for name, result in results.items()}
-    lead = stored[first_name]
+    rescorers = {name: Rescorer(result) for name, result in results.items()}
+    lead = rescorers[first_name]
     (label, entry), *more = lead.entries(first.metrics.index[0] if metric is None else metric)
     if more:
         raise InputError(f"metric must be a single metric; received {metric!r:.60}. Give one.")
-    scores = _scores(stored, label, entry)
+    scores = _scores(rescorers, label, entry)
     rows = [
         (a, b, label, *paired(scores[a], scores[b], lead.weights, lead.design))
         for a, b in itertools.combinations(results, 2)
@@ -97,12 +97,12 @@ def _gather(runs: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Result
 
 def _refuse_unpaired(names: str, first: Result, second: Result, same_features: bool) -> None:
     start = f"The runs {names} cannot be compared row by row"
-    sizes = first.about["n_rows"], second.about["n_rows"]
+    sizes = first.record.n_rows, second.record.n_rows
     if sizes[0] != sizes[1]:
         raise InputError(
             f"{start}: their data have {sizes[0]:,} and {sizes[1]:,} rows. Run both on the same."
         )
-    ours, theirs = first.about["digests"], second.about["digests"]
+    ours, theirs = first.record.digests, second.record.digests
     of_X = "objects in X" if "objects in X" in ours.keys() & theirs.keys() else "X"
     other_X = ours[of_X] is None or ours[of_X] != theirs[of_X]  # None: it could not be read
     differing = [part for part in _ADVICE if part != "X" and ours[part] != theirs[part]]
@@ -120,9 +120,9 @@ def _refuse_unpaired(names: str, first: Result, second: Result, same_features: b
             raise InputError(f"{start}: their rows have other labels. Give both X the same index.")
 
 
-def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, Pooled]:
+def _scores(rescorers: Mapping[str, Rescorer], label: str, entry: Any) -> dict[str, Pooled]:
     """Every run by one definition of the metric, and one way of pooling."""
-    if len({one.pooling for one in stored.values()}) > 1:
+    if len({one.pooling for one in rescorers.values()}) > 1:
         raise InputError(
             "The runs differ in pooling, so their estimates do not measure the same thing. Run "
             "all with ",
@@ -131,8 +131,8 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
             Arg("pooling", 'pooling="folds"', "folds"),
             ".",
         )
-    owners = [one for one in stored.values() if one.is_own(entry)]
-    meanings = {repr(one.result.about["scoring"][entry]) for one in owners}
+    owners = [one for one in rescorers.values() if one.is_own(entry)]
+    meanings = {repr(one.result.record.scoring[entry]) for one in owners}
     if len(meanings) > 1:
         # Digests of one function differ between releases, so the scores themselves decide.
         agreed = (
@@ -142,7 +142,7 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
             and all(_gives_its_scores(other, entry, metric) for other in owners)
         )
         if metric := next(agreed, None):
-            return {name: one.score(one.metric(label, metric)) for name, one in stored.items()}
+            return {name: one.score(one.metric(label, metric)) for name, one in rescorers.items()}
         raise InputError(
             f"The runs give the name {entry!r} to different metrics. Pass the one to compare by "
             "as ",
@@ -150,7 +150,7 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
             ".",
         )
     scores = {}
-    for name, one in stored.items():
+    for name, one in rescorers.items():
         try:
             if one.is_own(entry):
                 scores[name] = one.as_run(entry)
@@ -163,7 +163,7 @@ def _scores(stored: Mapping[str, Stored], label: str, entry: Any) -> dict[str, P
     return scores
 
 
-def _gives_its_scores(run: Stored, name: str, metric: Metric) -> bool:
+def _gives_its_scores(run: Rescorer, name: str, metric: Metric) -> bool:
     try:
         again = run.score(run.metric(name, metric)).fold_scores
     except InputError:

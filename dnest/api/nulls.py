@@ -25,6 +25,7 @@ from dnest.procedure.rules import TIE
 from dnest.procedure.splits.arguments import check_count
 from dnest.procedure.study import Study
 from dnest.procedure.tasks.target import as_target, is_numeric
+from dnest.results.record import PermutationFacts
 from dnest.runtime.runner import Runner
 from dnest.runtime.store.folder import Store
 
@@ -47,13 +48,13 @@ def with_stored_test(result: Result, store: Store, setup: Setup) -> Result:
 def _with_test(result: Result, scores: Array, scheme: str) -> Result:
     sign = 1 if result.metrics["direction"].iloc[0] == "higher" else -1
     worse = sign * scores < sign * result.estimate - TIE * abs(result.estimate)
-    test = {
+    test: PermutationFacts = {
         "p_value": (1 + int(np.count_nonzero(~worse))) / (1 + len(scores)),
         "n_permutations": len(scores),
         "scheme": scheme,
     }
     table = pd.DataFrame({"permutation": np.arange(len(scores)), "score": scores})
-    return replace(result, null_scores=table, about=result.about | {"permutation_test": test})
+    return replace(result, null_scores=table, record=replace(result.record, permutation_test=test))
 
 
 class Nulls:

@@ -25,7 +25,9 @@ class PermutationTest:
     @property
     def p_value(self) -> float:
         """(1 + the permutations that did at least as well) / (1 + the permutations)."""
-        return float(self.result.about["permutation_test"]["p_value"])
+        test = self.result.record.permutation_test
+        assert test is not None
+        return test["p_value"]
 
     @property
     def estimate(self) -> float:

@@ -180,8 +180,8 @@ class Plan(DaskMethodsMixin):
             runner = Runner(place, work, setup.fit_plan, progress, worker_timeout, after_death)
             values = runner.run([(graph, keys)], self._study, kept.journal if kept else None)
             result = self._assemble(list(values))
-            accepted = {"accepted_changes": kept.accepted if kept else {}}
-            result = replace(result, about=result.about | accepted)
+            record = replace(result.record, accepted_changes=kept.accepted if kept else {})
+            result = replace(result, record=record)
             if folder and kept:
                 result = with_stored_test(result, kept, setup)
                 result.save(folder, overwrite=True)

@@ -1,22 +1,22 @@
 """What a run gives back."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from dnest.errors import Arg, Message
 from dnest.results import saving
+from dnest.results.finished import FinishedRun
 from dnest.results.rescoring import rescore
-from dnest.results.stored import LiveMetrics
-from dnest.views.summary import summarize
+from dnest.views.about import as_dict
+from dnest.views.summary import notes_on_fits, summarize
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(FinishedRun):
     """The outcome of nested cross-validation. ``print(result)`` gives a summary.
 
     Attributes
@@ -56,23 +56,9 @@ class Result:
         How many inner fits a sweep left to plain fits once it saw the data, by its reason.
     """
 
-    metrics: pd.DataFrame
-    folds: pd.DataFrame
-    inner: pd.DataFrame
-    predictions: pd.DataFrame
-    candidates: pd.DataFrame
-    failures: pd.DataFrame
-    warnings: pd.DataFrame
-    baseline: pd.DataFrame
-    features: pd.DataFrame
-    layout: pd.DataFrame
-    influence: pd.DataFrame
-    importance: pd.DataFrame
-    null_scores: pd.DataFrame
-    about: dict[str, Any]
-    declined: dict[str, int]
-    _model: saving.HeldModel | saving.SavedModel
-    _live_metrics: LiveMetrics = field(default_factory=LiveMetrics)
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        return as_dict(self.record)
 
     @cached_property
     def final_model(self) -> Any:
@@ -83,9 +69,7 @@ class Result:
 
         `overwrite` allows replacing another run of dnest's, and never any other file.
         """
-        tables = {name: getattr(self, name) for name in saving.TABLES}
-        facts = {"about": self.about, "declined": self.declined}
-        saving.write(Path(folder).expanduser(), tables, facts, self._model, overwrite)
+        saving.write(Path(folder).expanduser(), self, self.about, overwrite)
 
     def rescore(self, metrics: Any = None, by: Any = None) -> pd.DataFrame:
         """Metrics and their intervals from the stored predictions. Nothing is fitted.
@@ -147,42 +131,16 @@ class Result:
     @property
     def stability(self) -> dict[str, float] | None:
         """index, low and high of the folds' agreement on features; None if none are selected."""
-        found: dict[str, float] | None = self.about["stability"]
-        return found
+        return self.record.stability
 
     @property
     def final_params(self) -> dict[str, Any] | None:
-        params: dict[str, Any] | None = self.about["final_params"]
-        return params
-
-    def failure_note(self) -> str | None:
-        if self.failures.empty:
-            return None
-        first = self.failures.iloc[0]
-        return Message(
-            f"{self.failures.candidate.nunique():,} of {len(self.candidates):,} candidates "
-            f"failed in {len(self.failures):,} inner fits and could not win there; see ",
-            Arg("result.failures"),
-            f". The first cause, for {first.params}: {first.error.splitlines()[0]}",
-        )
+        return self.record.final_params
 
     def __repr__(self) -> str:
         return summarize(self, notes_on_fits(self))
 
 
-def notes_on_fits(result: Result) -> list[str]:
-    """The summary's paragraphs on failures and warnings."""
-    notes = [note] if (note := result.failure_note()) else []
-    if not result.warnings.empty:
-        counts = result.warnings.category.value_counts()
-        listed = ", ".join(f"{n:,} {category}" for category, n in counts.items())
-        notes.append(Message(f"Fits gave warnings ({listed}); see ", Arg("result.warnings"), "."))
-    return notes
-
-
 def load(folder: str | os.PathLike[str]) -> Result:
     """Open a saved run, or the store of a finished one. Nothing is unpickled."""
-    tables, manifest, model = saving.read(Path(folder).expanduser())
-    facts = {name: manifest[name] for name in ("about", "declined")}
-    facts["about"].setdefault("accepted_changes", {})
-    return Result(**tables, **facts, _model=model)
+    return Result(**vars(saving.read(Path(folder).expanduser())))

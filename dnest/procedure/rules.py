@@ -48,8 +48,6 @@ Rule = Callable[[InnerScores], int]
 class Best:
     """The best combined score. Scores within 1e-12, relatively, tie, and the first wins."""
 
-    description = "the one with the best score"
-
     def __call__(self, inner: InnerScores) -> int:
         return _first_lowest(inner.losses)
 
@@ -74,8 +72,6 @@ class OneSE:
     """
 
     simplicity: Mapping[str, str] | Callable[[Mapping[str, Any]], Any]
-
-    description = "the simplest within one standard error of the best"
 
     def __call__(self, inner: InnerScores) -> int:
         losses = inner.losses
@@ -159,6 +155,12 @@ class OneSE:
                     f" names {name!r}, for which some candidates have no number. Give a function "
                     "that returns a number for each candidate's parameters.",
                 )
+
+
+def name_of(rule: Rule) -> str | None:
+    """The name of a built-in rule. A user's rule has its `description`, or None."""
+    built_in = "best" if isinstance(rule, Best) else "one_se" if isinstance(rule, OneSE) else None
+    return getattr(rule, "description", built_in)
 
 
 def _first_lowest(losses: Array) -> int:

@@ -12,29 +12,30 @@ from dnest.data.rows import Array
 from dnest.errors import warn
 from dnest.inspection.coefficients import Reading
 from dnest.inspection.lineage import NAME
+from dnest.results.data_summary import DataSummary
 from dnest.stats.stability import stability
 
 COLUMNS = {"feature": str, "selected": float, "coefficient": float, "coefficient_sd": float}
 
 
 def summarize_features(
-    folds: Sequence[Reading | None], names: pd.Index | None, target_names: Sequence[Any] | None
+    folds: Sequence[Reading | None], data: DataSummary
 ) -> tuple[pd.DataFrame, dict[str, float] | None]:
     """The table of features, and the stability of their selection."""
     readings = [one for one in folds if one is not None]
     shows = any(one.coefficients is not None or len(one.offered) for one in readings)
     if shows and len(readings) == len(folds):
         try:
-            return _summarize(readings, names, target_names)
+            return _summarize(readings, data)
         except Exception as error:  # the estimate does not rest on this table
             warn(f"result.features is empty, since the models could not be compared: {error!r}")
     return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS), None
 
 
 def _summarize(
-    readings: Sequence[Reading], names: pd.Index | None, target_names: Sequence[Any] | None
+    readings: Sequence[Reading], data: DataSummary
 ) -> tuple[pd.DataFrame, dict[str, float] | None]:
-    n = readings[0].n_features
+    n, names = readings[0].n_features, data.feature_names
     originals = feature_names(names, n)
     derived = sorted({key for one in readings for key in one.derived})
     places = {key: n + i for i, key in enumerate(derived)}
@@ -46,7 +47,7 @@ def _summarize(
         {
             "feature": originals + [label.replace(NAME, originals[at]) for at, label in derived],
             "selected": kept / len(readings),
-            **_coefficient_columns(readings, places, target_names),
+            **_coefficient_columns(readings, places, data.target_names),
         }
     )
     if derived:

@@ -10,8 +10,8 @@ MOST_BINS = 300
 MOST_SPLITS = 200  # of each loop; leave-one-out has thousands
 
 
-def lay_out_folds(design: Design, class_codes: Array | None) -> tuple[pd.DataFrame, str]:
-    """The table, and in words the order of the rows."""
+def lay_out_folds(design: Design, class_codes: Array | None) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and the keys that its rows are sorted by."""
     separation, n = design.separation, design.separation.n_rows
     keys = {"time": separation.times, "group": separation.groups, "class": class_codes}
     by, key = next(((k, v) for k, v in keys.items() if v is not None), ("position", None))
@@ -20,15 +20,16 @@ def lay_out_folds(design: Design, class_codes: Array | None) -> tuple[pd.DataFra
     order: Array | slice = slice(None)
     if key is not None:
         order = _sorted(key)
+    sorted_by = [by]
     if design.partitions and by != "time" and len(design.outer) < n:
         # Shuffled folds would look like noise. Sorted by fold, each is one block, or one a class.
         folds = np.zeros(n, int)
         for split in design.outer[: len(design.outer) // design.repeats]:
             folds[split.test.positions] = split.fold
         if by == "class" and key is not None:
-            order, by = _sorted(key * len(design.outer) + folds), "class and outer fold"
+            order, sorted_by = _sorted(key * len(design.outer) + folds), [by, "outer fold"]
         else:
-            order, by = _sorted(folds), "outer fold"
+            order, sorted_by = _sorted(folds), ["outer fold"]
 
     def shares_of(rows: Rows) -> Array:
         return np.add.reduceat(rows.mask(n)[order], edges[:-1], dtype=np.int32) / np.diff(edges)
@@ -46,7 +47,7 @@ def lay_out_folds(design: Design, class_codes: Array | None) -> tuple[pd.DataFra
         "train": np.concatenate([shares_of(split.train) for split in (*outer, *inner)]),
         "test": np.concatenate([shares_of(split.test) for split in (*outer, *inner)]),
     }
-    return pd.DataFrame(columns), f"by {by}"
+    return pd.DataFrame(columns), sorted_by
 
 
 def _sorted(key: Array) -> Array:

@@ -15,7 +15,8 @@ from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.counts import Counts
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.tasks.target import Truth
-from dnest.results.stored import Run, Stored
+from dnest.results.finished import FinishedRun
+from dnest.results.rescorer import Rescorer
 from dnest.results.subgroups import subgroups
 from dnest.results.tables import metric_row, metric_table
 from dnest.stats.scores import HeldOut
@@ -23,48 +24,48 @@ from dnest.stats.scores import HeldOut
 _BY_SUBGROUP = ["metric", "n", "n_folds", "estimate", "low", "high", "direction", "interval"]
 
 
-def rescore(result: Run, scoring: Any, by: Any) -> pd.DataFrame:
-    stored = Stored(result)
-    entries = stored.entries(scoring)
+def rescore(result: FinishedRun, scoring: Any, by: Any) -> pd.DataFrame:
+    rescorer = Rescorer(result)
+    entries = rescorer.entries(scoring)
     if by is not None:
-        return _by_subgroup(stored, entries, by)
+        return _by_subgroup(rescorer, entries, by)
     rows = []
     for name, entry in entries:
-        if stored.is_own(entry):
+        if rescorer.is_own(entry):
             rows.append(result.metrics.loc[entry].to_dict())
         else:
-            metric = stored.metric(name, entry)
-            pooled = stored.score(metric)
-            setting = stored.weights, stored.design, stored.pooling
-            rows.append(metric_row(metric, pooled, *setting, [stored.truth]))
+            metric = rescorer.metric(name, entry)
+            pooled = rescorer.score(metric)
+            setting = rescorer.weights, rescorer.design, rescorer.pooling
+            rows.append(metric_row(metric, pooled, *setting, [rescorer.truth]))
     return metric_table(rows, [name for name, _ in entries])
 
 
-def _by_subgroup(stored: Stored, entries: Sequence[tuple[str, Any]], by: Any) -> pd.DataFrame:
-    result = stored.result
+def _by_subgroup(rescorer: Rescorer, entries: Sequence[tuple[str, Any]], by: Any) -> pd.DataFrame:
+    result = rescorer.result
     # A metric that failed in the run must not cost the others their table.
-    failed = {name for name, entry in entries if stored.has_failed(entry)}
-    metrics = {name: stored.metric(name, entry) for name, entry in entries if name not in failed}
-    codes, labels = subgroups(by, result.about["n_rows"], result.predictions, _BY_SUBGROUP)
+    failed = {name for name, entry in entries if rescorer.has_failed(entry)}
+    metrics = {name: rescorer.metric(name, entry) for name, entry in entries if name not in failed}
+    codes, labels = subgroups(by, result.record.n_rows, result.predictions, _BY_SUBGROUP)
     held_out = np.zeros(len(codes), bool)
-    held_out[stored.rows] = True
+    held_out[rescorer.rows] = True
     sizes = np.bincount(codes[held_out], minlength=len(labels))
-    by_fold, rows = [codes[stored.rows[at]] for at in stored.at], []
+    by_fold, rows = [codes[rescorer.rows[at]] for at in rescorer.at], []
     for code, n in enumerate(sizes):
         members = [np.flatnonzero(fold == code) for fold in by_fold]
         parts = {
             k: _part(fold, at)
-            for k, (fold, at) in enumerate(zip(stored.folds, members, strict=True))
+            for k, (fold, at) in enumerate(zip(rescorer.folds, members, strict=True))
             if fold.truth.weights[at].any()
         }
         for name, entry in entries:
             row: dict[str, Any] = {"metric": name, "n": n, "n_folds": 0}
             if name in metrics:
-                row |= _within(stored, metrics[name], parts, members)
+                row |= _within(rescorer, metrics[name], parts, members)
             else:
                 row["direction"] = result.metrics["direction"][entry]
                 with suppress(InputError):
-                    row |= _within(stored, stored.metric(name, entry), parts, members)
+                    row |= _within(rescorer, rescorer.metric(name, entry), parts, members)
             rows.append(row)
     named = labels.take(np.repeat(np.arange(len(labels)), len(entries))).reset_index(drop=True)
     return pd.concat([named, pd.DataFrame(rows, columns=_BY_SUBGROUP)], axis=1)
@@ -76,10 +77,10 @@ def _part(fold: HeldOut, at: Array) -> HeldOut:
 
 
 def _within(
-    stored: Stored, metric: Metric, parts: dict[int, HeldOut], members: Sequence[Array]
+    rescorer: Rescorer, metric: Metric, parts: dict[int, HeldOut], members: Sequence[Array]
 ) -> dict[str, Any]:
     """One metric in one subgroup, over the folds in which it is defined there."""
-    if metric.per_fold or stored.pooling == "folds":
+    if metric.per_fold or rescorer.pooling == "folds":
         parts = {
             k: part
             for k, part in parts.items()
@@ -87,11 +88,11 @@ def _within(
         }
     if not parts or not _is_telling(metric, [part.truth for part in parts.values()]):
         return {"n_folds": 0, "direction": "higher" if metric.greater_is_better else "lower"}
-    pooled = stored.score_folds(metric, list(parts.values()))
+    pooled = rescorer.score_folds(metric, list(parts.values()))
 
     def spread_out(values: Sequence[Array]) -> list[Array]:
         """Other rows stay in the design with no weight, as the models were trained on them."""
-        whole = [np.zeros(len(at)) for at in stored.at]
+        whole = [np.zeros(len(at)) for at in rescorer.at]
         for k, part in zip(parts, values, strict=True):
             whole[k][members[k]] = part
         return whole
@@ -100,7 +101,7 @@ def _within(
     weights = spread_out([part.truth.weights for part in parts.values()])
     pooled = Pooled(pooled.estimate, pooled.fold_scores, influence)
     truths = [part.truth for part in parts.values()]
-    row = metric_row(metric, pooled, weights, stored.design, stored.pooling, truths)
+    row = metric_row(metric, pooled, weights, rescorer.design, rescorer.pooling, truths)
     return row | {"n_folds": len(parts)}
 
 

@@ -3,76 +3,32 @@
 import io
 import json
 import os
-import pickle
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import pandas as pd
 
-from dnest.errors import Arg, StoreError, warn
-from dnest.results.notation import from_json, to_json
+from dnest.errors import Arg, StoreError
+from dnest.results.finished import TABLES, FinishedRun
+from dnest.results.migration import read_record
+from dnest.results.model_file import SavedModel, read_verified
+from dnest.results.tagged_json import from_json, to_json
 from dnest.runtime.files import check_replaceable, checksum_of, write_atomically, writing_to
 from dnest.runtime.seals import is_sealed, sealed
-from dnest.runtime.store.frames import unpickle
 
 FORMAT = 1
-TABLES = (
-    *("metrics", "folds", "inner", "predictions", "candidates", "failures", "warnings"),
-    *("baseline", "layout", "features", "influence", "importance", "null_scores"),
-)
 MANIFEST, MODEL = "run.json", "final_model.pkl"
 _SEAL = "dnest checksum"  # a key of run.json, which early releases did not write
 FILES = [MANIFEST, MODEL, *(f"{name}.parquet" for name in TABLES)]
 
 
-@dataclass(frozen=True)
-class HeldModel:
-    model: Any
-
-    def load(self) -> Any:
-        return self.model
-
-    def pickled(self) -> bytes | None:
-        try:
-            return None if self.model is None else cloudpickle.dumps(self.model)
-        except (pickle.PicklingError, TypeError) as error:
-            warn(f"The run is saved without its final model, which cannot be pickled: {error}")
-            return None
-
-
-@dataclass(frozen=True)
-class SavedModel:
-    path: Path
-    checksum: str | None
-
-    def load(self) -> Any:
-        if (content := self.pickled()) is None:
-            return None
-        try:
-            return unpickle(content)
-        except (ImportError, AttributeError, TypeError, ValueError) as error:
-            raise StoreError(
-                f"The final model in {self.path} cannot be restored here ({error!r}). It needs the "
-                'classes and library versions that made it; result.about["versions"] lists them.'
-            ) from error
-
-    def pickled(self) -> bytes | None:
-        return None if self.checksum is None else _read(self.path, self.checksum)
-
-
-def write(
-    folder: Path,
-    tables: Mapping[str, pd.DataFrame],
-    facts: Mapping[str, Any],
-    model: HeldModel | SavedModel,
-    overwrite: bool,
-) -> None:
-    contents = {f"{name}.parquet": _parquet(tables[name]) for name in TABLES}
-    if (pickled := model.pickled()) is not None:
+def write(folder: Path, run: FinishedRun, about: Mapping[str, Any], overwrite: bool) -> None:
+    """`about` is saved for readers outside dnest, and for releases that know no record."""
+    facts = {"about": about, "record": vars(run.record), "declined": run.declined}
+    contents = {f"{name}.parquet": _parquet(getattr(run, name)) for name in TABLES}
+    if (pickled := run._model.pickled()) is not None:
         contents[MODEL] = pickled
     checksums = {name: checksum_of(content) for name, content in contents.items()}
     manifest = to_json({"format": FORMAT, **facts, "files": checksums}, indent=1).encode()
@@ -161,15 +117,19 @@ def _parquet(table: pd.DataFrame) -> bytes:
     return content
 
 
-def read(folder: Path) -> tuple[dict[str, pd.DataFrame], dict[str, Any], SavedModel]:
+def read(folder: Path) -> FinishedRun:
     manifest = _manifest(folder)
-    checksums, tables = manifest["files"], {}
+    checksums = manifest["files"]
+    tables: dict[str, Any] = {}
     for name in TABLES:
         file = f"{name}.parquet"
-        table = tables[name] = pd.read_parquet(io.BytesIO(_read(folder / file, checksums[file])))
+        content = read_verified(folder / file, checksums[file])
+        table = tables[name] = pd.read_parquet(io.BytesIO(content))
         if "params" in table:
             table["params"] = pd.Series([from_json(text) for text in table["params"]], dtype=object)
-    return tables, manifest, SavedModel((folder / MODEL).absolute(), checksums.get(MODEL))
+    model = SavedModel((folder / MODEL).absolute(), checksums.get(MODEL))
+    record = read_record(manifest)
+    return FinishedRun(**tables, record=record, declined=manifest["declined"], _model=model)
 
 
 def _manifest(folder: Path) -> dict[str, Any]:
@@ -193,13 +153,3 @@ def _manifest(folder: Path) -> dict[str, Any]:
             "Upgrade dnest."
         )
     return manifest
-
-
-def _read(path: Path, checksum: str) -> bytes:
-    content = path.read_bytes() if path.is_file() else b""
-    if checksum_of(content) != checksum:
-        raise StoreError(
-            f"{path} is missing, damaged or changed. Restore it; in a store, remove it and run "
-            "the study again."
-        )
-    return content

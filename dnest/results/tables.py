@@ -14,6 +14,7 @@ from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.splits.design import Design
 from dnest.procedure.study import Study
 from dnest.procedure.tasks.target import Truth
+from dnest.results.data_summary import DataSummary
 from dnest.results.trials import Trials
 from dnest.stats.intervals import Interval, interval
 
@@ -71,9 +72,7 @@ def metric_row(
 def importance(study: Study, blocks: Sequence[Array], names: pd.Index | None) -> pd.DataFrame:
     """`blocks` have a row for each feature and a column for each shuffle, fold after fold."""
     if not blocks:
-        return _empty(
-            {"repeat": int, "fold": int, "feature": str, "importance": float, "sd": float}
-        )
+        return empty({"repeat": int, "fold": int, "feature": str, "importance": float, "sd": float})
     outer, values = study.design.outer, np.concatenate(blocks)
     n = len(values) // len(outer)
     features = feature_names(names, n)
@@ -88,11 +87,21 @@ def importance(study: Study, blocks: Sequence[Array], names: pd.Index | None) ->
     )
 
 
-def null_scores() -> pd.DataFrame:
-    return _empty({"permutation": int, "score": float})
+def influence(study: Study, pooled: Sequence[Pooled]) -> pd.DataFrame:
+    """In the order of the table of predictions."""
+    outer, n = study.design.outer, study.design.separation.n_rows
+    places = np.concatenate([split.repeat * n + split.test.positions for split in outer])
+    order = np.argsort(places, kind="stable")
+    return pd.DataFrame(
+        {
+            metric.name: np.concatenate(one.influence)[order]
+            for metric, one in zip(study.metrics, pooled, strict=True)
+            if one.influence is not None
+        }
+    )
 
 
-def _empty(columns: Mapping[str, type]) -> pd.DataFrame:
+def empty(columns: Mapping[str, type]) -> pd.DataFrame:
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in columns.items()})
 
 
@@ -121,27 +130,20 @@ def folds(
     )
 
 
-def predictions(
-    study: Study,
-    evaluations: Sequence[Evaluation],
-    ids: pd.Index,
-    targets: Sequence[Any] | None,
-    groups: Array | None,
-) -> pd.DataFrame:
-    """`targets` are the names of y's columns, where it has names."""
+def predictions(study: Study, evaluations: Sequence[Evaluation], data: DataSummary) -> pd.DataFrame:
     tables = []
     for split, fold in zip(study.design.outer, evaluations, strict=True):
         at = fold.rows.positions
         columns = {
             "row": at,
-            "id": ids.to_flat_index()[at],
+            "id": data.ids.to_flat_index()[at],
             "repeat": split.repeat,
             "fold": split.fold,
         }
-        if groups is not None:
-            columns["group"] = groups[at]
-        columns |= _columns("y_true", fold.truth.y, targets)
-        columns |= _columns("y_pred", fold.responses.get("predict"), targets)
+        if data.groups is not None:
+            columns["group"] = data.groups[at]
+        columns |= _columns("y_true", fold.truth.y, data.target_names)
+        columns |= _columns("y_pred", fold.responses.get("predict"), data.target_names)
         columns |= _class_columns(fold.responses, study.task.classes)
         if fold.truth.weighted:
             columns["weight"] = fold.truth.weights

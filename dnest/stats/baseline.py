@@ -20,8 +20,8 @@ from dnest.stats.scores import HeldOut, score
 
 def against_baseline(
     study: Study, pooled: Sequence[Pooled], metrics: pd.DataFrame, truth: Truth
-) -> tuple[pd.DataFrame, str | None]:
-    """The table by metric, and the model in words. Not every task has a baseline."""
+) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """The table by metric, and the metrics of each constant. Not every task has a baseline."""
     baseline = study.task.baseline(truth)
     columns = ["estimate", *Difference._fields]
     values = np.full((len(pooled), len(columns)), np.nan)
@@ -51,7 +51,7 @@ def against_baseline(
         values[m] = theirs.estimate, *found
         said.setdefault(in_words, []).append(metric.name)
     index = pd.Index([metric.name for metric in study.metrics], name="metric")
-    return pd.DataFrame(values, index, columns), _in_words(said)
+    return pd.DataFrame(values, index, columns), said
 
 
 def _is_recall_of_one_class(metric: Metric) -> bool:
@@ -67,10 +67,3 @@ def _folds(metric: Metric, design: Design, truth: Truth, constants: list[Array])
         responses = {metric.methods[0]: np.repeat(constant[None], len(split.test), axis=0)}
         folds.append(HeldOut(split.repeat, split.test, truth.take(split.test.positions), responses))
     return folds
-
-
-def _in_words(said: dict[str, list[str]]) -> str | None:
-    if not said:
-        return None
-    parts = [f"{constant} (for {', '.join(names)})" for constant, names in said.items()]
-    return f"always predicting {' or '.join(parts if len(said) > 1 else said)}"

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from dnest.results.finished import FinishedRun, first_metric, sign_of, stability_of
 from dnest.views import findings
-from dnest.views.finished import Finished, first_metric, search_kind, sign_of, stability_of
 from dnest.views.grid_edges import edges
 from dnest.views.inner_scores import SPLIT, comparable_scores
-from dnest.views.words import counted, number, p_value, settings, shortened
+from dnest.views.words import counted, first_line, number, p_value, settings
 
 _AFTERWARDS = (
     "Changing the candidates after seeing the outer scores makes those scores optimistic, so "
@@ -30,7 +30,7 @@ class Check(NamedTuple):
     advice: str
 
 
-def run_checks(result: Finished) -> pd.DataFrame:
+def run_checks(result: FinishedRun) -> pd.DataFrame:
     """A row for each finding, the warnings first. No rows means that nothing was found."""
     checks = (_baseline, _undefined, _small_folds, _tuning, _failures, _warnings, _features)
     found = [one for check in checks for one in check(result)]
@@ -38,10 +38,9 @@ def run_checks(result: Finished) -> pd.DataFrame:
     return pd.DataFrame(found, columns=list(Check._fields))
 
 
-def _baseline(result: Finished) -> Iterator[Check]:
+def _baseline(result: FinishedRun) -> Iterator[Check]:
     metric = first_metric(result)
-    if (verdict := findings.verdict(result, metric)) in ("worse", "unclear"):
-        how = "worse than" if verdict == "worse" else "not clearly better than"
+    if how := findings.shortfall(result):
         yield Check(
             "no_gain",
             "warning",
@@ -51,7 +50,7 @@ def _baseline(result: Finished) -> Iterator[Check]:
             "Do not claim from this run that the features predict the target. More rows or more "
             f"informative features may show a gain, as may another model. {_AFTERWARDS}",
         )
-    test = result.about.get("permutation_test")
+    test = result.record.permutation_test
     if test and test["p_value"] > 0.05:
         few = test["n_permutations"] < 19
         yield Check(
@@ -64,7 +63,7 @@ def _baseline(result: Finished) -> Iterator[Check]:
         )
 
 
-def _undefined(result: Finished) -> Iterator[Check]:
+def _undefined(result: FinishedRun) -> Iterator[Check]:
     for metric in result.metrics.index[result.metrics.estimate.isna()]:
         yield Check(
             "undefined",
@@ -75,7 +74,7 @@ def _undefined(result: Finished) -> Iterator[Check]:
         )
 
 
-def _small_folds(result: Finished) -> Iterator[Check]:
+def _small_folds(result: FinishedRun) -> Iterator[Check]:
     rows = result.predictions
     by_class = [name for name in result.metrics.index if re.match(_BY_CLASS, name)]
     counts = None
@@ -120,11 +119,11 @@ def _small_folds(result: Finished) -> Iterator[Check]:
         )
 
 
-def _tuning(result: Finished) -> Iterator[Check]:
+def _tuning(result: FinishedRun) -> Iterator[Check]:
     if len(result.candidates) < 2 or (scores := comparable_scores(result)).empty:
         return
     for edge, n in edges(result, scores).items():
-        where = "at" if search_kind(result) == "grid" else "at or near"
+        where = "at" if result.record.search_kind == "grid" else "at or near"
         yield Check(
             "edge",
             "note",
@@ -138,7 +137,11 @@ def _tuning(result: Finished) -> Iterator[Check]:
     spread = means.score.max() - means.score.min()
     noise = means.se[(sign_of(result) * means.score).idxmax()]
     # The first round of halving is too noisy to tell.
-    if len(means) > 1 and search_kind(result) != "halving" and (not spread or spread < noise / 4):
+    if (
+        len(means) > 1
+        and result.record.search_kind != "halving"
+        and (not spread or spread < noise / 4)
+    ):
         alike = (
             f"differ by at most {number(spread, 2)} in mean inner {first_metric(result)}, against "
             f"a standard error of {number(noise, 2)}"
@@ -153,22 +156,18 @@ def _tuning(result: Finished) -> Iterator[Check]:
         )
 
 
-def _failures(result: Finished) -> Iterator[Check]:
-    if (failures := result.failures).empty:
-        return
-    first = failures.iloc[0]
-    yield Check(
-        "failed",
-        "warning",
-        f"{failures.candidate.nunique():,} of {len(result.candidates):,} candidates failed in "
-        f"{counted(len(failures), 'inner fit')}, and could not win there. The first cause, for "
-        f"{settings(first.params)}: {_first_line(first.error)}",
-        "Every cause is in result.failures, which is saved as failures.parquet. Mend it, or leave "
-        f"those candidates out. {_AFTERWARDS}",
-    )
+def _failures(result: FinishedRun) -> Iterator[Check]:
+    if finding := findings.on_failures(result):
+        yield Check(
+            "failed",
+            "warning",
+            str(finding),
+            "Every cause is in result.failures, which is saved as failures.parquet. Mend it, or "
+            f"leave those candidates out. {_AFTERWARDS}",
+        )
 
 
-def _warnings(result: Finished) -> Iterator[Check]:
+def _warnings(result: FinishedRun) -> Iterator[Check]:
     if (table := result.warnings).empty:
         return
     stopped = (table.category == "ConvergenceWarning") | table.message.str.contains(
@@ -191,16 +190,12 @@ def _warnings(result: Finished) -> Iterator[Check]:
             "warned",
             "note",
             f"Fits gave {counted(len(alike), category)}. The first: "
-            f"{_first_line(alike.message.iloc[0])}",
+            f"{first_line(alike.message.iloc[0])}",
             "result.warnings, which is saved as warnings.parquet, says which fits gave them.",
         )
 
 
-def _first_line(text: str) -> str:
-    return shortened(text.strip().partition("\n")[0], 300)
-
-
-def _features(result: Finished) -> Iterator[Check]:
+def _features(result: FinishedRun) -> Iterator[Check]:
     if (stability := stability_of(result)) and stability["index"] < 0.4:
         yield Check(
             "unstable_features",

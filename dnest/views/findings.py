@@ -1,20 +1,31 @@
 """The sentences that the summary, the methods paragraph and the report have in common."""
 
 import math
-import re
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from dnest.views.finished import Finished, baseline_of, mean_importance, stability_of
-from dnest.views.words import digits_for, listed, number, p_value, settings, span
-
-_CHOICES = {
-    "early_stopping": "Boosting was",
-    "calibration": "Probabilities were",
-    "threshold": "The decision threshold was",
-}
+from dnest.errors import Arg, Message
+from dnest.results.finished import (
+    FinishedRun,
+    baseline_of,
+    first_metric,
+    mean_importance,
+    stability_of,
+)
+from dnest.results.record import RunRecord
+from dnest.views import about
+from dnest.views.words import (
+    counted,
+    digits_for,
+    first_line,
+    is_interval,
+    listed,
+    number,
+    p_value,
+    settings,
+    span,
+)
 
 
 def estimate_with_interval(row: Any) -> tuple[str, str]:
@@ -32,43 +43,45 @@ def training_size(folds: pd.DataFrame) -> str:
     return f"about {folds.n_train.mean():,.0f}" if high <= 1.1 * low else f"{low:,} to {high:,}"
 
 
-def outer_design(about: Mapping[str, Any], folds: pd.DataFrame) -> str:
-    repeats = folds.repeat.nunique()
-    again = f", repeated {repeats} times" * (repeats > 1)
-    return f"{len(folds) // repeats:,} {about['outer']}{again}"
+def outer_design(result: FinishedRun) -> str:
+    record, repeats = result.record, result.folds.repeat.nunique()
+    again = f", repeated {repeats} times" if repeats > 1 else ""
+    return f"{len(result.folds) // repeats:,} {about.folds(record.outer, record)}{again}"
 
 
-def pipelines(about: Mapping[str, Any], then: str) -> str:
-    """The steps, joined by `then`. Those that all pipelines start with are said once."""
-    chains = about.get("steps") or [one.split(" → ") for one in about["estimator"].split(" or ")]
+def inner_design(record: RunRecord) -> str:
+    folds = about.folds(record.inner, record)
+    return f"{record.n_inner:,} {folds}, and the winner was {about.rule(record.rule)}"
+
+
+def pipelines(record: RunRecord, then: str) -> str:
+    """The steps, joined by `then`. Those that all pipelines start with are named once."""
+    chains = about.steps(record)
     shared = 0
     while all(len(one) > shared + 1 and one[shared] == chains[0][shared] for one in chains):
         shared += 1
     rests = [" + ".join(one[shared:]) for one in chains]
-    rests[6:] = [f"one of {len(rests) - 6:,} others"] * (len(rests) > 6)
+    if len(rests) > 6:
+        rests[6:] = [f"one of {len(rests) - 6:,} others"]
     return then.join([*chains[0][:shared], " or ".join(rests)])
 
 
-def baseline_model(about: Mapping[str, Any], metric: str) -> str | None:
-    """Where metrics have different baselines, the words for this one's alone."""
-    words: str | None = about.get("baseline")
-    for constant, names in re.findall(r"(?:predicting|or) (.+?) \(for (.+?)\)", words or ""):
-        if metric in names.split(", "):
-            return f"always predicting {constant}"
-    return words
-
-
-def choices(about: Mapping[str, Any]) -> list[str]:
+def choices(record: RunRecord) -> list[str]:
     """What was decided from the data inside each outer fold, besides the parameters."""
-    return [f"{start} {about[key]}." for key, start in _CHOICES.items() if about.get(key)]
+    phrases = {
+        "Boosting was": about.early_stopping(record),
+        "Probabilities were": about.calibration(record),
+        "The decision threshold was": about.threshold(record),
+    }
+    return [f"{start} {phrase}." for start, phrase in phrases.items() if phrase]
 
 
-def final_settings(about: Mapping[str, Any]) -> str | None:
-    if about["final_params"] is None:
+def final_settings(record: RunRecord) -> str | None:
+    if record.final_params is None:
         return None
-    threshold = about.get("final_threshold")
+    threshold = record.final_threshold
     cut = "" if threshold is None else f"; decision threshold {number(threshold)}"
-    return settings(about["final_params"]) + cut
+    return settings(record.final_params) + cut
 
 
 def pooled_caution(metric: str, row: Any) -> str:
@@ -78,17 +91,16 @@ def pooled_caution(metric: str, row: Any) -> str:
     )
 
 
-def against_baseline(result: Finished, metric: str) -> str | None:
+def against_baseline(result: FinishedRun, metric: str) -> str | None:
     if (row := baseline_of(result, metric)) is None:
         return None
-    known = math.isfinite(row.high - row.low) and row.high > row.low
-    interval = f" ({span(row.low, row.high)})" if known else ""
+    interval = f" ({span(row.low, row.high)})" if is_interval(row.low, row.high) else ""
     return (
         f"no-skill baseline {number(row.estimate)}; difference {number(row.difference)}{interval}"
     )
 
 
-def verdict(result: Finished, metric: str) -> str | None:
+def verdict(result: FinishedRun, metric: str) -> str | None:
     """Against the baseline: "better", "worse", "unclear", or "untested" without an interval."""
     if (row := baseline_of(result, metric)) is None or pd.isna(row.difference):
         return None
@@ -99,16 +111,23 @@ def verdict(result: Finished, metric: str) -> str | None:
     return "better" if least > 0 else "worse" if most < 0 else "unclear"
 
 
-def on_permutations(about: Mapping[str, Any]) -> str | None:
-    if not (test := about.get("permutation_test")):
+def shortfall(result: FinishedRun) -> str | None:
+    """How the first metric stands to the baseline, unless it is ahead."""
+    words = {"worse": "worse than", "unclear": "not clearly better than"}
+    return words.get(verdict(result, first_metric(result)) or "")
+
+
+def on_permutations(record: RunRecord) -> str | None:
+    if not (test := record.permutation_test):
         return None
     n = test["n_permutations"]
-    floor = ", the least that this many can give" * math.isclose(test["p_value"], 1 / (n + 1))
+    is_least = math.isclose(test["p_value"], 1 / (n + 1))
+    floor = ", the least that this many can give" if is_least else ""
     return f"Permutation test: {p_value(test['p_value'])} from {n:,} permutations{floor}."
 
 
-def on_accepted_changes(about: Mapping[str, Any]) -> str | None:
-    if not (changes := about.get("accepted_changes")):
+def on_accepted_changes(record: RunRecord) -> str | None:
+    if not (changes := record.accepted_changes):
         return None
     return (
         "Stored work was reused despite changes that the user accepted: "
@@ -116,7 +135,20 @@ def on_accepted_changes(about: Mapping[str, Any]) -> str | None:
     )
 
 
-def on_stability(result: Finished) -> str | None:
+def on_failures(result: FinishedRun, *pointer: str | Arg) -> str | None:
+    """`pointer` ends the first sentence, to say where all the causes are."""
+    if (failures := result.failures).empty:
+        return None
+    first = failures.iloc[0]
+    return Message(
+        f"{failures.candidate.nunique():,} of {len(result.candidates):,} candidates failed in "
+        f"{counted(len(failures), 'inner fit')}, and could not win there",
+        *pointer,
+        f". The first cause, for {settings(first.params)}: {first_line(first.error)}",
+    )
+
+
+def on_stability(result: FinishedRun) -> str | None:
     if (stability := stability_of(result)) is None:
         return None
     low, high = stability["low"], stability["high"]
@@ -127,7 +159,7 @@ def on_stability(result: Finished) -> str | None:
     )
 
 
-def on_importance(result: Finished) -> str | None:
+def on_importance(result: FinishedRun) -> str | None:
     importance = mean_importance(result)
     if importance.empty:
         return None

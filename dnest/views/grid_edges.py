@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dnest.views.finished import Finished, search_kind, sign_of
+from dnest.results.finished import FinishedRun, sign_of
 from dnest.views.inner_scores import Family, families, is_number
 
 # By a parameter's own name: the values that it cannot go beyond. Nothing goes below 0.
@@ -34,7 +34,7 @@ class Edge:
     value: float
 
 
-def edges(result: Finished, scores: pd.DataFrame) -> dict[Edge, int]:
+def edges(result: FinishedRun, scores: pd.DataFrame) -> dict[Edge, int]:
     """The edges that won at least half of the outer folds, and how many each won."""
     gain = sign_of(result) * scores.groupby("candidate").score.mean()
     noise = float(scores.groupby("candidate").se.mean().get(gain.idxmax(), np.nan))
@@ -43,7 +43,7 @@ def edges(result: Finished, scores: pd.DataFrame) -> dict[Edge, int]:
     found: Counter[Edge] = Counter()
     for family in families(result):
         for winner in wins.index.intersection(family.levels.index):
-            for edge in _edges_of(winner, family, gain, noise, search_kind(result) == "grid"):
+            for edge in _edges_of(winner, family, gain, noise, result.record.search_kind == "grid"):
                 if not _is_bound(edge, n_features):
                     found[edge] += int(wins[winner])
     return {edge: n for edge, n in found.items() if 2 * n >= len(result.folds)}

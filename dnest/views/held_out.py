@@ -12,12 +12,12 @@ from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.classification import Classification
 from dnest.procedure.tasks.registry import recorded_task
 from dnest.procedure.tasks.regression import Regression
-from dnest.views.finished import Finished
+from dnest.results.finished import FinishedRun
 
 STEPS = np.linspace(0, 1, 201)
 
 
-def counted_rows(result: Finished) -> tuple[pd.DataFrame, Array]:
+def counted_rows(result: FinishedRun) -> tuple[pd.DataFrame, Array]:
     """The predictions that have any weight, and their weights."""
     rows = result.predictions
     if "weight" not in rows:
@@ -26,15 +26,15 @@ def counted_rows(result: Finished) -> tuple[pd.DataFrame, Array]:
     return rows, rows.weight.to_numpy(float)
 
 
-def task_of(result: Finished) -> Task:
-    return recorded_task(result.about.get("task", "other"))
+def task_of(result: FinishedRun) -> Task:
+    return recorded_task(result.record.task)
 
 
-def has_classes(result: Finished) -> bool:
+def has_classes(result: FinishedRun) -> bool:
     return isinstance(task_of(result), Classification) and "y_pred" in result.predictions
 
 
-def numeric_targets(result: Finished) -> list[str]:
+def numeric_targets(result: FinishedRun) -> list[str]:
     """What follows "y_true" and "y_pred" in the columns of each target that is a quantity."""
     rows = result.predictions
     if has_classes(result):
@@ -58,7 +58,7 @@ class Classes:
     codes: Array  # of each row's true class
 
     @classmethod
-    def of(cls, result: Finished) -> "Classes":
+    def of(cls, result: FinishedRun) -> "Classes":
         rows, weights = counted_rows(result)
         codes, labels = pd.factorize(rows.y_true, sort=True)
         return cls(rows, weights, labels.tolist(), codes)

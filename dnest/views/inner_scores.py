@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dnest.views.finished import Finished, search_kind
+from dnest.results.finished import FinishedRun
+from dnest.results.tagged_json import Described
 from dnest.views.words import shown
 
 SPLIT = ["repeat", "fold"]
@@ -57,7 +58,7 @@ class Family:
         return sorted(filter(is_number, distinct)) + [v for v in distinct if not is_number(v)]
 
 
-def families(result: Finished) -> list[Family]:
+def families(result: FinishedRun) -> list[Family]:
     """Those that won most come first."""
     found: dict[Hashable, dict[int, Mapping[str, Any]]] = {}
     steps_of: dict[tuple[str, ...], list[str]] = {}
@@ -74,20 +75,15 @@ def families(result: Finished) -> list[Family]:
     return [Family(one) for one in sorted(found.values(), key=lambda c: -sum(map(wins.get, c)))]  # type: ignore[arg-type]
 
 
-class _Description(str):
-    def __repr__(self) -> str:
-        return str(self)
-
-
 def _described(value: Any, texts: dict[int, str]) -> Any:
     if not hasattr(value, "get_params"):
         return value
     if id(value) not in texts:
-        texts[id(value)] = _Description(shown(value))
+        texts[id(value)] = Described(shown(value))
     return texts[id(value)]
 
 
-def mean_scores(result: Finished) -> pd.DataFrame:
+def mean_scores(result: FinishedRun) -> pd.DataFrame:
     """score and se over the inner folds, for each outer split, candidate and round.
 
     A candidate has no row where it failed, since its remaining folds may be the easy ones.
@@ -103,11 +99,11 @@ def mean_scores(result: Finished) -> pd.DataFrame:
     return table[~pd.MultiIndex.from_frame(table[keys[:3]]).isin(pd.MultiIndex.from_frame(failed))]
 
 
-def comparable_scores(result: Finished) -> pd.DataFrame:
+def comparable_scores(result: FinishedRun) -> pd.DataFrame:
     """One row for each outer split and candidate. Halving treats all alike only at first."""
     table = mean_scores(result)
     if "round" not in table:
         return table
-    if search_kind(result) == "halving":
+    if result.record.search_kind == "halving":
         table = table[table["round"] == table["round"].min()]
     return table.drop_duplicates([*SPLIT, "candidate"])

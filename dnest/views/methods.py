@@ -4,16 +4,10 @@ import math
 import re
 from collections.abc import Iterator
 
-from dnest.views import findings
-from dnest.views.finished import (
-    Finished,
-    baseline_of,
-    first_metric,
-    search_kind,
-    stability_of,
-)
+from dnest.results.finished import FinishedRun, baseline_of, first_metric, stability_of
+from dnest.views import about, findings
 from dnest.views.inner_scores import Family, families, is_number
-from dnest.views.words import counted, listed, number, p_value, settings, shown, span
+from dnest.views.words import counted, is_interval, listed, number, p_value, settings, shown, span
 
 _METRICS = {
     "mse": "mean squared error",
@@ -50,42 +44,42 @@ def spelled_out(metric: str) -> str:
     return _METRICS.get(metric, metric)
 
 
-def describe_methods(result: Finished) -> str:
+def describe_methods(result: FinishedRun) -> str:
     parts = (_design, _candidates, _selection, _estimation, _questions, _ending)
     return " ".join(sentence for part in parts for sentence in part(result))
 
 
-def _design(result: Finished) -> Iterator[str]:
-    about = result.about
+def _design(result: FinishedRun) -> Iterator[str]:
+    record = result.record
     yield (
-        f"Predictive performance was estimated by nested cross-validation on {about['n_rows']:,} "
-        f"rows. The outer loop had {findings.outer_design(about, result.folds)}, with training "
+        f"Predictive performance was estimated by nested cross-validation on {record.n_rows:,} "
+        f"rows. The outer loop had {findings.outer_design(result)}, with training "
         f"sets of {findings.training_size(result.folds)} rows."
     )
-    yield f"The model was {findings.pipelines(about, ', then ')}."
-    if re.search(r"Relative(ElasticNet|Logistic|Poisson)", about["estimator"]):
+    yield f"The model was {findings.pipelines(record, ', then ')}."
+    if re.search(r"Relative(ElasticNet|Logistic|Poisson)", record.estimator):
         yield "Its penalty is given as a share of the largest useful one for each training set."
-    if " → " in about["estimator"]:
+    if " → " in record.estimator:
         yield "Each of these steps was fitted anew on every training set, in both loops."
 
 
-def _candidates(result: Finished) -> Iterator[str]:
+def _candidates(result: FinishedRun) -> Iterator[str]:
     if len(result.candidates) == 1:
         params = result.candidates.params.iloc[0]
         yield f"There was one candidate{f' ({settings(params)})' if params else ''}."
         return
     found = families(result)
     found.sort(key=lambda family: min(family.params))  # an order that the outcome has not set
-    on_grid = search_kind(result) == "grid"
-    ranges = [_ranges(family, on_grid) for family in found[:_MOST_FAMILIES]]
+    search = result.record.search
+    ranges = [_ranges(family, search is None) for family in found[:_MOST_FAMILIES]]
     if len(found) > _MOST_FAMILIES:
         ranges.append(counted(len(found) - _MOST_FAMILIES, "further grid"))
     n, values = len(result.candidates), "; or ".join(ranges)
-    if on_grid:
+    if search is None:
         yield f"The grid had {n:,} candidates: {values}."
     else:
-        yield f"Candidates came from {result.about['search']['description']}, and covered {values}."
-        if drawn := result.about["search"].get("drawn"):
+        yield f"Candidates came from {search['description']}, and covered {values}."
+        if drawn := search.get("drawn"):
             yield f"Values were drawn from {listed(drawn, 20)}."
 
 
@@ -94,11 +88,11 @@ def _ranges(family: Family, on_grid: bool) -> str:
     for name in family.varied:
         values = family.values(name)
         if len(values) > 6 and family.is_numeric(name):
-            spacing = f" ({len(values):,} values{_spacing(values)})" * on_grid
+            spacing = f" ({len(values):,} values{_spacing(values)})" if on_grid else ""
             parts.append(f"{name} from {span(values[0], values[-1])}{spacing}")
         else:
             texts = [_exact(value) if is_number(value) else value for value in values]
-            rest = [f"and {len(texts) - 12:,} more"] * (len(texts) > 12)
+            rest = [f"and {len(texts) - 12:,} more"] if len(texts) > 12 else []
             parts.append(f"{name} in {{{', '.join(texts[:12] + rest)}}}")
     return listed(parts, 20) or "the model as given"
 
@@ -118,36 +112,36 @@ def _spacing(values: list[float]) -> str:
     return ""
 
 
-def _selection(result: Finished) -> Iterator[str]:
-    about, metric = result.about, spelled_out(first_metric(result))
+def _selection(result: FinishedRun) -> Iterator[str]:
+    record, metric = result.record, spelled_out(first_metric(result))
     if len(result.candidates) > 1:
-        ties = f" ({ties.rstrip('.')})" if (ties := about.get("ties")) else ""
+        ties = f" ({about.TIES})" if record.rule else ""
         yield (
             f"Within each outer training set, candidates were scored by {metric} on "
-            f"{about['n_inner']:,} {about['inner']}, and the winner was {about['rule']}{ties}."
+            f"{findings.inner_design(record)}{ties}."
         )
     if not result.failures.empty:
         failed = counted(result.failures.candidate.nunique(), "candidate")
         yield f"{failed} failed in at least one inner fit, and could not win there."
-    yield from findings.choices(about)
+    yield from findings.choices(record)
     fitted = "winner was refitted" if len(result.candidates) > 1 else "model was fitted"
     yield f"The {fitted} on the whole outer training set and evaluated once on the held-out fold."
-    if about["weighted"]:
-        yield f"Row weights were applied to the {about['weighted']}."
+    if weighted := about.weighted(record):
+        yield f"Row weights were applied to the {weighted}."
 
 
-def _estimation(result: Finished) -> Iterator[str]:
+def _estimation(result: FinishedRun) -> Iterator[str]:
     metric, row = first_metric(result), result.metrics.iloc[0]
-    repeats = ", and averaged over the repeats" * (result.folds.repeat.nunique() > 1)
+    repeats = ", and averaged over the repeats" if result.folds.repeat.nunique() > 1 else ""
     yield f"The {spelled_out(metric)} was {_COMBINED.get(row.combined, row.combined)}{repeats}."
-    if math.isfinite(row.high - row.low) and row.high > row.low:
+    if is_interval(row.low, row.high):
         yield f"Its interval {_interval_method(row.interval)}."
     if math.isnan(row.estimate):
         yield "It was undefined in an outer fold, so there is no estimate."
     else:
         yield "The estimate was {} ({}).".format(*findings.estimate_with_interval(row))
     if (baseline := baseline_of(result, metric)) is not None:
-        model = f" ({model})" if (model := findings.baseline_model(result.about, metric)) else ""
+        model = f" ({model})" if (model := about.baseline(result.record, metric)) else ""
         yield f"A no-skill baseline{model} scored {number(baseline.estimate)} on the same folds."
 
 
@@ -160,8 +154,8 @@ def _interval_method(method: str) -> str:
     )
 
 
-def _questions(result: Finished) -> Iterator[str]:
-    if test := result.about.get("permutation_test"):
+def _questions(result: FinishedRun) -> Iterator[str]:
+    if test := result.record.permutation_test:
         yield (
             f"The whole nested procedure was repeated on {test['n_permutations']:,} permutations "
             f"of the target ({test['scheme']}), which gave {p_value(test['p_value'])}."
@@ -178,14 +172,14 @@ def _questions(result: Finished) -> Iterator[str]:
         )
 
 
-def _ending(result: Finished) -> Iterator[str]:
-    about = result.about
-    if final := findings.final_settings(about):
+def _ending(result: FinishedRun) -> Iterator[str]:
+    record = result.record
+    if final := findings.final_settings(record):
         chosen = "" if final == settings({}) else f" ({final})"
         yield (
             f"The final model came from the same procedure on all rows{chosen}; the estimate "
             "describes the procedure, not this one model."
         )
-    versions = sorted(about["versions"].items(), key=lambda entry: entry[0] != "dnest")
+    versions = sorted(record.versions.items(), key=lambda entry: entry[0] != "dnest")
     software = listed((f"{name} {version}" for name, version in versions), 20)
-    yield f"The analysis used {software}, with seed {about['seed']}."
+    yield f"The analysis used {software}, with seed {record.seed}."

@@ -2,24 +2,23 @@
 
 import math
 import textwrap
-from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
-from dnest.views import findings
-from dnest.views.finished import Finished, has_thresholds
+from dnest.errors import Arg, Message
+from dnest.results.finished import FinishedRun, fold_columns
+from dnest.views import about, findings
 from dnest.views.words import number, settings
 
 _MOST_FOLDS = 25
 _WIDTH = 88
 
 
-def summarize(result: Finished, notes: list[str]) -> str:
-    """`notes` are further paragraphs."""
-    about, metrics, folds = result.about, result.metrics, result.folds
+def summarize(result: FinishedRun, notes: list[str]) -> str:
+    """`notes` are the last paragraphs."""
+    record, metrics = result.record, result.metrics
     name = metrics.index[0]
-    lines = [f"Nested cross-validation of {findings.pipelines(about, ' → ')}", ""]
+    lines = [f"Nested cross-validation of {findings.pipelines(record, ' → ')}", ""]
     for metric, row in metrics.iterrows():
         estimate, interval = findings.estimate_with_interval(row)
         lines.append(f"{metric}: {estimate} ({interval}; {row.direction} is better)")
@@ -30,58 +29,74 @@ def summarize(result: Finished, notes: list[str]) -> str:
         lines += _wrap(cause, "  ") if (cause := row.get("cause")) else [detail]
         if baseline := findings.against_baseline(result, metric):
             lines += _wrap(baseline, "  ")
-        if metric in about["credits_fold_differences"]:
+        if metric in record.credits_fold_differences:
             lines += _wrap(findings.pooled_caution(metric, row), "  ")
-    if (verdict := findings.verdict(result, name)) in ("worse", "unclear"):
-        how = "worse than" if verdict == "worse" else "not clearly better than"
-        lines += ["", *_wrap(f"By {name}, this is {how} the baseline.")]
-    if accepted := findings.on_accepted_changes(about):
-        lines += ["", *_wrap(accepted)]
-    if tested := findings.on_permutations(about):
-        lines += ["", *_wrap(tested)]
-    lines += ["", *_wrap(_assessed(about, folds, name)), "", *_winners(folds)]
-    if final := findings.final_settings(about):
+    behind = findings.shortfall(result)
+    lines += _paragraphs(
+        behind and f"By {name}, this is {behind} the baseline.",
+        findings.on_accepted_changes(record),
+        findings.on_permutations(record),
+        _assessed(result, name),
+    )
+    lines += ["", *_winners(result.folds)]
+    if (final := findings.final_settings(record)) and record.final_inner_score is not None:
         lines += ["", f"Final model, tuned and fitted on all rows: {final}"]
         lines += _wrap(
-            f"Its tuned {name} of {number(about['final_inner_score'])} is optimistic by "
+            f"Its tuned {name} of {number(record.final_inner_score)} is optimistic by "
             "construction; report the estimate above.",
             "  ",
         )
-    for note in filter(
-        None, [findings.on_importance(result), findings.on_stability(result), *notes]
-    ):
-        lines += ["", *_wrap(note)]
+    lines += _paragraphs(findings.on_importance(result), findings.on_stability(result), *notes)
     return "\n".join(lines)
+
+
+def failure_note(result: FinishedRun) -> str | None:
+    return findings.on_failures(result, "; see ", Arg("result.failures"))
+
+
+def notes_on_fits(result: FinishedRun) -> list[str]:
+    """The summary's paragraphs on failures and warnings."""
+    notes = [note] if (note := failure_note(result)) else []
+    if not result.warnings.empty:
+        counts = result.warnings.category.value_counts()
+        kinds = ", ".join(f"{n:,} {category}" for category, n in counts.items())
+        notes.append(Message(f"Fits gave warnings ({kinds}); see ", Arg("result.warnings"), "."))
+    return notes
+
+
+def _paragraphs(*texts: str | None) -> list[str]:
+    return [line for text in texts if text for line in ("", *_wrap(text))]
 
 
 def _wrap(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=indent)
 
 
-def _assessed(about: Mapping[str, Any], folds: pd.DataFrame, metric: str) -> str:
-    n = about["n_candidates"]
+def _assessed(result: FinishedRun, metric: str) -> str:
+    record, folds = result.record, result.folds
+    weighted = about.weighted(record)
+    n = record.n_candidates
     scored = f"{n:,} candidate{'s were' if n > 1 else ' was'}"
-    if search := about.get("search"):
+    if search := record.search:
         scored = f"candidates from {search['description']} were"
     sentences = [
         f"This assesses the whole tuning procedure when trained on {findings.training_size(folds)} "
-        f"of the {about['n_rows']:,} rows, not any one model.",
-        f"Outer loop: {findings.outer_design(about, folds)}.",
-        f"In each, {scored} scored by {metric} on {about['n_inner']} {about['inner']}, and the "
-        f"winner was {about['rule']}.",
-        *findings.choices(about),
-        *([f"{about['weighted'].capitalize()} are weighted."] if about["weighted"] else []),
-        f"Seed {about['seed']}.",
+        f"of the {record.n_rows:,} rows, not any one model.",
+        f"Outer loop: {findings.outer_design(result)}.",
+        f"In each, {scored} scored by {metric} on {findings.inner_design(record)}.",
+        *findings.choices(record),
+        weighted and f"{weighted.capitalize()} are weighted.",
+        f"Seed {record.seed}.",
     ]
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _winners(folds: pd.DataFrame) -> list[str]:
     winners = folds.params.map(settings)
     if len(folds) > _MOST_FOLDS:
         return ["Folds won", *(f"{n:9,}  {text}" for text, n in winners.value_counts().items())]
-    shown = ["repeat"] * int(folds.repeat.nunique() > 1) + ["fold", "n_train", "n_test"]
-    figures = {n: folds[n].map(number) for n in ["score"] + ["threshold"] * has_thresholds(folds)}
-    table = folds[shown].assign(**figures).to_string(index=False)
+    shown = folds[fold_columns(folds)]
+    figures = {name: shown[name].map(number) for name in ("score", "threshold") if name in shown}
+    table = shown.assign(**figures).to_string(index=False)
     rows = zip(table.splitlines(), ["winner", *winners], strict=True)
     return [f"{row}  {winner}" for row, winner in rows]

@@ -11,9 +11,13 @@ def number(value: float, digits: int = DIGITS) -> str:
     return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
+def is_interval(low: float, high: float) -> bool:
+    return math.isfinite(high - low) and high > low
+
+
 def digits_for(low: float, high: float) -> int:
     """Enough to show the width of a narrow interval."""
-    if not (math.isfinite(high - low) and high > low):
+    if not is_interval(low, high):
         return DIGITS
     narrowness = max(abs(low), abs(high)) / (high - low)
     return max(DIGITS, min(math.ceil(math.log10(narrowness)) + 1, 12))
@@ -41,7 +45,7 @@ def settings(params: Mapping[str, Any]) -> str:
 
 
 def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (int(n) != 1)}"
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:
@@ -51,8 +55,13 @@ def listed(items: Iterable[str], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def shortened(text: str, most: int) -> str:
-    """Long names often differ only at their ends, so the middle goes."""
+def shortened(text: str, most: int, keep_end: bool = True) -> str:
+    """By default the middle is cut out, because long names often differ only at their ends."""
     if len(text) <= most:
         return text
-    return f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"
+    end = most // 3 if keep_end else 0
+    return f"{text[: most - 1 - end]}…{text[len(text) - end :]}"
+
+
+def first_line(text: str) -> str:
+    return shortened(text.strip().partition("\n")[0], 300)

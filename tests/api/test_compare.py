@@ -120,7 +120,7 @@ def test_bad_arguments(runs):
         ((), {}, "at least two"),
         ((Ridge(),), {}, "results or their folders"),
         ((one,), {"metric": ["mse", "r2"]}, "single metric"),
-        ((replace(one, about=one.about | {"pooling": "folds"}),), {}, "differ in pooling"),
+        ((replace(one, record=replace(one.record, pooling="folds")),), {}, "differ in pooling"),
     ]:
         with pytest.raises(dnest.InputError, match=message):
             dnest.compare(one, *others, **options)

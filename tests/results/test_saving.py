@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import dnest
-from dnest.results.saving import TABLES
+from dnest.results.finished import TABLES
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

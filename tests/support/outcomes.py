@@ -3,7 +3,7 @@
 import pandas as pd
 
 import dnest
-from dnest.results.saving import TABLES
+from dnest.results.finished import TABLES
 
 
 def small(estimator, grid=({},), **options):

@@ -66,8 +66,8 @@ def dialled(loss, grid, **options):
     return run(Dialled(loss, **names), grid, row_numbers(48), np.zeros(48), **options)
 
 
-def told(result, **about):
-    return replace(result, about=result.about | about)
+def told(result, **facts):
+    return replace(result, record=replace(result.record, **facts))
 
 
 def with_questions(result):
@@ -83,6 +83,6 @@ def with_questions(result):
 
 
 def with_choices(result):
-    phrases = {"threshold": "tuned for cost", "calibration": "calibrated by a sigmoid"}
-    result = told(result, **phrases, early_stopping="stopped early", final_threshold=0.375)
+    facts = {"threshold_metric": "cost", "calibration": "sigmoid", "stops_early": True}
+    result = told(result, **facts, stopping_share=0.2, final_threshold=0.375)
     return replace(result, folds=result.folds.assign(threshold=[0.125, 0.25, 0.5]))

@@ -204,9 +204,9 @@ def test_further_choices_and_questions_are_told():
     for text in (result.methods(), " ".join(str(result).split())):
         for part in [
             "a random search of 4",
-            "The decision threshold was tuned for cost.",
-            "Probabilities were calibrated by a sigmoid.",
-            "Boosting was stopped early.",
+            "The decision threshold was chosen for the best cost on the winner's predictions",
+            "Probabilities were calibrated by a sigmoid (Platt scaling) on the winner's",
+            "Boosting was stopped early on a random 20% of each fit's own training rows.",
             "decision threshold 0.375",
             "p = 0.01",
             "99 permutations",

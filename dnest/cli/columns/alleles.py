@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from dnest.cli.columns.names import Header
-from dnest.cli.output.console import count, say
+from dnest.cli.output.console import say
 from dnest.data.files import Table
 from dnest.errors import InputError
+from dnest.views.words import counted
 
 _UNSEEN = ("0", ".")  # PLINK's names for an allele that no sample of the file has
 
@@ -32,7 +33,7 @@ def counting_as_in_training(
         turned.append(name)
     if not turned:
         return X
-    say(f"{count(len(turned), 'marker')} counted the other allele, and now count as in training.")
+    say(f"{counted(len(turned), 'marker')} counted the other allele, and now count as in training.")
     return pd.concat([X.drop(columns=turned), 2 - X[turned]], axis=1)[X.columns]
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 
 from dnest.cli.columns.blocks import of_kind
 from dnest.cli.columns.names import Header
-from dnest.cli.output.console import count, say
+from dnest.cli.output.console import say
 from dnest.data.files import name_key
 from dnest.errors import InputError, some, suggest
+from dnest.views.words import counted
 
 
 def as_in_training(frame: pd.DataFrame, header: Header, record: Mapping[str, Any]) -> pd.DataFrame:
@@ -19,7 +20,7 @@ def as_in_training(frame: pd.DataFrame, header: Header, record: Mapping[str, Any
         spare = frame.columns.difference(list(filter(None, found.values())))
         hint = suggest(absent[0], spare)
         raise InputError(
-            f"The new data lacks {count(len(absent), 'feature')} of the model: {some(absent)}. "
+            f"The new data lacks {counted(len(absent), 'feature')} of the model: {some(absent)}. "
             + (hint if hint.startswith("Did") else "An empty column stands for unknown values.")
         )
     X = frame[list(found.values())].set_axis(features, axis=1)
@@ -62,6 +63,6 @@ def _spelt_as(known: list[str], column: pd.Series) -> pd.Series:
     if unseen := [label for label in spelling.values() if label not in exact]:
         say(
             f"{column.name!r} has categories that training lacked, in "
-            f"{count(column.isin(unseen).sum(), 'row')}: {some(unseen)}."
+            f"{counted(column.isin(unseen).sum(), 'row')}: {some(unseen)}."
         )
     return column

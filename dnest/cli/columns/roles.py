@@ -10,10 +10,10 @@ from dnest.cli.columns.blocks import numeric_blocks, text_columns
 from dnest.cli.columns.names import Header
 from dnest.cli.columns.task import check_target
 from dnest.cli.columns.unusable import find_unfit
-from dnest.cli.output.console import count
 from dnest.cli.study.schema import Study, flag_for
 from dnest.data.files import Table
 from dnest.errors import InputError, some
+from dnest.views.words import counted
 
 _SINGLE_ROLES = ("target", "groups", "weights", "exposure", "stratify", "fold_ids")
 _TIME_OF_DAY = r"^(\d{1,2})[:.h](\d\d)(?:[:.](\d\d(?:\.\d+)?))?$"
@@ -89,7 +89,7 @@ def _rows_with_target(frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.Da
 def _refuse_rows(role: str, name: str, fault: str, bad: pd.Series) -> None:
     if bad.any():
         raise InputError(
-            f"The {flag_for((role,))} column {name!r} is {fault} in {count(bad.sum(), 'row')}, "
+            f"The {flag_for((role,))} column {name!r} is {fault} in {counted(bad.sum(), 'row')}, "
             f"first in row {bad.idxmax() + 1:,} below the header. Correct or remove them."
         )
 

@@ -32,16 +32,13 @@ def read_subgroups(folder: Path, result: dnest.Result, options: Mapping[str, Any
             f"The run left out rows that lack {facts['target']!r}, so {path.name} needs that "
             "column too. Add it."
         )
-    if len(frame) != result.about["n_rows"]:
+    if len(frame) != result.record.n_rows:
         raise dnest.InputError(
             f"{path.name} has {len(frame):,} rows to score, but the run had "
-            f"{result.about['n_rows']:,}. Give the table that was run as --data."
+            f"{result.record.n_rows:,}. Give the table that was run as --data."
         )
     has_features = facts and set(facts["features"]) <= set(frame.columns.tolist())
-    if (
-        has_features
-        and digest_of_features(frame[facts["features"]]) != result.about["digests"]["X"]
-    ):
+    if has_features and digest_of_features(frame[facts["features"]]) != result.record.digests["X"]:
         raise dnest.InputError(
             f"The features in {path.name} are not those of the run: values or the order of the "
             "rows have changed. Give the table that was run as --data."

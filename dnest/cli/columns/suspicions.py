@@ -11,9 +11,9 @@ from dnest.cli.columns.names import names_an_id
 from dnest.cli.columns.roles import Columns
 from dnest.cli.columns.target_leaks import copies_of_target
 from dnest.cli.columns.unusable import MANY_VALUES, is_identifier
-from dnest.cli.output.console import count
 from dnest.cli.study.schema import TaskName
 from dnest.errors import some
+from dnest.views.words import counted
 
 _CODES_FOR_MISSING = (-9, -99, -200, -999, -9999, 999, 9999, 99999)
 _COMPARED_FIRST = 100  # columns
@@ -121,7 +121,7 @@ def _duplicates(columns: Columns, y: pd.Series) -> Iterator[str]:
     by_chance = pd.Series(_combined([rng.permutation(one) for one in hashes])).duplicated().sum()
     if n > 3 * by_chance:
         yield (
-            f"{count(n, 'duplicate row')} (equal in the target and every feature) can fall in "
+            f"{counted(n, 'duplicate row')} (equal in the target and every feature) can fall in "
             "another fold than the original. If they are the same record, remove them, or keep "
             "them together with --groups."
         )

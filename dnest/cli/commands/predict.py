@@ -11,12 +11,13 @@ from dnest.cli.columns.alleles import counting_as_in_training
 from dnest.cli.columns.names import Header
 from dnest.cli.columns.new_rows import as_in_training
 from dnest.cli.output.answers import as_csv
-from dnest.cli.output.console import count, say
+from dnest.cli.output.console import say
 from dnest.cli.output.folder import read_record
 from dnest.cli.study.objects import allow_imports_from
 from dnest.cli.study.schema import Read, flag_for, validated
 from dnest.data.files import Table, read_table
 from dnest.runtime.files import write_output
+from dnest.views.words import counted
 
 
 def execute(options: dict[str, Any]) -> str:
@@ -37,7 +38,7 @@ def execute(options: dict[str, Any]) -> str:
     if not (output := options.get("output")):
         return text.removesuffix("\n")
     write_output(Path(output).expanduser(), text.encode(), seal=False)
-    say(f"Wrote {count(len(X), 'prediction')} to {output}.")
+    say(f"Wrote {counted(len(X), 'prediction')} to {output}.")
     return ""
 
 

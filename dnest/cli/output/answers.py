@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 import dnest
-from dnest.api.result import notes_on_fits
 from dnest.cli.columns.blocks import text_columns
 from dnest.cli.output.wording import in_flags
-from dnest.views.finished import mean_importance
-from dnest.views.summary import summarize
+from dnest.results.finished import mean_importance
+from dnest.views.summary import notes_on_fits, summarize
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
@@ -24,18 +23,18 @@ def result_as_json(result: dnest.Result, facts: Mapping[str, Any]) -> str:
     low, high = result.interval
     headline = {"metric": result.metrics.index[0], "estimate": result.estimate}
     return as_json(
-        {"task": None, **headline, "low": low, "high": high, "n_rows": result.about["n_rows"]}
+        {"task": None, **headline, "low": low, "high": high, "n_rows": result.record.n_rows}
         | {"features": None, **facts}
         | {
             "metrics": result.metrics.to_dict("index"),
             "folds": result.folds.to_dict("records"),
             "final_params": result.final_params,
-            "final_threshold": result.about["final_threshold"],
+            "final_threshold": result.record.final_threshold,
             "baseline": result.baseline.to_dict("index"),
-            "permutation_test": result.about["permutation_test"],
+            "permutation_test": result.record.permutation_test,
             "importance": mean_importance(result).to_dict(),
             "stability": result.stability,
-            "accepted_changes": result.about["accepted_changes"],
+            "accepted_changes": result.record.accepted_changes,
             "n_failed_fits": len(result.failures),
         }
     )

@@ -22,10 +22,6 @@ def answer(text: str) -> None:
         print(text, flush=True)
 
 
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 @contextmanager
 def everything_to_stderr() -> Iterator[None]:
     """Verbose estimators print from Python, from C and from worker processes."""

@@ -36,7 +36,7 @@ def save_study(prepared: Prepared, folder: Path, result: Result | None = None) -
     """Returns the study file, which is study.yaml unless the user has one of that name there."""
     entries, X = entries_of(prepared.study, folder), prepared.columns.X
     record = {
-        "digests": result and result.about["digests"],
+        "digests": result and result.record.digests,
         "facts": prepared.facts,
         "read": prepared.study.read.model_dump(include={"missing", "decimal", "dates", "text"}),
         "python_path": entries.get("python_path"),
@@ -75,7 +75,7 @@ def read_record(folder: Path, result: Result) -> dict[str, Any] | None:
         return None
     try:
         record = json.loads(path.read_bytes())
-        if record.get("digests") not in (None, result.about["digests"]):
+        if record.get("digests") not in (None, result.record.digests):
             return None
         keys = "facts", "read", "python_path", "labels", "dates", "alleles"
         return {key: record[key] for key in keys}

@@ -12,11 +12,11 @@ from dnest.cli.columns.roles import Columns, assign_columns
 from dnest.cli.columns.suspicions import find_suspicions
 from dnest.cli.columns.task import as_target_of, describe_task
 from dnest.cli.output import console
-from dnest.cli.output.console import count
 from dnest.cli.study.procedure import default_metrics, model_names, procedure_of, task_of
 from dnest.cli.study.schema import Study, TaskName
 from dnest.data.files import Table, read_table
 from dnest.errors import Arg, Message, some
+from dnest.views.words import counted
 
 _LOPSIDED = 0.8  # the commonest class's share, from which accuracy says little
 
@@ -45,8 +45,8 @@ def prepare(study: Study, table: Table) -> Prepared:
     models = model_names(study, task)
     metrics = list(study.metric) or default_metrics(study, task, y)
     notes = [
-        f"Read {count(len(table.frame), 'row')} and {count(table.frame.shape[1], 'column')} from "
-        f"{study.data.name}.",
+        f"Read {counted(len(table.frame), 'row')} and {counted(table.frame.shape[1], 'column')} "
+        f"from {study.data.name}.",
         *table.notes,
         f"Task: {describe_task(task, y)}." + " --task overrides this." * (study.task is None),
         *_on_columns(columns),
@@ -109,7 +109,7 @@ def _row_labels(columns: Columns) -> pd.Index:
 
 def _on_columns(columns: Columns) -> Iterator[str]:
     if columns.n_without_target:
-        yield f"Left out, for a missing target: {count(columns.n_without_target, 'row')}."
+        yield f"Left out, for a missing target: {counted(columns.n_without_target, 'row')}."
     if exposure := columns.roles.get("exposure"):
         yield f"The model predicts the target per unit of {exposure[0]!r}, which weighs the rows."
     by_reason: dict[str, list[str]] = {}

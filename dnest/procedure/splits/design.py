@@ -63,8 +63,10 @@ class Design:
     # Whether each repeat holds out every row exactly once.
     partitions: bool
     time_ordered: bool
-    outer_description: str
-    inner_description: str
+    # "shuffled", "stratified", "time-ordered", "predefined", "given", "aligned", or the name of
+    # a splitter's class.
+    outer_kind: str
+    inner_kind: str
 
     @property
     def repeats(self) -> int:

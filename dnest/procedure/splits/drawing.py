@@ -83,8 +83,8 @@ class _Drawer:
             self.separation,
             partitions,
             time_ordered,
-            "predefined folds" if folds.data.fold_ids is not None else self._describe(folds.outer),
-            "folds aligned with the outer ones" if folds.aligned else self._describe(folds.inner),
+            "predefined" if folds.data.fold_ids is not None else self._kind(folds.outer),
+            "aligned" if folds.aligned else self._kind(folds.inner),
         )
 
     def _outer(self) -> tuple[tuple[Split, ...], bool]:
@@ -213,15 +213,14 @@ class _Drawer:
         except Exception as error:
             raise unsplittable(what, splitter, error) from error
 
-    def _describe(self, folds: Any) -> str:
+    def _kind(self, folds: Any) -> str:
         if isinstance(folds, list | tuple):
-            return "given splits"
+            return "given"
         if is_splitter(folds):
-            return f"splits from {type(folds).__name__}"
-        grouped = " of whole groups" * (self.separation.groups is not None)
+            return type(folds).__name__
         if self._times() is not None:
-            return f"time-ordered folds{grouped}"
-        return f"{'stratified' if self._stratifies else 'shuffled'} folds{grouped}"
+            return "time-ordered"
+        return "stratified" if self._stratifies else "shuffled"
 
 
 def _wants_groups(splitter: Any) -> bool:

@@ -20,5 +20,5 @@ def find_task(y: Array | None, kinds: Collection[str | None], for_classes: bool)
 
 
 def recorded_task(name: str, classes: Array | None = None) -> Task:
-    """The task of a saved run, from `about["task"]` and `about["classes"]`."""
+    """The task of a saved run, from the task's name and the classes in its record."""
     return next((task for task in TASKS.values() if name in task.recorded_names), Task)(classes)

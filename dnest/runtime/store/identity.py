@@ -105,7 +105,7 @@ def _of_study(study: Study) -> Iterable[tuple[str, Any]]:
             yield field.name, getattr(study, field.name)
     # The splits count apart, and how they were described or drawn decides nothing more.
     undrawn: Any = dict.fromkeys(["outer", "branches", "final", "separation"])
-    yield "design", replace(study.design, **undrawn, outer_description="", inner_description="")
+    yield "design", replace(study.design, **undrawn, outer_kind="", inner_kind="")
     for template in study.candidates.templates:
         for field in fields(template):
             if field.name != "threads":  # every fit has one thread, whatever was asked for

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from dnest.errors import Arg, InputError
+from dnest.procedure import rules
 from dnest.procedure.study import Study
 from dnest.stats.digests import digest_of_features
 
 
 def check_result(result: Any, study: Study, dataset: Any) -> None:
-    if not all(hasattr(result, table) for table in ("folds", "inner", "about")):
+    if not all(hasattr(result, table) for table in ("folds", "inner", "record")):
         raise InputError(
             f"result must be a dnest.Result; received a {type(result).__name__}. Pass what "
             "plan.run() or dnest.load(folder) returns."
@@ -25,24 +26,27 @@ def check_result(result: Any, study: Study, dataset: Any) -> None:
 
 
 def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
-    about, design = result.about, study.design
+    record, design = result.record, study.design
     facts = {
-        "the number of rows": (about["n_rows"], design.separation.n_rows),
+        "the number of rows": (record.n_rows, design.separation.n_rows),
         "the number of outer folds": (len(result.folds), len(design.outer)),
-        "the number of inner folds": (about["n_inner"], len(design.branches[0].inner)),
-        "the inner folds": (about["inner"], design.inner_description),
-        "the search": (about.get("search"), study.search),
-        "the number of candidates": (about["n_candidates"], study.candidates.n_tried),
-        "the estimator": (about["estimator"], study.candidates.description),
+        "the number of inner folds": (record.n_inner, len(design.branches[0].inner)),
+        "the inner folds": (record.inner, design.inner_kind),
+        "the search": (record.search, study.search),
+        "the number of candidates": (record.n_candidates, study.candidates.n_tried),
+        "the estimator": (record.estimator, study.candidates.description),
         "the metric": (result.metrics.index[0], study.metrics[0].name),
-        "the rule": (about["rule"], getattr(study.rule, "description", about["rule"])),
-        "the pooling": (about.get("pooling") or study.pooling, study.pooling),
-        "the seed": (about["seed"], study.seed),
-        "having a final model": (about["final_params"] is not None, design.final is not None),
+        "the rule": (record.rule, rules.name_of(study.rule) or record.rule),
+        "the pooling": (record.pooling, study.pooling),
+        "the seed": (record.seed, study.seed),
+        "having a final model": (record.final_params is not None, design.final is not None),
     }
-    for name in ("calibration", "threshold"):
+    for name, used in {
+        "calibration": record.calibration,
+        "threshold": record.threshold_metric,
+    }.items():
         ours = getattr(study.adjusting, name, None)
-        facts[f"having a {name}"] = bool(about.get(name)), ours is not None
+        facts[f"having a {name}"] = bool(used), ours is not None
     for name, (theirs, ours) in facts.items():
         if theirs != ours:
             yield f"{name} ({theirs} in the run, {ours} here)"
@@ -57,7 +61,7 @@ def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
     y = np.asarray(getattr(dataset, "y", None))
     if y.ndim == 1 and "y_true" in predictions and not _same_values(y[rows], predictions.y_true):
         yield "the values of y"
-    if dataset is not None and about["digests"]["X"] != digest_of_features(dataset.X):
+    if dataset is not None and record.digests["X"] != digest_of_features(dataset.X):
         yield "the features"
 
 

@@ -9,7 +9,8 @@ from dnest.data.rows import Array
 from dnest.graph.nodes.sweeping import Members
 from dnest.procedure.study import Study
 from dnest.views.graph.nodes import NONE, Nodes
-from dnest.views.graph.texts import Texts, shortened
+from dnest.views.graph.texts import Texts
+from dnest.views.words import shortened
 
 _LONGEST_ERROR = 500
 
@@ -38,7 +39,7 @@ class Run:
         listed = np.array([texts.add(texts.settings(p)) for p in result.candidates.params])
         self.filled = np.where(candidates == NONE, 0, listed[candidates])
         self.filled[:-1][candidates[:-1] == NONE] = texts.add("left empty by the search")
-        final = result.about["final_params"]
+        final = result.record.final_params
         final_text = 0 if final is None else texts.add(texts.settings(final))
         self.chosen = np.array([*listed[result.folds.candidate], final_text])
         winners = np.array([*result.folds.candidate, np.argmax(listed == final_text)])
@@ -54,7 +55,10 @@ class Run:
         slots = pd.DataFrame({"lane": lane, "slot": slot, "candidate": candidates.ravel()})
         failures = failures[["inner_fold", "candidate"]].assign(
             lane=self._lanes(failures),
-            text=[texts.add(shortened(error, _LONGEST_ERROR)) for error in failures.error],
+            text=[
+                texts.add(shortened(error, _LONGEST_ERROR, keep_end=False))
+                for error in failures.error
+            ],
         )
         found, errors = failures.astype(int).merge(slots), np.zeros(self.shape, int)
         errors[found.lane, found.inner_fold, found.slot] = found.text
@@ -76,7 +80,7 @@ class Outcomes:
         self._plain()
         self._swept()
         result = run.result
-        final_score = result.about["final_inner_score"]
+        final_score = result.record.final_inner_score
         by_lane = {
             "select": [*result.folds.inner_score, np.nan if final_score is None else final_score],
             "evaluate": [*result.folds.score, np.nan],

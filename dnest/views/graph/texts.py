@@ -8,10 +8,12 @@ import numpy as np
 
 from dnest.graph.kinds import setting_of
 from dnest.graph.nodes.sweeping import Members, Variants
+from dnest.procedure import rules
 from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.study import Study
+from dnest.views import about
 from dnest.views.graph.nodes import Nodes
-from dnest.views.words import counted
+from dnest.views.words import counted, shortened
 
 PROPOSED = "proposed during the run"
 _LONGEST_VALUE = 300
@@ -51,7 +53,7 @@ class Texts:
                     if isinstance(plain, str)
                     else " ".join(repr(plain).split())
                 )
-            self._values[id(value)] = value, shortened(text, _LONGEST_VALUE)
+            self._values[id(value)] = value, shortened(text, _LONGEST_VALUE, keep_end=False)
         return self._values[id(value)][1]
 
 
@@ -62,14 +64,10 @@ def printable(text: str) -> str:
     return "".join(repr(c)[1:-1] if category(c) in ("Cc", "Cs", "Cn") else c for c in text)
 
 
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
 def describe_data(dataset: Any, study: Study, most: int = _MOST_NAMES) -> list[str]:
     def listed(title: str, names: Any) -> str:
         rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-        shown = (shortened(str(name), _LONGEST_VALUE) for name in names[:most])
+        shown = (shortened(str(name), _LONGEST_VALUE, keep_end=False) for name in names[:most])
         return printable(f"{title}: {', '.join(shown)}{rest}")
 
     columns = getattr(getattr(dataset, "X", None), "columns", None)
@@ -100,7 +98,7 @@ class Contents:
             noun = {"propose": "round", "importance": "block"}.get(family.kind)
             if noun and family.indices.size:
                 self.about[family.span] = [texts.add(f"{noun} {n}") for n in family.indices[:, -1]]
-        rule = getattr(study.rule, "description", "picked by a rule of the user's")
+        rule = about.rule(rules.name_of(study.rule))
         self.about[nodes.of_kind("select")] = texts.add(f"The winner is {rule}.")
 
     def _fits(self) -> None:

@@ -6,17 +6,17 @@ from matplotlib.figure import Figure
 
 from dnest.errors import InputError, suggest
 from dnest.procedure.tasks.registry import TASKS
-from dnest.views.finished import Finished
+from dnest.results.finished import FinishedRun
 from dnest.views.held_out import has_classes, task_of
 from dnest.views.plots import classes, features, folds, quantities, tuning, winners
 from dnest.views.plots.canvas import NothingToPlot, Plot, as_typed
 
 
-def _calibration(result: Finished) -> Plot:
+def _calibration(result: FinishedRun) -> Plot:
     return (classes if has_classes(result) else quantities).calibration(result)
 
 
-KINDS: dict[str, Callable[[Finished], Plot]] = {
+KINDS: dict[str, Callable[[FinishedRun], Plot]] = {
     "layout": folds.layout,
     "scores": folds.scores,
     "null": folds.null,
@@ -34,19 +34,19 @@ KINDS: dict[str, Callable[[Finished], Plot]] = {
 }
 
 
-def kinds_for(result: Finished) -> list[str]:
+def kinds_for(result: FinishedRun) -> list[str]:
     """All but the plots that belong to other tasks."""
     of_some_task = {kind for task in TASKS.values() for kind in task.plots}
     return [kind for kind in KINDS if kind in task_of(result).plots or kind not in of_some_task]
 
 
-def draw(result: Finished, kind: str) -> Plot:
+def draw(result: FinishedRun, kind: str) -> Plot:
     drawn = KINDS[kind](result)
     as_typed(drawn.figure)
     return drawn
 
 
-def plot(result: Finished, kind: str) -> Figure:
+def plot(result: FinishedRun, kind: str) -> Figure:
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"kind={kind!r:.40} is not a known plot. {suggest(kind, KINDS)}")
     try:

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from dnest.data.rows import Array
-from dnest.views.finished import Finished, first_metric
+from dnest.results.finished import FinishedRun, first_metric
 from dnest.views.words import number, shortened
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
@@ -102,7 +102,7 @@ def as_typed(figure: Figure) -> None:
         text.set_usetex(False)
 
 
-def score_label(result: Finished, prefix: str = "") -> str:
+def score_label(result: FinishedRun, prefix: str = "") -> str:
     direction = result.metrics["direction"].iloc[0]
     return f"{prefix}{shortened(first_metric(result), 30)}\n({direction} is better)"
 

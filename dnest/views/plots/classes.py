@@ -10,8 +10,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from dnest.data.rows import Array
+from dnest.results.finished import FinishedRun
 from dnest.views import held_out
-from dnest.views.finished import Finished
 from dnest.views.held_out import STEPS, Classes
 from dnest.views.inner_scores import SPLIT
 from dnest.views.plots import canvas
@@ -22,13 +22,13 @@ _MOST_FOLDS, _MOST_CELLS, _MOST_NUMBERED = 25, 25, 12
 _UNIT = (-0.02, 1.02)
 
 
-def _classes(result: Finished) -> Classes:
+def _classes(result: FinishedRun) -> Classes:
     if not held_out.has_classes(result):
         raise NothingToPlot("it has no predictions of one column of classes")
     return Classes.of(result)
 
 
-def _shown(result: Finished, classes: Classes) -> tuple[list[int], str]:
+def _shown(result: FinishedRun, classes: Classes) -> tuple[list[int], str]:
     """The classes that get a curve, and a sentence that says so."""
     if len(classes.labels) < 2:
         raise NothingToPlot("its held-out rows are all of one class")
@@ -58,14 +58,14 @@ def _name_curves(figure: Figure, lines: list[Any], classes: Classes, codes: list
         canvas.legend(figure, list(zip(lines, names, strict=True)), columns=2)
 
 
-def roc(result: Finished) -> Plot:
+def roc(result: FinishedRun) -> Plot:
     axes = "False positive rate (1 − specificity)", "True positive rate (sensitivity)"
     figure, caption = _curves(result, _classes(result), held_out.roc_curve, *axes)
     figure.axes[0].plot([0, 1], [0, 1], **GUIDE)
     return Plot(figure, "ROC curve", f"{caption} The diagonal is chance.")
 
 
-def precision_recall(result: Finished) -> Plot:
+def precision_recall(result: FinishedRun) -> Plot:
     classes = _classes(result)
     figure, caption = _curves(result, classes, held_out.precision_curve, "Recall", "Precision")
     if len(classes.labels) == 2:
@@ -76,7 +76,7 @@ def precision_recall(result: Finished) -> Plot:
 
 
 def _curves(
-    result: Finished, classes: Classes, curve: Callable[..., Array], xlabel: str, ylabel: str
+    result: FinishedRun, classes: Classes, curve: Callable[..., Array], xlabel: str, ylabel: str
 ) -> tuple[Figure, str]:
     """Folds are averaged, because pooling them mixes the scales of different models."""
     codes, caption = _shown(result, classes)
@@ -111,7 +111,7 @@ def _points(heights: Array, curve: Callable[..., Array]) -> Array:
     return np.vstack([[0, 0], points]) if curve is held_out.roc_curve else points
 
 
-def calibration(result: Finished) -> Plot:
+def calibration(result: FinishedRun) -> Plot:
     classes = _classes(result)
     codes, caption = _shown(result, classes)
     figure, ax = _square(len(codes), "Mean predicted probability", "Observed share")
@@ -135,7 +135,7 @@ def calibration(result: Finished) -> Plot:
     return Plot(figure, "Calibration", caption + "diagonal, probabilities mean what they say.")
 
 
-def confusion(result: Finished) -> Plot:
+def confusion(result: FinishedRun) -> Plot:
     classes = _classes(result)
     codes = sorted(classes.by_size()[:_MOST_CELLS])
     n, labels = len(codes), [classes.labels[code] for code in codes]
@@ -155,14 +155,14 @@ def confusion(result: Finished) -> Plot:
     ax.set(xlabel="Predicted class", ylabel="True class")
     if n <= _MOST_NUMBERED:
         for (i, j), total in np.ndenumerate(totals):
-            text = _amount(total) + f"\n{shares[i, j]:.0%}" * small
+            text = _amount(total) + (f"\n{shares[i, j]:.0%}" if small else "")
             ink = "white" if shares[i, j] > 0.6 else canvas.INK
             if total or small:
                 ax.text(j, i, text, ha="center", va="center", color=ink, size=10 if n < 4 else 8)
     if not small:
         figure.colorbar(image, ax=ax, label="Share of the true class")
     what = "The weight of held-out rows" if "weight" in classes.rows else "Held-out rows"
-    caption = what + ", as a mean over repeats" * (result.folds.repeat.nunique() > 1)
+    caption = f"{what}, as a mean over repeats" if result.folds.repeat.nunique() > 1 else what
     caption += ". Colour is the share of the true class."
     if n < len(classes.labels):
         caption += f" These are the {n} largest of {len(classes.labels):,} classes."

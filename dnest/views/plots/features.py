@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from dnest.views.finished import Finished, first_metric, mean_importance
+from dnest.results.finished import FinishedRun, first_metric, mean_importance
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, GUIDE, INK, SKY, NothingToPlot, Plot
 from dnest.views.words import shortened
@@ -18,7 +18,7 @@ def _rows(ax: Axes, names: list[str]) -> None:
     ax.set_ylim(len(names) - 0.4, -0.6)
 
 
-def features(result: Finished) -> Plot:
+def features(result: FinishedRun) -> Plot:
     if (table := result.features).empty:
         raise NothingToPlot("its model shows neither coefficients nor a selection of features")
     selects, linear = bool((table.selected < 1).any()), bool(table.coefficient.notna().any())
@@ -38,8 +38,8 @@ def features(result: Finished) -> Plot:
             f"{n} (for {t})" if pd.notna(t) else n for n, t in zip(names, top.target, strict=True)
         ]
         caption.append("Of each feature's coefficients, the largest in size is shown.")
-    elif linear and result.about.get("task") == "binary":
-        caption.append(f"A positive coefficient favours the class {result.about['classes'][1]}.")
+    elif linear and len(classes := result.record.classes or []) == 2:
+        caption.append(f"A positive coefficient favours the class {classes[1]}.")
     for ax in axes:
         _rows(ax, names)
         ax.tick_params(labelleft=ax is axes[0])
@@ -57,13 +57,14 @@ def features(result: Finished) -> Plot:
         )
     if len(top) < len(table):
         which = "most often kept" if selects else "with the largest coefficients"
-        which += ", among those always kept" * (not selects and bool((table.selected < 1).any()))
+        if not selects and (table.selected < 1).any():
+            which += ", among those always kept"
         caption.append(f"These are the {len(top)} of {len(table):,} features {which}.")
-    title = " and ".join(["selection"] * selects + ["coefficients"] * linear).capitalize()
+    title = ("Selection and coefficients" if linear else "Selection") if selects else "Coefficients"
     return Plot(figure, title, " ".join(caption))
 
 
-def importance(result: Finished) -> Plot:
+def importance(result: FinishedRun) -> Plot:
     if (means := mean_importance(result)).empty:
         raise NothingToPlot(
             "permutation importance was not asked for in this run, or no column varies"

@@ -8,7 +8,8 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Patch
 
 from dnest.data.rows import Array
-from dnest.views.finished import Finished, baseline_of, first_metric
+from dnest.results.finished import FinishedRun, baseline_of, first_metric
+from dnest.views import about
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, GUIDE, INK, ORANGE, PALE, NothingToPlot, Plot
 from dnest.views.words import counted, number, p_value
@@ -17,22 +18,21 @@ _MOST_OUTER, _MOST_INNER, _MOST_POINTS = 15, 10, 1000
 _UNUSED, _THICKNESS = "#E8EAEC", 0.8
 
 
-def layout(result: Finished) -> Plot:
-    if (table := result.layout).empty:
-        raise NothingToPlot("it was saved without its fold layout; run the study again")
+def layout(result: FinishedRun) -> Plot:
+    table = result.layout
     is_outer, repeated = table.inner_fold.isna(), result.folds.repeat.nunique() > 1
     outer = table[is_outer].groupby(["repeat", "fold"])
     inner = table[~is_outer].groupby("inner_fold")
     strips: list[tuple[str, pd.DataFrame | None]] = [
-        (f"repeat {r}, " * repeated + f"outer {k}", outer.get_group((r, k)))
+        (f"repeat {r}, outer {k}" if repeated else f"outer {k}", outer.get_group((r, k)))
         for r, k in _some(outer, _MOST_OUTER)
     ]
     first, inner_keys = strips[0][0], _some(inner, _MOST_INNER)
     drawn = len(strips) + len(inner_keys)
-    strips += [("", None)] * bool(inner_keys)
+    strips += [("", None)] if inner_keys else []
     strips += [(f"{first}, inner {int(j)}", inner.get_group(j)) for j in inner_keys]
     figure, (ax,) = canvas.panels(height=1.1 + 0.22 * len(strips))
-    n_bins, n_rows = int(table["bin"].max()) + 1, result.about["n_rows"]
+    n_bins, n_rows = int(table["bin"].max()) + 1, result.record.n_rows
     shapes: dict[str, list[Array]] = {_UNUSED: [], BLUE: [], ORANGE: []}
     for place, (_, strip) in enumerate(strips):
         if strip is not None:
@@ -42,8 +42,8 @@ def layout(result: Finished) -> Plot:
                 outlines.append(_outline(np.asarray(height, float), place, n_rows))
     for colour, outlines in shapes.items():
         ax.add_collection(PolyCollection(outlines, facecolors=colour, linewidths=0))
-    order = result.about.get("layout_order")
-    ax.set(xlim=(0, n_rows), ylim=(len(strips) - 0.4, -0.6), xlabel=f"Rows, {order or 'in order'}")
+    order = about.layout_order(result.record)
+    ax.set(xlim=(0, n_rows), ylim=(len(strips) - 0.4, -0.6), xlabel=f"Rows, {order}")
     ax.set_yticks(range(len(strips)), [name for name, _ in strips])
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
@@ -70,7 +70,7 @@ def _outline(heights: Array, place: int, width: float) -> Array:
     return np.column_stack([x, place + _THICKNESS * (0.5 - y)])
 
 
-def scores(result: Finished) -> Plot:
+def scores(result: FinishedRun) -> Plot:
     folds, row = result.folds, result.metrics.iloc[0]
     at = canvas.thinned(len(folds), _MOST_POINTS)
     outer, inner = folds.score.to_numpy(float)[at], folds.inner_score.to_numpy(float)[at]
@@ -111,7 +111,7 @@ def scores(result: Finished) -> Plot:
     return Plot(figure, "Outer scores beside the winners' inner scores", caption)
 
 
-def _on_optimism(result: Finished) -> str:
+def _on_optimism(result: FinishedRun) -> str:
     inner, estimate = result.folds.inner_score.mean(), result.metrics.estimate.iloc[0]
     return (
         f"The winners' inner scores average {number(inner)}, and the estimate is "
@@ -120,8 +120,8 @@ def _on_optimism(result: Finished) -> str:
     )
 
 
-def null(result: Finished) -> Plot:
-    table, test = result.null_scores, result.about.get("permutation_test")
+def null(result: FinishedRun) -> Plot:
+    table, test = result.null_scores, result.record.permutation_test
     if table.empty or not test:
         raise NothingToPlot("it has no permutations; dnest.permutation_test makes them")
     values, estimate = table.score[np.isfinite(table.score)], result.metrics.estimate.iloc[0]

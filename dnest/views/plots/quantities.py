@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from dnest.data.rows import Array
-from dnest.views.finished import Finished
+from dnest.results.finished import FinishedRun
 from dnest.views.held_out import binned_means, counted_rows, numeric_targets
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, GUIDE, RED, NothingToPlot, Plot
@@ -18,7 +18,7 @@ _MOST_TARGETS, _MOST_POINTS, _CELLS = 6, 1500, 60
 _Draw = Callable[[Axes, Array, Array, Array], str]
 
 
-def predicted(result: Finished) -> Plot:
+def predicted(result: FinishedRun) -> Plot:
     def draw(ax: Axes, x: Array, y: Array, weights: Array) -> str:
         ax.set(xlabel="Predicted", ylabel="Observed")
         how = _cloud(ax, x, y, weights)
@@ -28,7 +28,7 @@ def predicted(result: Finished) -> Plot:
     return _for_each_target(result, "Predicted against observed", draw)
 
 
-def residuals(result: Finished) -> Plot:
+def residuals(result: FinishedRun) -> Plot:
     def draw(ax: Axes, x: Array, y: Array, weights: Array) -> str:
         ax.set(xlabel="Predicted", ylabel="Observed − predicted")
         how = _cloud(ax, x, y - x, weights)
@@ -39,7 +39,7 @@ def residuals(result: Finished) -> Plot:
     return _for_each_target(result, "Residuals", draw)
 
 
-def calibration(result: Finished) -> Plot:
+def calibration(result: FinishedRun) -> Plot:
     def draw(ax: Axes, x: Array, y: Array, weights: Array) -> str:
         ax.set(xlabel="Mean predicted", ylabel="Mean observed")
         ax.plot(*binned_means(x, y, weights, _n_bins(x)), "o-", color=BLUE)
@@ -52,7 +52,7 @@ def calibration(result: Finished) -> Plot:
     return _for_each_target(result, "Calibration", draw)
 
 
-def _for_each_target(result: Finished, title: str, draw: _Draw) -> Plot:
+def _for_each_target(result: FinishedRun, title: str, draw: _Draw) -> Plot:
     if not (targets := numeric_targets(result)):
         raise NothingToPlot("it has no predictions of a numeric target")
     rows, weights = counted_rows(result)
@@ -89,7 +89,7 @@ def _cloud(ax: Axes, x: Array, y: Array, weights: Array) -> str:
         for width in np.unique(widths):
             at = widths == width
             ax.plot(x[at], y[at], "o", ms=width, color=BLUE, alpha=0.5, mew=0)
-        return f"A point is a held-out row{', with its weight as its area' * weighted}."
+        return f"A point is a held-out row{', with its weight as its area' if weighted else ''}."
     (column, left, right), (row, bottom, top) = _cells(x), _cells(y)
     totals = np.bincount(row * _CELLS + column, weights, _CELLS**2).reshape(_CELLS, _CELLS)
     # The scale starts below the lightest cell, so that a lone outlier can be seen.

@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from dnest.views.finished import Finished, search_kind, sign_of
+from dnest.results.finished import FinishedRun, sign_of
 from dnest.views.inner_scores import SPLIT, Family, comparable_scores, families
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import NothingToPlot, Plot
@@ -20,7 +20,7 @@ from dnest.views.words import counted, settings, shortened
 _MOST_PANELS = 9
 
 
-def tuning(result: Finished) -> Plot:
+def tuning(result: FinishedRun) -> Plot:
     if len(result.candidates) < 2:
         raise NothingToPlot("there is one candidate, so nothing was tuned")
     if (scores := comparable_scores(result)).empty:
@@ -52,16 +52,20 @@ def tuning(result: Finished) -> Plot:
     canvas.legend(figure, [(handle, text) for text, handle in entries.items()], columns=4)
     caption = "Scores are plain means over the inner folds. They chose the winners, and do not "
     caption += "measure performance."
-    caption += " Darker cells are better, on average over the outer folds." * bool(maps)
-    caption += " These are from the first round of halving." * (search_kind(result) == "halving")
-    caption += " The worst scores are off the scale." * clipped
+    if maps:
+        caption += " Darker cells are better, on average over the outer folds."
+    caption += " These are from the first round of halving." * (
+        result.record.search_kind == "halving"
+    )
+    if clipped:
+        caption += " The worst scores are off the scale."
     if len(wanted) > len(shown):
         caption += f" There is no room for {counted(len(wanted) - len(shown), 'more panel')}."
     return Plot(figure, "Tuning", caption)
 
 
 def _wanted(
-    found: list[Family], scored: set[int], result: Finished
+    found: list[Family], scored: set[int], result: FinishedRun
 ) -> list[tuple[Family, list[str]]]:
     wanted = []
     lone: dict[int, Any] = {}
@@ -69,7 +73,7 @@ def _wanted(
         if scored.isdisjoint(family.params):
             continue
         sizes = [len(family.values(name)) for name in family.varied]
-        dense = math.prod(sizes) <= 2 * len(family.params) and search_kind(result) != "bayes"
+        dense = math.prod(sizes) <= 2 * len(family.params) and result.record.search_kind != "bayes"
         if len(sizes) == 2 and dense:
             wanted.append((family, family.varied))
         else:
@@ -82,7 +86,7 @@ def _wanted(
     return wanted
 
 
-def _far_end(result: Finished, scores: pd.DataFrame, times: float) -> float | None:
+def _far_end(result: FinishedRun, scores: pd.DataFrame, times: float) -> float | None:
     """Where to cut the scale, if a few very bad candidates would flatten all the others."""
     sign = sign_of(result)
     gains = sign * scores.groupby("candidate").score.mean()
@@ -92,7 +96,7 @@ def _far_end(result: Finished, scores: pd.DataFrame, times: float) -> float | No
     return float(sign * limit) if usual > 0 and gains.min() < limit - times * usual else None
 
 
-def _one_scale(axes: list[Axes], result: Finished, scores: pd.DataFrame) -> bool:
+def _one_scale(axes: list[Axes], result: FinishedRun, scores: pd.DataFrame) -> bool:
     """So that panels can be compared. Returns whether scores are cut off."""
     ends = [end for ax in axes for end in ax.dataLim.intervaly if math.isfinite(end)]
     low, high = min(ends), max(ends)
@@ -105,7 +109,7 @@ def _one_scale(axes: list[Axes], result: Finished, scores: pd.DataFrame) -> bool
     return (low, high) != (min(ends), max(ends))
 
 
-def _colours(result: Finished, scores: pd.DataFrame) -> tuple[ScalarMappable, str]:
+def _colours(result: FinishedRun, scores: pd.DataFrame) -> tuple[ScalarMappable, str]:
     """One scale for all heat maps, and the end at which scores go beyond it."""
     means, far = scores.groupby("candidate").score.mean(), _far_end(result, scores, 2)
     if sign_of(result) > 0:
@@ -115,7 +119,7 @@ def _colours(result: Finished, scores: pd.DataFrame) -> tuple[ScalarMappable, st
     return ScalarMappable(scale, "Blues_r"), "neither" if far is None else "max"
 
 
-def _colour_bar(figure: Figure, result: Finished, colours: ScalarMappable, extend: str) -> None:
+def _colour_bar(figure: Figure, result: FinishedRun, colours: ScalarMappable, extend: str) -> None:
     tall = len(figure.axes) > 2
     bar = figure.colorbar(
         colours, ax=figure.axes, extend=extend, shrink=0.5 if tall else 1, pad=0.02

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 
-from dnest.views.finished import Finished, search_kind, sign_of
+from dnest.results.finished import FinishedRun, sign_of
 from dnest.views.inner_scores import SPLIT, Family, is_number
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, INK, ORANGE, PALE, WINNER
@@ -23,7 +23,7 @@ class Panel:
     family: Family
     names: list[str]  # two for a heat map
     ax: Axes
-    result: Finished
+    result: FinishedRun
     scores: pd.DataFrame  # of this family's candidates
     room: int  # characters across
 
@@ -77,7 +77,7 @@ def curves(panel: Panel) -> dict[str, Any]:
     scores = panel.scores.assign(x=panel.scores.candidate.map(x))
     line = "-" if any(map(is_number, panel.family.values(panel.names[0]))) else ""
     entries: dict[str, Any] = {}
-    if search_kind(panel.result) == "bayes":  # each outer fold tried its own values
+    if panel.result.record.search_kind == "bayes":  # each outer fold tried its own values
         some = scores.iloc[canvas.thinned(len(scores), _MOST_POINTS)]
         entries["a candidate"] = ax.plot(some.x, some.score, ".", color=BLUE, alpha=0.5)[0]
     else:

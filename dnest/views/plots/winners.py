@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from dnest.views.finished import Finished, search_kind, sign_of
+from dnest.results.finished import FinishedRun, sign_of
 from dnest.views.inner_scores import SPLIT, mean_scores
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, GREY, WINNER, NothingToPlot, Plot
@@ -15,7 +15,7 @@ from dnest.views.words import counted, settings, shortened
 _MOST_BARS, _MOST_LINES, _MOST_POINTS = 12, 300, 1000
 
 
-def wins(result: Finished) -> Plot:
+def wins(result: FinishedRun) -> Plot:
     if len(result.candidates) < 2:
         raise NothingToPlot("there is one candidate, so nothing was tuned")
     won = result.candidates[result.candidates.wins > 0]
@@ -36,8 +36,8 @@ def wins(result: Finished) -> Plot:
     return Plot(figure, "How often each setting won", caption)
 
 
-def search(result: Finished) -> Plot:
-    if "round" not in result.inner or search_kind(result) not in ("halving", "bayes"):
+def search(result: FinishedRun) -> Plot:
+    if "round" not in result.inner or result.record.search_kind not in ("halving", "bayes"):
         raise NothingToPlot("only halving and Bayesian searches have rounds")
     if (scores := mean_scores(result)).empty:
         raise NothingToPlot("the metric is undefined within single inner folds")
@@ -45,7 +45,7 @@ def search(result: Finished) -> Plot:
     figure, (ax,) = canvas.panels()
     ax.set(xlabel="Round", ylabel=canvas.score_label(result, "Inner "))
     canvas.plain_numbers(ax.xaxis, integer=True)
-    if search_kind(result) == "halving":
+    if result.record.search_kind == "halving":
         paths = scores.groupby([*SPLIT, "candidate"]).indices
         points, what = scores[["round", "score"]].to_numpy(float), "a candidate in one outer fold"
         lines = [points[at] for at in paths.values() if len(at) > 1]

@@ -8,9 +8,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dnest.errors import InputError, suggest
+from dnest.results.finished import FinishedRun
 from dnest.runtime.files import check_replaceable, write_output, writing_to
 from dnest.views.checks import run_checks
-from dnest.views.finished import Finished
 from dnest.views.methods import describe_methods
 from dnest.views.report import tables
 from dnest.views.report.lead import lead
@@ -26,7 +26,7 @@ _TEMPLATES = Environment(
 
 
 def write_report(
-    result: Finished,
+    result: FinishedRun,
     path: Path,
     *,
     comparison: pd.DataFrame | None = None,
@@ -65,12 +65,12 @@ def write_report(
     return path
 
 
-def for_notebook(result: Finished) -> str:
+def for_notebook(result: FinishedRun) -> str:
     return _TEMPLATES.get_template("notebook.html").render(
         folds=tables.folds(result, most=10), **_essentials(result)
     )
 
 
-def _essentials(result: Finished) -> dict[str, Any]:
+def _essentials(result: FinishedRun) -> dict[str, Any]:
     checks = list(run_checks(result).itertuples())
     return {"lead": lead(result), "metrics": tables.metrics(result), "checks": checks}

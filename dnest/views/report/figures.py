@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from dnest.errors import warn
 from dnest.process_state import warning_hook
-from dnest.views.finished import Finished
+from dnest.results.finished import FinishedRun
 from dnest.views.plots import draw, kinds_for
 from dnest.views.plots.canvas import WIDE, NothingToPlot
 
@@ -26,7 +26,7 @@ class Embedded(NamedTuple):
     wide: bool
 
 
-def figures(result: Finished) -> dict[str, Embedded]:
+def figures(result: FinishedRun) -> dict[str, Embedded]:
     found, faults = {}, []
     with _SETTINGS_IN_USE, matplotlib.rc_context(_settings()), warning_hook:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text

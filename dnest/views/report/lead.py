@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from dnest.views import findings
-from dnest.views.finished import Finished, baseline_of, first_metric
+from dnest.results.finished import FinishedRun, baseline_of, first_metric
+from dnest.views import about, findings
 from dnest.views.methods import spelled_out
-from dnest.views.words import counted, number, span
+from dnest.views.words import counted, is_interval, number, span
 
 _VERDICTS = {
     "better": "Better than the baseline",
@@ -16,18 +16,18 @@ _VERDICTS = {
 }
 
 
-def lead(result: Finished) -> dict[str, Any]:
-    about, metric, row = result.about, first_metric(result), result.metrics.iloc[0]
+def lead(result: FinishedRun) -> dict[str, Any]:
+    record, metric, row = result.record, first_metric(result), result.metrics.iloc[0]
     estimate, interval = findings.estimate_with_interval(row)
     cautions = [
         findings.pooled_caution(name, result.metrics.loc[name])
-        for name in about["credits_fold_differences"]
+        for name in record.credits_fold_differences
     ]
-    further = findings.on_permutations(about), findings.on_accepted_changes(about)
+    further = findings.on_permutations(record), findings.on_accepted_changes(record)
     return {
-        "model": findings.pipelines(about, " → "),
-        "rows": counted(about["n_rows"], "row"),
-        "design": findings.outer_design(about, result.folds),
+        "model": findings.pipelines(record, " → "),
+        "rows": counted(record.n_rows, "row"),
+        "design": findings.outer_design(result),
         "metric": spelled_out(metric),
         "direction": row.direction,
         "estimate": "undefined" if math.isnan(row.estimate) else estimate,
@@ -35,28 +35,27 @@ def lead(result: Finished) -> dict[str, Any]:
         "baseline": _baseline(result),
         "scope": (
             "This figure assesses the whole procedure, tuning included, when it is trained on "
-            f"{findings.training_size(result.folds)} of the {about['n_rows']:,} rows and applied "
+            f"{findings.training_size(result.folds)} of the {record.n_rows:,} rows and applied "
             "to held-out rows. It does not assess any one fitted model, data from another "
             "population, or anything done to the data before this run."
         ),
         "further": [*cautions, *filter(None, further)],
-        "choices": findings.choices(about),
-        "search": (about.get("search") or {}).get("description"),
+        "choices": findings.choices(record),
+        "search": (record.search or {}).get("description"),
         "stability": findings.on_stability(result),
-        "final": findings.final_settings(about),
-        "weighted": about["weighted"],
+        "final": findings.final_settings(record),
+        "weighted": about.weighted(record),
     }
 
 
-def _baseline(result: Finished) -> dict[str, Any] | None:
+def _baseline(result: FinishedRun) -> dict[str, Any] | None:
     metric = first_metric(result)
     if (row := baseline_of(result, metric)) is None:
         return None
-    known = math.isfinite(row.high - row.low) and row.high > row.low
     return {
         "estimate": number(row.estimate),
-        "model": findings.baseline_model(result.about, metric),
+        "model": about.baseline(result.record, metric),
         "difference": "undefined" if math.isnan(row.difference) else number(row.difference),
-        "interval": span(row.low, row.high) if known else None,
+        "interval": span(row.low, row.high) if is_interval(row.low, row.high) else None,
         "verdict": _VERDICTS.get(findings.verdict(result, metric) or ""),
     }

@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from dnest.errors import InputError
-from dnest.views.finished import Finished, baseline_of, has_thresholds
+from dnest.results.finished import FinishedRun, baseline_of, fold_columns
 from dnest.views.words import digits_for, number, settings, shortened
 
 _MOST_ROWS = 200
@@ -29,7 +29,7 @@ class Table(NamedTuple):
     left_out: int
 
 
-def metrics(result: Finished) -> Table:
+def metrics(result: FinishedRun) -> Table:
     table = result.metrics
     baselines = [baseline_of(result, name) for name in table.index]
     shown = table[["estimate", "low", "high"]].assign(
@@ -42,12 +42,10 @@ def metrics(result: Finished) -> Table:
     return _as_text(shown.rename_axis("metric").reset_index())
 
 
-def folds(result: Finished, most: int = 50) -> Table:
+def folds(result: FinishedRun, most: int = 50) -> Table:
     table = result.folds
-    names = ["repeat"] * (table.repeat.nunique() > 1) + ["fold", "n_train", "n_test", "score"]
-    names += ["inner_score", *(["threshold"] if has_thresholds(table) else [])]
     winners = [shortened(settings(params), 300) for params in table.params[:most]]
-    shown = table[names][:most].assign(winner=winners)
+    shown = table[fold_columns(table, "inner_score")][:most].assign(winner=winners)
     shown = shown.rename(columns={"score": "outer score", "inner_score": "inner score"})
     return _as_text(shown)._replace(left_out=len(table) - len(shown))
 
@@ -57,7 +55,7 @@ def comparison(table: Any) -> Table | None:
     return _given(table, "comparison", "dnest.compare(a, b)", needed)
 
 
-def directions(result: Finished, compared: pd.DataFrame | None) -> str:
+def directions(result: FinishedRun, compared: pd.DataFrame | None) -> str:
     known = result.metrics.direction
     names = [] if compared is None else dict.fromkeys(compared.get("metric", []))
     return " ".join(

@@ -12,9 +12,8 @@ from dnest.views.graph import style
 from dnest.views.graph.form import Form, lane_names
 from dnest.views.graph.nodes import NONE
 from dnest.views.graph.stages import Stage
-from dnest.views.graph.texts import shortened
 from dnest.views.summary import number
-from dnest.views.words import counted
+from dnest.views.words import counted, shortened
 
 _MOST_LANES = 12
 
@@ -149,7 +148,7 @@ def _caption(form: Form, stage: Stage, nodes: Array) -> list[str]:
         least = f"{rows.min():,}–" if rows.min() < rows.max() else ""
         lines.append(least + counted(rows.max(), "row"))
     if stage.kind in style.CAPTIONED and len(nodes) == 1 and (about := form.about[nodes[0]]):
-        lines.append(shortened(form.texts.all[about], 24))
+        lines.append(shortened(form.texts.all[about], 24, keep_end=False))
     if not (outcomes := form.outcomes):
         return lines
     if len(nodes) == 1 and outcomes.winner[nodes[0]]:

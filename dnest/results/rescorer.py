@@ -1,8 +1,8 @@
 """From a result's tables back to the folds, predictions and metrics that they came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,46 +11,25 @@ from dnest.data.rows import Array, Rows
 from dnest.errors import Arg, InputError
 from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics import catalogue
-from dnest.procedure.metrics.base import Metric, Pooling
+from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.splits.design import Design, Separation, Split
 from dnest.procedure.tasks.registry import recorded_task
 from dnest.procedure.tasks.regression import Regression
 from dnest.procedure.tasks.responses import check_columns
 from dnest.procedure.tasks.target import Truth
+from dnest.results.finished import FinishedRun
 from dnest.stats.scores import HeldOut, score
 
 _STEMS = {"predict": "y_pred", "predict_proba": "proba", "decision_function": "decision"}
 
 
-class LiveMetrics(dict[str, Metric]):
-    """A run's metrics by name. They may hold the user's code, so a copy or a pickle has none."""
+class Rescorer:
+    """Scores a run's held-out predictions again, by any metric that needs nothing else."""
 
-    def __reduce__(self) -> Any:
-        return LiveMetrics, ()
-
-
-class Run(Protocol):
-    """The part of a `Result` that is read here."""
-
-    @property
-    def about(self) -> Mapping[str, Any]: ...
-    @property
-    def metrics(self) -> pd.DataFrame: ...
-    @property
-    def folds(self) -> pd.DataFrame: ...
-    @property
-    def predictions(self) -> pd.DataFrame: ...
-    @property
-    def influence(self) -> pd.DataFrame: ...
-    @property
-    def _live_metrics(self) -> LiveMetrics: ...
-
-
-class Stored:
-    def __init__(self, result: Run) -> None:
+    def __init__(self, result: FinishedRun) -> None:
         self.result = result
-        self.pooling: Pooling = result.about["pooling"]
+        self.pooling = result.record.pooling
         self.rows: Array = result.predictions["row"].to_numpy()
         found = result.predictions.groupby(["repeat", "fold"]).indices
         self._places = list(zip(result.folds["repeat"], result.folds["fold"], strict=True))
@@ -60,9 +39,9 @@ class Stored:
     @cached_property
     def design(self) -> Design:
         """As much of it as intervals need: of a training set, only its size is true."""
-        about, table, groups = self.result.about, self.result.predictions, None
+        record, table, groups = self.result.record, self.result.predictions, None
         if "group" in table:
-            groups = np.zeros(about["n_rows"], dtype=int)
+            groups = np.zeros(record.n_rows, dtype=int)
             groups[self.rows] = pd.factorize(table["group"])[0]
         sized = cache(lambda n: Rows(np.arange(n)))
         sizes = self.result.folds["n_train"]
@@ -70,24 +49,23 @@ class Stored:
             Split(sized(n), Rows(self.rows[at]), *place)
             for n, at, place in zip(sizes, self.at, self._places, strict=True)
         )
-        separation = Separation(about["n_rows"], groups)
-        facts = about["partitions"], about["time_ordered"], about["outer"], about["inner"]
+        separation = Separation(record.n_rows, groups)
+        facts = record.partitions, record.time_ordered, record.outer, record.inner
         return Design(outer, (), None, separation, *facts)
 
     @cached_property
     def truth(self) -> Truth:
         """Of every row of the table of predictions."""
-        about, table = self.result.about, self.result.predictions
+        record, table = self.result.record, self.result.predictions
         y = self._block("y_true")
-        if fields := about["y_fields"]:
+        fields: Any = record.y_fields
+        if fields:
             columns = [table[f"y_true_{name}"].to_numpy() for name in fields]
             y = np.asarray(np.rec.fromarrays(columns, names=fields))
-        classes = about["classes"]
-        if classes is not None and y is not None:
-            classes = np.array(classes, dtype=y.dtype)
+        classes = None if record.classes is None or y is None else np.array(record.classes, y.dtype)
         weighted = "weight" in table
         weights = table["weight"].to_numpy() if weighted else np.ones(len(table))
-        return Truth(y, weights, weighted, recorded_task(about["task"], classes))
+        return Truth(y, weights, weighted, recorded_task(record.task, classes))
 
     @cached_property
     def weights(self) -> list[Array]:
@@ -149,7 +127,7 @@ class Stored:
 
     def meaning(self, name: str) -> str | Costs | Metric:
         """One of the run's own metrics, in a form that can score other predictions."""
-        definition = self.result.about["scoring"][name]
+        definition = self.result.record.scoring[name]
         if isinstance(definition, str | list):
             return definition if isinstance(definition, str) else Costs(definition)
         if (found := self.result._live_metrics.get(name)) is None:

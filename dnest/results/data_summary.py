@@ -1,0 +1,57 @@
+"""What a run keeps of its data from planning until its result is assembled."""
+
+from datetime import date, timedelta
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dnest.data.dataset import Dataset
+from dnest.data.features import features_of
+from dnest.procedure.metrics.costs import Costs
+from dnest.procedure.study import Study
+from dnest.procedure.tasks.target import Truth
+from dnest.runtime.store.code import digest_with_code
+from dnest.stats.digests import digest_of_features
+
+# Types whose `str` shows their whole value.
+_PLAIN_TYPES = (str, bytes, Number, date, timedelta, np.generic)
+
+
+class DataSummary:
+    """Targets, names and digests that the tables and the record need. It holds no X."""
+
+    def __init__(self, study: Study, data: Dataset, ids: pd.Index, weigh_fits: bool) -> None:
+        self.ids, self.weigh_fits = ids, weigh_fits
+        self.truth = Truth.of(data, study.task)
+        self.groups = data.per_row.get("groups")
+        self.feature_names = features_of(data.X).names
+        self.target_names = getattr(data.y, "columns", None)
+        self.digests_of_X = _digests_of(data.X)
+        self.scoring = {name: _definition(entry, study) for name, entry in study.scoring.items()}
+
+
+def _digests_of(X: Any) -> dict[str, str | None]:
+    """A digest of the cells' text, and a second of their content if any are other objects.
+
+    The text of an object can leave out its values, or hold its address.
+    """
+    has_objects = False
+
+    def as_text(cell: Any) -> str:
+        nonlocal has_objects
+        has_objects = has_objects or not isinstance(cell, _PLAIN_TYPES)
+        return str(cell)
+
+    digests = {"X": digest_of_features(X, as_text)}
+    if has_objects:
+        digests["objects in X"] = digest_of_features(X, digest_with_code)
+    return digests
+
+
+def _definition(entry: Any, study: Study) -> Any:
+    """A metric's name, a matrix of costs, or a digest of the user's own code."""
+    if isinstance(entry, Costs) and study.task.classes is not None:
+        return entry.by_class(study.task.classes.tolist()).tolist()
+    return entry if isinstance(entry, str) else {"digest": digest_with_code(entry)[:16]}
