@@ -80,9 +80,26 @@ def _libraries(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-_one_blas_thread = SharedSetting(
-    lambda: _libraries(len(sys.modules)).select(user_api="blas").limit(limits=1)
-)
+@contextmanager
+def _blas_limited() -> Iterator[None]:
+    """It may be entered by one thread and left by another.
+
+    threadpoolctl lets only the thread that changed OpenBLAS's limit change it again, until that
+    thread leaves a `with` block. The empty blocks, which change nothing, give up that right.
+    """
+    blas = _libraries(len(sys.modules)).select(user_api="blas")
+    limiter = blas.limit(limits=1)
+    with blas.limit():
+        pass
+    try:
+        yield
+    finally:
+        limiter.restore_original_limits()
+        with blas.limit():
+            pass
+
+
+_one_blas_thread = SharedSetting(_blas_limited)
 
 
 @dataclass(frozen=True)
