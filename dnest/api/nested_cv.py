@@ -13,7 +13,7 @@ from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.data.checks import check_data
 from dnest.errors import InputError, suggest
-from dnest.procedure.searches.listed import copied
+from dnest.procedure.searches.grid_and_random import copied
 from dnest.procedure.study import Procedure
 
 

@@ -12,7 +12,7 @@ from dnest.data.checks import CheckedData
 from dnest.graph.nodes.node_results import Context
 from dnest.graph.optimize.fit_plan import FitPlan, plan_fits
 from dnest.graph.user_code.environment import Environment
-from dnest.procedure.estimators.traits import is_all_sklearn, uses_process_generator
+from dnest.procedure.estimators.traits import is_known_thread_safe, uses_process_generator
 from dnest.procedure.preparing import dataset_for, prepare
 from dnest.procedure.study import Procedure, Study
 from dnest.results import saving
@@ -37,7 +37,7 @@ class Setup:
         estimators = [template.estimator for template in study.candidates.templates]
         exclusive = any(map(uses_process_generator, estimators))
         environment = Environment(sklearn.get_config(), exclusive)
-        trusted = all(map(is_all_sklearn, estimators))
+        trusted = all(map(is_known_thread_safe, estimators))
         repeats = np.array([split.repeat for split in study.design.outer])
         return cls(
             procedure,

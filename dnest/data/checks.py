@@ -33,31 +33,14 @@ class CheckedData:
     fit_params: Mapping[str, Any]
 
 
-def check_data(
-    X: Any,
-    y: Any,
-    *,
-    groups: Any = None,
-    sample_weight: Any = None,
-    stratify: Any = None,
-    time: Any = None,
-    fold_ids: Any = None,
-    row_params: Mapping[str, Any] | None = None,
-    fit_params: Mapping[str, Any] | None = None,
-) -> CheckedData:
+def check_data(X: Any, y: Any, row_params: Any, fit_params: Any, **vectors: Any) -> CheckedData:
+    """`vectors` are groups, sample_weight, stratify, time and fold_ids: a column each, or None."""
     features = features_of(X)
     X = features.values
     n = _length("X", X)
     if n < 3:
         raise InputError(Arg("X"), f" has {n} rows; nested cross-validation needs at least 3.")
     row_params = _check_row_params(row_params)
-    vectors = {
-        "groups": groups,
-        "sample_weight": sample_weight,
-        "stratify": stratify,
-        "time": time,
-        "fold_ids": fold_ids,
-    }
     vectors = {name: values for name, values in vectors.items() if values is not None}
     given = ({} if y is None else {"y": y}) | vectors
     given |= {f"row_params[{name!r}]": values for name, values in row_params.items()}
@@ -74,19 +57,19 @@ def check_data(
     _check_offsets(row_params)
 
     per_row = dict(row_params)
-    if sample_weight is not None:
+    if "sample_weight" in columns:
         per_row["sample_weight"] = _check_weights(columns["sample_weight"])
-    if groups is not None:
+    if "groups" in columns:
         per_row["groups"] = columns["groups"].to_numpy()
     return CheckedData(
         Dataset(X, y, per_row),
         features,
         n,
         ids=pd.RangeIndex(n) if features.index is None else features.index,
-        group_codes=None if groups is None else pd.factorize(columns["groups"])[0],
-        time_ranks=None if time is None else _time_ranks(columns["time"]),
-        stratify=None if stratify is None else columns["stratify"].to_numpy(),
-        fold_ids=None if fold_ids is None else columns["fold_ids"].to_numpy(),
+        group_codes=pd.factorize(columns["groups"])[0] if "groups" in columns else None,
+        time_ranks=_time_ranks(columns["time"]) if "time" in columns else None,
+        stratify=columns["stratify"].to_numpy() if "stratify" in columns else None,
+        fold_ids=columns["fold_ids"].to_numpy() if "fold_ids" in columns else None,
         fit_params=check_fit_params(fit_params, n, row_params),
     )
 

@@ -16,7 +16,7 @@ _SPARSE = ("Lasso", "Lars", "ElasticNet", "OrthogonalMatchingPursuit", "ARDRegre
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class FeatureUse:
     """One model's use of the original features, which are known by position.
 
     `kept` reach the predictions, and `offered` passed through a selection. `derived` names the
@@ -34,7 +34,7 @@ class Reading:
     targets: tuple[Any, ...]
 
 
-def read_features(model: Any, X: Any) -> Reading | None:
+def read_features(model: Any, X: Any) -> FeatureUse | None:
     """None if X has no columns."""
     if isinstance(model, RowParamsEstimator):
         model = unwrapped(model)
@@ -55,7 +55,7 @@ def _last_step(model: Any, columns: Lineage) -> tuple[Any, Lineage]:
     return last, columns.of_width(getattr(last, "n_features_in_", None))
 
 
-def _read(model: Any, columns: Lineage) -> Reading:
+def _read(model: Any, columns: Lineage) -> FeatureUse:
     coefficients, targets = _coefficients(model, len(columns.source))
     if coefficients is not None and _is_sparse(model):
         used = np.flatnonzero(coefficients.any(axis=0))
@@ -71,7 +71,7 @@ def _read(model: Any, columns: Lineage) -> Reading:
     derived = derived[~columns.blended[source[derived]]]
     shown = np.concatenate([plain, derived])
     lost = columns.blended.any() and not shown.size
-    return Reading(
+    return FeatureUse(
         n,
         kept=Rows(np.flatnonzero(columns.traced | columns.blended)),
         offered=Rows(np.flatnonzero(columns.offered)),

@@ -14,7 +14,8 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import _safe_indexing
 
 from dnest.data.rows import Array
-from dnest.procedure.estimators.traits import class_name, is_skipped
+from dnest.procedure.estimators.libraries import class_name
+from dnest.procedure.estimators.traits import is_skipped
 
 NAME = "\0"  # stands for the original feature's name in a label
 MIXED = -1

@@ -20,7 +20,7 @@ def check_size(procedure: Procedure, candidates: int, outer: int, inner: int, ro
     if splits * candidates > procedure.max_fits:
         raise InputError(
             f"This plan has {splits * candidates:,} fits ({outer:,} outer "
-            f"folds{' and the final model' * procedure.final} × {inner:,} inner folds × "
+            f"folds{' and the final model' if procedure.final else ''} × {inner:,} inner folds × "
             f"{candidates:,} candidates), over the limit of {procedure.max_fits:,.0f}. Use a "
             "smaller grid or fewer folds, or raise ",
             Arg("max_fits"),

@@ -13,17 +13,17 @@ from dnest.errors import Arg, InputError
 from dnest.procedure.adjusting.arguments import check_adjusting, check_feasible, threshold_entry
 from dnest.procedure.estimators import traits
 from dnest.procedure.estimators.early_stopping import TIME, Stopping
-from dnest.procedure.estimators.templates import Workshop
+from dnest.procedure.estimators.templates import TemplateFactory
 from dnest.procedure.importance import check_importance
 from dnest.procedure.limits import check_size
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.choosing import check_methods, default_scoring, resolve_scoring
 from dnest.procedure.rules import OneSE
 from dnest.procedure.searches.candidates import Candidates
-from dnest.procedure.searches.listed import as_search
+from dnest.procedure.searches.grid_and_random import as_search
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits import feasibility
-from dnest.procedure.splits.arguments import Folds
+from dnest.procedure.splits.arguments import FoldArguments
 from dnest.procedure.splits.design import Design
 from dnest.procedure.splits.drawing import draw
 from dnest.procedure.study import Procedure, Study
@@ -36,7 +36,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
     search, folds = as_search(procedure.param_grid), _folds(procedure, data)
     n_outer, n_inner = folds.count()
     check_size(procedure, search.count(), n_outer, n_inner, data.n_rows)
-    candidates = search.candidates(_workshop(procedure, folds), folds.inner_training_size())
+    candidates = search.candidates(_factory(procedure, folds), folds.inner_training_size())
     _check_stopping(procedure, candidates)
     if isinstance(procedure.rule, OneSE):
         procedure.rule.check(candidates.params)
@@ -100,13 +100,13 @@ def dataset_for(study: Study, data: CheckedData) -> Dataset:
     return replace(data.dataset, per_row={**data.dataset.per_row, TIME: times})
 
 
-def _folds(procedure: Procedure, data: CheckedData) -> Folds:
-    return Folds(
+def _folds(procedure: Procedure, data: CheckedData) -> FoldArguments:
+    return FoldArguments(
         procedure.outer, procedure.inner, procedure.repeats, procedure.final, procedure.seed, data
     )
 
 
-def _workshop(procedure: Procedure, folds: Folds) -> Workshop:
+def _factory(procedure: Procedure, folds: FoldArguments) -> TemplateFactory:
     data = folds.data
     stopping = Stopping.of(
         procedure.early_stopping,
@@ -117,7 +117,7 @@ def _workshop(procedure: Procedure, folds: Folds) -> Workshop:
     independent = procedure.frozen_is_independent
     if not independent:
         refuse_fitted_models(data.fit_params)
-    return Workshop(
+    return TemplateFactory(
         procedure.estimator, procedure.seed, per_row, data.fit_params, independent, stopping
     )
 

@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.utils.metadata_routing import get_routing_for_object
 
-from dnest.procedure.estimators.traits import class_name, is_estimator, kind, parts
+from dnest.procedure.estimators.estimator_types import kind
+from dnest.procedure.estimators.libraries import class_name
+from dnest.procedure.estimators.traits import is_estimator, parts
 
 
 def derive_seed(seed: int, *path: object) -> int:
@@ -22,6 +25,12 @@ def derive_seed(seed: int, *path: object) -> int:
 
 def is_splitter(thing: Any) -> bool:
     return hasattr(thing, "split") and not isinstance(thing, str | bytes | type)
+
+
+def uses_groups(splitter: Any) -> bool:
+    """A splitter that does not describe its routing is assumed to."""
+    describes = hasattr(splitter, "get_metadata_routing")
+    return not describes or bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
 
 
 def seeded_splitter(splitter: Any, seed: int) -> Any:

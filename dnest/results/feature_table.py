@@ -10,7 +10,7 @@ import pandas as pd
 from dnest.data.features import feature_names
 from dnest.data.rows import Array
 from dnest.errors import warn
-from dnest.inspection.coefficients import Reading
+from dnest.inspection.coefficients import FeatureUse
 from dnest.inspection.lineage import NAME
 from dnest.results.data_summary import DataSummary
 from dnest.stats.stability import stability
@@ -19,7 +19,7 @@ COLUMNS = {"feature": str, "selected": float, "coefficient": float, "coefficient
 
 
 def summarize_features(
-    folds: Sequence[Reading | None], data: DataSummary
+    folds: Sequence[FeatureUse | None], data: DataSummary
 ) -> tuple[pd.DataFrame, dict[str, float] | None]:
     """The table of features, and the stability of their selection."""
     readings = [one for one in folds if one is not None]
@@ -33,7 +33,7 @@ def summarize_features(
 
 
 def _summarize(
-    readings: Sequence[Reading], data: DataSummary
+    readings: Sequence[FeatureUse], data: DataSummary
 ) -> tuple[pd.DataFrame, dict[str, float] | None]:
     n, names = readings[0].n_features, data.feature_names
     originals = feature_names(names, n)
@@ -58,7 +58,7 @@ def _summarize(
 
 
 def _coefficient_columns(
-    readings: Sequence[Reading], places: dict[tuple[int, str], int], names: Sequence[Any] | None
+    readings: Sequence[FeatureUse], places: dict[tuple[int, str], int], names: Sequence[Any] | None
 ) -> dict[str, Any]:
     linear = [one for one in readings if one.coefficients is not None]
     if not linear:
@@ -80,7 +80,7 @@ def _coefficient_columns(
 
 
 def _moments(
-    readings: Sequence[Reading], places: dict[tuple[int, str], int]
+    readings: Sequence[FeatureUse], places: dict[tuple[int, str], int]
 ) -> tuple[Array, Array]:
     """Mean and sd by (target, feature), a fold at a time. What a fold left out counts as 0."""
     n = readings[0].n_features

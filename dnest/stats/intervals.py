@@ -11,7 +11,7 @@ from dnest.data.rows import Array
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.splits.design import Design
 from dnest.procedure.tasks.target import Truth
-from dnest.stats.scarce import effective_size, least_interval, wilson
+from dnest.stats.score_intervals import effective_size, least_interval, wilson
 
 LEVEL = 0.95
 _FEW_GROUPS = 5  # in a fold

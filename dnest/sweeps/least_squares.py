@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.procedure.estimators.traits import class_name
+from dnest.procedure.estimators.libraries import class_name
 from dnest.sweeps.inputs import as_dense, as_targets, float_type
 from dnest.sweeps.interface import InParts, Setting, Sweep, Swept
 from dnest.sweeps.linear import LinearModels

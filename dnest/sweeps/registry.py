@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from dnest.errors import InputError
-from dnest.procedure.estimators.traits import class_name
+from dnest.procedure.estimators.libraries import class_name
 from dnest.sweeps import families
 from dnest.sweeps.interface import Family, StepSweep, Sweep
 

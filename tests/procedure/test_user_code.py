@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 
 import dnest
 from dnest.procedure.estimators import traits
-from dnest.procedure.metrics.known import facts_of
+from dnest.procedure.metrics.sklearn_metrics import facts_of
 
 N, FOLDS = 60, KFold(3)
 X, Y = classification(N)
@@ -106,7 +106,7 @@ def test_a_class_that_copies_scikit_learns_names_gets_its_own_fits():
         def predict(self, X):
             return super().predict(X) + 5
 
-    assert not traits.leaves_inputs_alone(Shifted())
+    assert not traits.is_known_read_only(Shifted())
     result = run(Shifted(), y=NUMBERS, grid=[{"alpha": [1, 2, 3]}], inner=KFold(2))
     model = Shifted().fit(X[40:], NUMBERS[40:])
     assert result.inner.score[0] == approx(

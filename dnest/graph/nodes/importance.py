@@ -10,7 +10,7 @@ from dnest.data.rows import Array
 from dnest.graph.nodes.node_results import Context, Fit
 from dnest.graph.nodes.scoring import measure, method_for, respond
 from dnest.graph.user_code.required import must_succeed
-from dnest.procedure.estimators.traits import is_all_sklearn
+from dnest.procedure.estimators.traits import is_known_thread_safe
 from dnest.procedure.importance import Shuffles
 from dnest.procedure.tasks.target import Truth
 
@@ -32,7 +32,7 @@ def _worsening(
     rng = np.random.default_rng(shuffles.seed)
     orders = [rng.permutation(len(X)) for _ in range(shuffles.count)]
     # A call costs more than its rows, and known estimators predict each row on its own.
-    by_row = metric.methods and is_all_sklearn(fitted.recipe.template.estimator)
+    by_row = metric.methods and is_known_thread_safe(fitted.recipe.template.estimator)
     copies = len(orders) if by_row and X.size * len(orders) <= _STACKED_CELLS else 1
     stack = test.at(np.tile(np.arange(len(X)), copies))
     stack = stack.with_features(stack.X.copy())

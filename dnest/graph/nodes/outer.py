@@ -18,7 +18,7 @@ from dnest.models.adjusted import AdjustedClassifier
 from dnest.procedure.estimators.early_stopping import rounds_of
 from dnest.procedure.estimators.estimator_types import decides_by_pairs
 from dnest.procedure.estimators.recipe import Recipe
-from dnest.procedure.estimators.traits import sparing_a_copy
+from dnest.procedure.estimators.traits import without_second_copy
 from dnest.procedure.metrics.base import Metric, by_repeat
 from dnest.procedure.tasks.responses import BY_PAIRS, check_rows
 from dnest.procedure.tasks.target import Truth
@@ -43,7 +43,7 @@ def refit(
 
 
 def _refit(recipe: Recipe, train: Dataset) -> Any:
-    with sparing_a_copy(model := recipe.build()):
+    with without_second_copy(model := recipe.build()):
         return recipe.fit(train, estimator=model)[0]
 
 

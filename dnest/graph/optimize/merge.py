@@ -8,8 +8,9 @@ from typing import Any
 import cloudpickle
 from sklearn.pipeline import Pipeline
 
+from dnest.procedure.estimators.libraries import class_name
 from dnest.procedure.estimators.recipe import Recipe, Template
-from dnest.procedure.estimators.traits import class_name, is_estimator, is_skipped
+from dnest.procedure.estimators.traits import is_estimator, is_skipped
 from dnest.procedure.searches.candidates import Candidates
 
 

@@ -108,7 +108,7 @@ def _metric(threshold: Any, truth: Truth, metrics: Sequence[Metric], scoring: An
         ((name, entry),) = catalogue.listed(threshold)
         given = dict(catalogue.listed(scoring))
         same = (metric for metric in metrics if given.get(metric.name) == entry)
-        name += "_of_threshold" * (name in given)
+        name = f"{name}_of_threshold" if name in given else name
         try:
             metric = next(same, None) or catalogue.resolve(name, entry, truth)
         except InputError as error:

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.metrics import log_loss, mean_pinball_loss, mean_squared_error
 
 from dnest.data.dataset import Dataset
-from dnest.procedure.estimators.traits import kind
+from dnest.procedure.estimators.estimator_types import kind
 from dnest.procedure.estimators.wrappers.labels import LabelEncodedClassifier
 
 STOPPING_PARAMS = (

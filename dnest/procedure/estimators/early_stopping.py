@@ -14,7 +14,8 @@ from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.boosters import STOPPING_PARAMS, booster_for
-from dnest.procedure.estimators.traits import kind, steps
+from dnest.procedure.estimators.estimator_types import kind
+from dnest.procedure.estimators.traits import steps
 from dnest.procedure.estimators.wrappers.base import replace_parts
 from dnest.procedure.estimators.wrappers.row_params import unwrapped
 from dnest.procedure.splits.assignment import spread_out

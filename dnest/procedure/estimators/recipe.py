@@ -10,9 +10,9 @@ from sklearn.base import clone
 
 from dnest.data.dataset import Dataset
 from dnest.procedure.estimators.early_stopping import Stopping, without_stopping
-from dnest.procedure.estimators.row_params.fitters import unwrap_parts, wrap_parts
 from dnest.procedure.estimators.row_params.wiring import Wiring
-from dnest.procedure.estimators.traits import leaves_inputs_alone, parts, steps
+from dnest.procedure.estimators.row_params.wrapping import unwrap_parts, wrap_parts
+from dnest.procedure.estimators.traits import is_known_read_only, parts, steps
 from dnest.procedure.estimators.wrappers.labels import accepting_labels, needs_codes
 from dnest.procedure.seeds import searched_estimators
 
@@ -31,7 +31,7 @@ class Template:
     needs_codes: bool = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "read_only", leaves_inputs_alone(self.estimator))
+        object.__setattr__(self, "read_only", is_known_read_only(self.estimator))
         object.__setattr__(self, "needs_codes", _holds_xgboost_classifier(self.estimator))
 
     def part(self, prefix: str, step: Any) -> "Template":

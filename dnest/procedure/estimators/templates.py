@@ -11,9 +11,10 @@ from sklearn.frozen import FrozenEstimator
 
 from dnest.errors import Arg, InputError, suggest
 from dnest.procedure.estimators.early_stopping import Stopping
+from dnest.procedure.estimators.libraries import class_name
 from dnest.procedure.estimators.recipe import Template
 from dnest.procedure.estimators.row_params.wiring import wire
-from dnest.procedure.estimators.traits import chain_of, class_name, is_estimator, parts, steps
+from dnest.procedure.estimators.traits import chain_of, is_estimator, parts, steps
 from dnest.procedure.seeds import searched_estimators, seed_estimator
 
 _THREAD_PARAMS = ("n_jobs", "nthread", "num_threads", "thread_count")
@@ -25,7 +26,7 @@ _SHAPING_VALUES = ("passthrough", "drop", "precomputed", "liblinear", "ovo")
 
 
 @dataclass(frozen=True, eq=False)
-class Workshop:
+class TemplateFactory:
     """Makes templates. `per_row` names the per-row values that fits may be handed."""
 
     estimator: Any

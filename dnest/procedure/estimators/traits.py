@@ -8,10 +8,8 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from dnest.procedure.estimators.estimator_types import kind as kind
 from dnest.procedure.estimators.estimator_types import tags_of
-from dnest.procedure.estimators.libraries import class_name as class_name
-from dnest.procedure.estimators.libraries import package_of
+from dnest.procedure.estimators.libraries import class_name, package_of
 
 # These read X as numbers, whatever its columns are called, and with their copy setting on they
 # leave their inputs as they were.
@@ -91,7 +89,7 @@ def takes_pairwise(estimator: Any) -> bool:
     return (tags := tags_of(first)) is not None and bool(tags.input_tags.pairwise)
 
 
-def leaves_inputs_alone(estimator: Any) -> bool:
+def is_known_read_only(estimator: Any) -> bool:
     """Whether fitting and predicting are known not to write into X, y or the weights."""
     return all(
         _known_name(part) in _READ_ONLY
@@ -103,12 +101,12 @@ def leaves_inputs_alone(estimator: Any) -> bool:
 
 
 @contextmanager
-def sparing_a_copy(estimator: Any) -> Iterator[None]:
+def without_second_copy(estimator: Any) -> Iterator[None]:
     """A linear model need not copy what a scaler has just made for it alone."""
     *before, last = (step for _, step in steps(estimator))
     scaled = before and _known_name(before[-1]) == "StandardScaler" and before[-1].copy is True
     linear = _known_name(last) in ("Ridge", "RidgeClassifier", "Lasso", "ElasticNet")
-    spare = scaled and linear and last.copy_X is True and leaves_inputs_alone(estimator)
+    spare = scaled and linear and last.copy_X is True and is_known_read_only(estimator)
     if spare:
         last.copy_X = False
     yield
@@ -137,7 +135,8 @@ def ignores_y(transformer: Any) -> bool:
     return all(_known_name(part) in _UNSUPERVISED for _, part in parts(transformer))
 
 
-def is_all_sklearn(estimator: Any) -> bool:
+def is_known_thread_safe(estimator: Any) -> bool:
+    """Whether all its code is from libraries that are safe in threads and do not crash."""
     return all(
         class_name(part).startswith(("sklearn.", "dnest.", "xgboost.", "lightgbm."))
         and not runs_foreign_function(part)

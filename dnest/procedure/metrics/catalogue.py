@@ -12,11 +12,11 @@ from dnest.errors import Arg, InputError, some, suggest
 from dnest.procedure.metrics import counts, per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.costs import Costs
-from dnest.procedure.metrics.known import is_metric_function, made_from
 from dnest.procedure.metrics.per_row import Loss, PerRow
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.metrics.ranking import Auc, AveragePrecision, Pearson
 from dnest.procedure.metrics.scorers import from_name, from_scorer
+from dnest.procedure.metrics.sklearn_metrics import is_metric_function, unpack_scorer
 from dnest.procedure.tasks.target import Truth, is_numeric
 
 _PROBA = ("predict_proba",)
@@ -103,7 +103,7 @@ def _name(entry: Any) -> str:
         return "cost"
     if isinstance(entry, Loss):
         return entry.name or getattr(entry.function, "__name__", "loss").replace("<lambda>", "loss")
-    function = made.function if (made := made_from(entry)) else entry
+    function = parts.function if (parts := unpack_scorer(entry)) else entry
     return getattr(function, "__name__", "score").replace("<lambda>", "score")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from dnest.data.checks import CheckedData
 from dnest.errors import Arg, InputError, some
 from dnest.procedure.estimators import traits
-from dnest.procedure.estimators.estimator_types import decides_by_pairs, delegates, offers
+from dnest.procedure.estimators.estimator_types import decides_by_pairs, delegates, kind, offers
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import accepts, own_score
@@ -24,7 +24,7 @@ from dnest.procedure.tasks.target import Truth, as_target, is_numeric
 def resolve_scoring(
     scoring: Any, models: list[Any], data: CheckedData
 ) -> tuple[Truth, tuple[Metric, ...]]:
-    kinds = {traits.kind(model) for model in models}
+    kinds = {kind(model) for model in models}
     if kinds >= {"classifier", "regressor"}:
         raise InputError(
             Arg("param_grid"), " mixes classifiers and regressors. Tune one kind at a time."
@@ -75,7 +75,7 @@ def _check_predicts_classes(name: str, kinds: set[str | None], truth: Truth) -> 
 
 
 def default_scoring(models: list[Any], data: CheckedData) -> Any:
-    kinds, y = {traits.kind(model) for model in models}, as_target(data.dataset.y)
+    kinds, y = {kind(model) for model in models}, as_target(data.dataset.y)
     if "classifier" in kinds:
         return Classification.default_metrics[0]
     plain_y = y is not None and not y.dtype.names

@@ -15,15 +15,15 @@ from dnest.data.dataset import Dataset
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError
 from dnest.procedure.metrics.base import Metric, PerFold, fold_sums
-from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.ranking import lacks_classes
+from dnest.procedure.metrics.sklearn_metrics import properties_of, unpack_scorer
 from dnest.procedure.tasks.target import Truth, is_numeric
 from dnest.process_state import collected_warnings
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
-class _Playback(BaseEstimator):
+class _StoredPredictions(BaseEstimator):
     """Stands in for a model whose predictions are already made."""
 
     def __init__(self, answers: dict[str, Callable[[], Array]], classes: Array | None) -> None:
@@ -61,7 +61,7 @@ class Scorer(PerFold):
         method = self.methods[0]
         if len(self.methods) > 1 and {"predict_proba", "decision_function"} <= set(self.methods):
             method = "predict_proba" if predicted.ndim == 2 else "decision_function"
-        model = _Playback({method: predicted.copy}, truth.classes)
+        model = _StoredPredictions({method: predicted.copy}, truth.classes)
         return self._call(model, None, truth.values.copy(), truth)
 
     def sums_of_model(self, model: Any, data: Dataset, truth: Truth) -> Array:
@@ -94,7 +94,7 @@ def from_name(name: str, truth: Truth) -> Metric:
     scorer, sample = get_scorer(name), _sample(truth)
     asked: list[str] = []
     _check_weights(scorer, name, truth)
-    error = _rehearse(
+    error = _dry_run(
         scorer, sample, _METHODS if truth.task.replays_scorers else ("predict",), asked
     )
     if error and asked:
@@ -104,7 +104,7 @@ def from_name(name: str, truth: Truth) -> Metric:
 
 def from_scorer(scorer: Callable[..., float], name: str, truth: Truth) -> Metric:
     _check_weights(scorer, name, truth)
-    if made_from(scorer) is None:
+    if unpack_scorer(scorer) is None:
         if not accepts(scorer, None, None, None):
             raise InputError(
                 f"scoring {name!r} takes {inspect.signature(scorer)}, but a scorer is called with "
@@ -112,19 +112,22 @@ def from_scorer(scorer: Callable[..., float], name: str, truth: Truth) -> Metric
                 "dnest.Loss if it gives a value for each row."
             )
         return Scorer(name=name, scorer=scorer, methods=())
-    facts, n_classes = facts_of(scorer), 0 if truth.classes is None else len(truth.classes)
+    properties, n_classes = (
+        properties_of(scorer),
+        0 if truth.classes is None else len(truth.classes),
+    )
     return Scorer(
         name=name,
         scorer=scorer,
         methods=_methods_asked(scorer, name, truth) if truth.task.replays_scorers else (),
-        bounds=facts.bounds,
-        classes_needed=int(min(n_classes, facts.classes_needed)),
-        rows_needed=facts.rows_needed,
+        bounds=properties.bounds,
+        classes_needed=int(min(n_classes, properties.classes_needed)),
+        rows_needed=properties.rows_needed,
     )
 
 
 def _check_weights(scorer: Callable[..., float], name: str, truth: Truth) -> None:
-    function = made.function if (made := made_from(scorer)) else scorer
+    function = parts.function if (parts := unpack_scorer(scorer)) else scorer
     if truth.weighted and not accepts(function, sample_weight=None):
         raise InputError(
             f"sample_weight was given, but the scorer {name!r} takes no sample_weight, so its "
@@ -153,7 +156,7 @@ def _methods_asked(scorer: Callable[..., float], name: str, truth: Truth) -> tup
     asked: list[str] = []
     for turn in range(len(_METHODS)):
         # Made-up predictions may well upset the metric itself, once it has asked for them.
-        error = _rehearse(scorer, sample, [m for m in _METHODS if m not in asked], asked)
+        error = _dry_run(scorer, sample, [m for m in _METHODS if m not in asked], asked)
         if error and not asked:
             raise _unsuited(name, error) from error
         if len(asked) == turn:
@@ -170,7 +173,7 @@ def _sample(truth: Truth) -> Truth:
     return truth.take(rows)
 
 
-def _rehearse(
+def _dry_run(
     scorer: Callable[..., float], truth: Truth, methods: Sequence[str], asked: list[str]
 ) -> Exception | None:
     """Score a perfect model with these methods. Those that are called are added to `asked`."""
@@ -183,7 +186,9 @@ def _rehearse(
         binary_decision = method == "decision_function" and len(truth.classes) == 2
         return chances[:, 1] if binary_decision else chances
 
-    model = _Playback({method: partial(respond, method) for method in methods}, truth.classes)
+    model = _StoredPredictions(
+        {method: partial(respond, method) for method in methods}, truth.classes
+    )
     weights = {"sample_weight": truth.weights} if truth.weighted else {}
     try:
         with collected_warnings():

@@ -12,8 +12,8 @@ from dnest.data.checks import CheckedData
 from dnest.data.dataset import Dataset, take
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError
-from dnest.procedure.estimators.traits import class_name
-from dnest.procedure.permutations.exchanges import Exchanges, find_exchanges
+from dnest.procedure.estimators.libraries import class_name
+from dnest.procedure.permutations.schemes import PermutationScheme, find_scheme
 from dnest.procedure.searches.halving_rounds import HalvingRows
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits.design import Design
@@ -36,7 +36,7 @@ class Permuter:
     the real y would beat every permutation by its offset alone, whatever X holds.
     """
 
-    exchanges: Exchanges
+    scheme: PermutationScheme
     moves_strata: bool
     seed: int
     offsets: tuple[str, ...] = ()
@@ -58,25 +58,25 @@ class Permuter:
             or (data.stratify is not None and not moves_strata)
         )
         folds = _first_folds(study.design) if given else None
-        exchanges = find_exchanges(_numbered(y), data.group_codes, data.dataset.weights, folds)
+        scheme = find_scheme(_numbered(y), data.group_codes, data.dataset.weights, folds)
         wirings = (template.wiring for template in study.candidates.templates)
         offsets = tuple(dict.fromkeys(name for wiring in wirings for name in wiring.offsets))
         for name in offsets:
-            _check_moves_with_y(name, data.dataset.per_row[name], exchanges)
-        return cls(exchanges, moves_strata, derive_seed(study.seed, "permutations"), offsets)
+            _check_moves_with_y(name, data.dataset.per_row[name], scheme)
+        return cls(scheme, moves_strata, derive_seed(study.seed, "permutations"), offsets)
 
     @property
     def moves_weights(self) -> bool:
-        return self.exchanges.moves_weights
+        return self.scheme.moves_weights
 
     @property
     def description(self) -> str:
         moved = " and ".join(("weights", *self.offsets) if self.moves_weights else self.offsets)
-        return self.exchanges.description + (f", together with its {moved}" if moved else "")
+        return self.scheme.description + (f", together with its {moved}" if moved else "")
 
     def order(self, p: int) -> Array:
         """For each row, the row whose y it gets."""
-        return self.exchanges.draw(np.random.default_rng([self.seed, p]))
+        return self.scheme.draw(np.random.default_rng([self.seed, p]))
 
     def targets(self, data: Dataset, p: int) -> Dataset:
         """What moves, without X."""
@@ -111,11 +111,11 @@ def _reordered(values: Any, order: Array) -> Any:
     return moved.set_axis(values.index) if hasattr(moved, "set_axis") else moved
 
 
-def _check_moves_with_y(name: str, values: Any, exchanges: Exchanges) -> None:
-    if len(exchanges.cells) == len(exchanges.units):
+def _check_moves_with_y(name: str, values: Any, scheme: PermutationScheme) -> None:
+    if len(scheme.cells) == len(scheme.units):
         return
     codes = _numbered(np.asarray(values))
-    if (codes != codes[exchanges.firsts][exchanges.units]).any():
+    if (codes != codes[scheme.firsts][scheme.units]).any():
         raise InputError(
             Arg("permutation_test"),
             f" must move {name} with y, but ",

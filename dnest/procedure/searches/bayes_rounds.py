@@ -16,7 +16,7 @@ from dnest.process_state import collected_warnings
 
 _TAIL = 1e-4  # of a distribution, left out at each end because it may be unbounded
 _MOST_REPEATS = 20  # proposals of a known point, after which a random one fills the slot
-_REHEARSED = 4  # proposals by which a sampler is judged
+_DRY_RUN_PROPOSALS = 4  # proposals by which a sampler is judged
 _logging = threading.Lock()
 
 
@@ -40,14 +40,14 @@ class Bayes(Rounds):
         with collected_warnings():
             return self.sampler(seed=seed)
 
-    def rehearse(self, n_trials: int, sign: int) -> list[Point]:
+    def dry_run(self, n_trials: int, sign: int) -> list[Point]:
         """What the sampler proposes after a made-up history. `sign` reverses its scores."""
         rng = np.random.default_rng(self.seed)
         points = sorted(self._random(rng) for _ in range(n_trials))
         history = [(point, float(sign * rank)) for rank, point in enumerate(points)]
         with collected_warnings():
             study = self._study(history, self.seed)
-            return [self._ask(study.ask()) for _ in range(_REHEARSED)]
+            return [self._ask(study.ask()) for _ in range(_DRY_RUN_PROPOSALS)]
 
     def identity(self) -> Any:
         shares = np.linspace(_TAIL, 1 - _TAIL, 21)

@@ -7,16 +7,11 @@ from typing import Any
 import numpy as np
 
 from dnest.errors import InputError, suggest, warn
-from dnest.procedure.estimators.templates import Workshop
+from dnest.procedure.estimators.templates import TemplateFactory
 from dnest.procedure.searches.bayes_rounds import Bayes, default_sampler
 from dnest.procedure.searches.candidates import Candidates
-from dnest.procedure.searches.listed import DrawnSearch
-from dnest.procedure.searches.space import (
-    Point,
-    Space,
-    describe_draws,
-    is_distribution,
-)
+from dnest.procedure.searches.grid_and_random import DrawnSearch
+from dnest.procedure.searches.space import Point, Space, describe_draws, is_distribution
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits.arguments import check_count
 
@@ -74,11 +69,11 @@ class BayesSearch(DrawnSearch):
                     "arguments, such as loguniform(0.001, 10)."
                 )
 
-    def candidates(self, workshop: Workshop, n_rows: int) -> Candidates:
+    def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
         n = self.count()
         first = min(n, self.n_initial or min(10, -(-n // 3)))
         later = [min(self.batch_size, n - done) for done in range(first, n, self.batch_size)]
-        space, seed = Space(self.grids, workshop), derive_seed(workshop.seed, "bayes")
+        space, seed = Space(self.grids, factory), derive_seed(factory.seed, "bayes")
         rounds = Bayes(space, self.grids, [first, *later], self._sampler(), seed)
         if self.sampler is not None and later:
             _check_learns(rounds)
@@ -137,7 +132,7 @@ def _check_learns(rounds: Bayes) -> None:
 
     def proposals(n: int, sign: int) -> list[Point]:
         try:
-            return rounds.rehearse(n, sign)
+            return rounds.dry_run(n, sign)
         except ImportError as error:
             raise _not_installed(error) from error
         except Exception as error:

@@ -5,14 +5,17 @@ from numbers import Integral, Real
 from typing import Any
 
 from dnest.errors import InputError, suggest
-from dnest.procedure.estimators.templates import Workshop
-from dnest.procedure.searches import halving_rounds
+from dnest.procedure.estimators.templates import TemplateFactory
 from dnest.procedure.searches.candidates import Candidates
-from dnest.procedure.searches.listed import GridSearch, RandomSearch, Search, copied
-from dnest.procedure.searches.space import (
-    Space,
-    describe_draws,
+from dnest.procedure.searches.grid_and_random import GridSearch, RandomSearch, Search, copied
+from dnest.procedure.searches.halving_rounds import (
+    Halving,
+    HalvingParameter,
+    HalvingRows,
+    count_rounds,
+    round_sizes,
 )
+from dnest.procedure.searches.space import Space, describe_draws
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits.arguments import check_count
 
@@ -60,40 +63,34 @@ class HalvingSearch(Search):
                 "max_resources is for a parameter as the resource. The last round of halving over "
                 "rows has them all, as the refit does; leave max_resources out."
             )
-        if any(self.resource in grid for grid in self._field.grids):
+        if any(self.resource in grid for grid in self._first_round.grids):
             raise InputError(
                 f"{self.resource!r} is both the resource and in param_grid. Halving sets it, so "
                 "take it out of the grid, and give its highest value as max_resources."
             )
 
     @property
-    def _field(self) -> "GridSearch | RandomSearch":
+    def _first_round(self) -> "GridSearch | RandomSearch":
         drawn = isinstance(self.param_grid, RandomSearch)
         return self.param_grid if drawn else GridSearch(self.param_grid)
 
     def count(self) -> int:
-        n = self._field.count()
-        return sum(
-            halving_rounds.round_sizes(
-                n, self.factor, halving_rounds.count_rounds(n, self.factor, n, 1)
-            )
-        )
+        n = self._first_round.count()
+        return sum(round_sizes(n, self.factor, count_rounds(n, self.factor, n, 1)))
 
-    def candidates(self, workshop: Workshop, n_rows: int) -> Candidates:
-        grids, points = self._field.grids, self._field.points(workshop.seed)
-        rounds: halving_rounds.Halving
+    def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
+        grids, points = self._first_round.grids, self._first_round.points(factory.seed)
+        rounds: Halving
         if self.resource == ROWS:
             least = self.min_resources or _LEAST_ROWS
-            rounds = halving_rounds.HalvingRows(
-                Space(grids, workshop), points, self.factor, n_rows, least
-            )
-            rounds.seed = derive_seed(workshop.seed, "halving")
+            rounds = HalvingRows(Space(grids, factory), points, self.factor, n_rows, least)
+            rounds.seed = derive_seed(factory.seed, "halving")
         else:
-            most = self._most(workshop.estimator)
-            space = Space([grid | {self.resource: [most]} for grid in grids], workshop)
+            most = self._most(factory.estimator)
+            space = Space([grid | {self.resource: [most]} for grid in grids], factory)
             points = [(g, (*choice, 0)) for g, choice in points]
             least = self.min_resources or 1
-            rounds = halving_rounds.HalvingParameter(space, points, self.factor, most, least)
+            rounds = HalvingParameter(space, points, self.factor, most, least)
             rounds.parameter = self.resource
         return Candidates.of(rounds.space, points, rounds)
 
@@ -117,4 +114,8 @@ class HalvingSearch(Search):
         sizes = ", ".join(f"{size:,}" for size in candidates.rounds.sizes)
         over = "training rows" if self.resource == ROWS else self.resource
         text = f"successive halving over {over} by a factor of {self.factor:g} ({sizes} candidates)"
-        return {"kind": "halving", "description": text, "drawn": describe_draws(self._field.grids)}
+        return {
+            "kind": "halving",
+            "description": text,
+            "drawn": describe_draws(self._first_round.grids),
+        }

@@ -7,7 +7,7 @@ from typing import Any
 
 from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.recipe import Recipe, Template
-from dnest.procedure.estimators.templates import Workshop
+from dnest.procedure.estimators.templates import TemplateFactory
 
 # Under each name, a sequence of values or a distribution.
 Grid = dict[str, Any]
@@ -43,9 +43,10 @@ def check_grids(given: Any, argument: str = "param_grid", *, draws: bool = False
             )
         listed = isinstance(values, Sequence) or getattr(values, "ndim", 0) == 1
         if not isinstance(name, str) or not listed or isinstance(values, str | bytes):
+            wanted = "a list of values or a scipy distribution" if draws else "a list of values"
             raise InputError(
                 Arg(argument),
-                f"[{name!r}] must be a list of values{' or a scipy distribution' * draws} under "
+                f"[{name!r}] must be {wanted} under "
                 f"a parameter's name; received {values!r:.60}. Put a single value in a list too.",
             )
         if len(values) == 0:
@@ -87,8 +88,8 @@ class Space:
     values that change its make-up; candidates that differ in plain values share that template.
     """
 
-    def __init__(self, grids: list[Grid], workshop: Workshop) -> None:
-        self._workshop = workshop
+    def __init__(self, grids: list[Grid], factory: TemplateFactory) -> None:
+        self._factory = factory
         self._names = [list(grid) for grid in grids]
         self._lists = [
             {
@@ -98,7 +99,7 @@ class Space:
             }
             for g in grids
         ]
-        self._shaping = [workshop.shaping(lists) for lists in self._lists]
+        self._shaping = [factory.shaping(lists) for lists in self._lists]
         self.templates: dict[Point, Template] = {}
 
     @property
@@ -123,5 +124,5 @@ class Space:
         if (g, shape) not in self.templates:
             chosen = zip(self._shaping[g], shape, strict=True)
             params = {name: self._lists[g][name][i] for name, i in chosen}
-            self.templates[g, shape] = self._workshop.template(params, self._names[g])
+            self.templates[g, shape] = self._factory.template(params, self._names[g])
         return self.templates[g, shape]

@@ -18,7 +18,7 @@ DEFAULT_FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Folds:
+class FoldArguments:
     """The user's fold arguments, checked against the data."""
 
     outer: Any

@@ -87,11 +87,12 @@ def chain_forward(
     if len(moments) < n_folds + first:
         most = len(moments) - 1
         fewer = f"at most {most} {'outer and inner folds together' if first > 1 else 'folds'}"
+        advice = f"{fewer}, or a finer time" if most >= (4 if first > 1 else 2) else "a finer time"
+        with_inner = " with the inner folds" if first > 1 else ""
         raise InputError(
             what,
             f" asks for {n_folds} time-ordered folds, which needs {n_folds + first} distinct "
-            f"times{' with the inner folds' * (first > 1)}, but there are {len(moments)}. Use "
-            f"{f'{fewer}, or ' * (most >= (4 if first > 1 else 2))}a finer time.",
+            f"times{with_inner}, but there are {len(moments)}. Use {advice}.",
         )
     before = np.cumsum(counts) - counts
     starts = [0]

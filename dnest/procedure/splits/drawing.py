@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from dnest.data.dataset import take
 from dnest.data.rows import Array, Rows
 from dnest.errors import Arg, DnestError, InputError, Message, warn
 from dnest.procedure.estimators.libraries import class_name
-from dnest.procedure.seeds import derive_seed, is_splitter, seeded_splitter
-from dnest.procedure.splits.arguments import Folds, unsplittable
+from dnest.procedure.seeds import derive_seed, is_splitter, seeded_splitter, uses_groups
+from dnest.procedure.splits.arguments import FoldArguments, unsplittable
 from dnest.procedure.splits.assignment import chain_forward, deal_groups, deal_rows, strata_of
 from dnest.procedure.splits.checks import (
     Pairs,
@@ -33,7 +32,7 @@ from dnest.procedure.splits.design import Branch, Design, Separation, Split
 from dnest.procedure.tasks.base import Task
 
 
-def draw(folds: Folds, task: Task) -> Design:
+def draw(folds: FoldArguments, task: Task) -> Design:
     data = folds.data
     separation = Separation(data.n_rows, data.group_codes, data.time_ranks)
     return _Drawer(folds, task, separation).design()
@@ -41,7 +40,7 @@ def draw(folds: Folds, task: Task) -> Design:
 
 @dataclass(frozen=True)
 class _Drawer:
-    folds: Folds
+    folds: FoldArguments
     task: Task
     separation: Separation
 
@@ -204,7 +203,7 @@ class _Drawer:
         if self.folds.data.stratify is not None:
             y = self._strata(rows, getattr(splitter, "n_splits", 5))
         # Those that ignore groups would warn of it; `checked` holds them to the groups anyway.
-        ignores_groups = counts_only and not _wants_groups(splitter)
+        ignores_groups = counts_only and not uses_groups(splitter)
         groups = None if ignores_groups else take(data.per_row.get("groups"), rows)
         try:
             yield from splitter.split(X, y, groups)
@@ -221,7 +220,3 @@ class _Drawer:
         if self._times() is not None:
             return "time-ordered"
         return "stratified" if self._stratifies else "shuffled"
-
-
-def _wants_groups(splitter: Any) -> bool:
-    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))

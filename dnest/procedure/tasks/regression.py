@@ -8,8 +8,8 @@ import numpy as np
 from dnest.data.rows import Array
 from dnest.procedure.metrics import per_row
 from dnest.procedure.metrics.base import Metric
-from dnest.procedure.metrics.known import facts_of, made_from
 from dnest.procedure.metrics.scorers import Scorer
+from dnest.procedure.metrics.sklearn_metrics import properties_of, unpack_scorer
 from dnest.procedure.splits.design import Design
 from dnest.procedure.tasks.base import Baseline, Task
 from dnest.procedure.tasks.constants import Learner, best_of, in_each_fold, is_users_loss, sample_of
@@ -50,7 +50,7 @@ class _ConstantNumber(Baseline):
     def _learner(self, metric: Metric) -> tuple[Learner, str]:
         losses = getattr(metric, "losses", None)
         scorer = metric.scorer if isinstance(metric, Scorer) else None
-        constant = facts_of(scorer).constant
+        constant = properties_of(scorer).constant
         if is_users_loss(metric) or (scorer is not None and constant is None):
             return lambda weights: self._best_number(metric, weights), "the value that scores best"
         if losses is per_row.percentage_error:
@@ -59,7 +59,7 @@ class _ConstantNumber(Baseline):
         if losses is per_row.squared_log_error:
             logs = np.log1p(self.truth.numbers)
             return lambda weights: np.expm1(weights @ logs / weights.sum()), "the mean on log scale"
-        level = made.keywords.get("alpha", 0.5) if (made := made_from(scorer)) else 0.5
+        level = parts.keywords.get("alpha", 0.5) if (parts := unpack_scorer(scorer)) else 0.5
         if constant == "quantile" and level != 0.5:
             name = f"the {level:g} quantile of the training rows"
             return lambda weights: self._quantiles(weights, np.array([level]))[0], name

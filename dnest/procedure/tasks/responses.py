@@ -56,10 +56,10 @@ def check_labels(predicted: Array, y: Array) -> None:
     """Codes for text labels, or scores for classes, would otherwise all count as mistakes."""
     if predicted.dtype.kind == y.dtype.kind and y.dtype.kind in "iubU":
         return
-    sort = _sort_of(predicted)
+    kind = value_type(predicted)
     wrong = predicted.ravel()
-    if sort == _sort_of(y):
-        if sort != "number" or predicted.dtype.kind in "iub":
+    if kind == value_type(y):
+        if kind != "number" or predicted.dtype.kind in "iub":
             return
         numbers = wrong.astype(float, copy=False)
         if not (wrong := wrong[numbers != np.round(numbers)]).size:
@@ -70,6 +70,6 @@ def check_labels(predicted: Array, y: Array) -> None:
     )
 
 
-def _sort_of(values: Array) -> str:
+def value_type(values: Array) -> str:
     inferred = pd.api.types.infer_dtype(values.ravel(), skipna=False)
     return "number" if inferred in _NUMBERS else inferred

@@ -12,7 +12,7 @@ from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError, some
 from dnest.procedure.tasks.base import Task
-from dnest.procedure.tasks.responses import check_columns, check_labels
+from dnest.procedure.tasks.responses import check_columns, check_labels, value_type
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +73,7 @@ def as_target(y: Any) -> Array | None:
 def is_numeric(y: Array | None) -> bool:
     if y is None or y.dtype != object:
         return y is not None and y.dtype.kind in "fiub"
-    numeric = ("integer", "floating", "mixed-integer-float", "boolean", "decimal")
-    return pd.api.types.infer_dtype(y.ravel()) in numeric
+    return value_type(y) == "number"
 
 
 def encode(labels: Array, classes: Array) -> Array:

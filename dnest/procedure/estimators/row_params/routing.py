@@ -12,14 +12,15 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import has_fit_parameter
 
 from dnest.errors import Arg, InputError
-from dnest.procedure.estimators.row_params.deliveries import (
-    Deliveries,
-    answers,
+from dnest.procedure.estimators.libraries import class_name
+from dnest.procedure.estimators.row_params.deliveries import Deliveries
+from dnest.procedure.estimators.row_params.requests import (
     members,
+    method_requests,
     routing,
     takes_any_keyword,
 )
-from dnest.procedure.estimators.traits import class_name, parts, steps
+from dnest.procedure.estimators.traits import parts, steps
 from dnest.procedure.estimators.wrappers.row_params import routing_name
 
 # These wrappers hand their keyword arguments straight on to the estimator inside.
@@ -42,10 +43,10 @@ def weight_deliveries(
     runs with routing, so that its members must be addressed one by one.
     """
     *_, (prefix, last) = steps(estimator, path)
-    if "sample_weight" in answers(last):
+    if "sample_weight" in method_requests(last):
         return
     inner = [(prefix + p, part) for p, part in parts(last) if p]
-    routed = any(p in others or "sample_weight" in answers(part) for p, part in inner)
+    routed = any(p in others or "sample_weight" in method_requests(part) for p, part in inner)
     keyword = _weight_keyword(last)
     yield prefix, "sample_weight" if routed or keyword is None else keyword
     if routed or keyword is None:
@@ -85,12 +86,16 @@ def _takes_weights(estimator: Any) -> bool:
 
 
 def needs_routing(estimator: Any, deliveries: Deliveries) -> bool:
-    """Whether step prefixes cannot say it all: a part inside a wrapper has its own wishes."""
+    """Whether step prefixes are not enough: a part inside a wrapper has its own requests."""
     direct = dict(steps(estimator))
     weighed = [p for p, routes in deliveries.items() if "sample_weight" in routes.get("fit", {})]
     return any(prefix not in direct for prefix in deliveries) or any(
         getattr(part, "transform_input", None)
-        or (p not in direct and p.startswith(tuple(weighed)) and "sample_weight" in answers(part))
+        or (
+            p not in direct
+            and p.startswith(tuple(weighed))
+            and "sample_weight" in method_requests(part)
+        )
         for p, part in parts(estimator)
     )
 
@@ -106,7 +111,7 @@ def unrouted_parts(estimator: Any, deliveries: Deliveries) -> list[str]:
         if not prefix or prefix.startswith(tuple(found)) or isinstance(part, Pipeline):
             continue
         routes = any(other.startswith(prefix) and other != prefix for other in deliveries) or any(
-            path and "sample_weight" in answers(inner) for path, inner in parts(part)
+            path and "sample_weight" in method_requests(inner) for path, inner in parts(part)
         )
         if not (routes or isinstance(routing(part), MetadataRequest)):
             found.append(prefix)
@@ -130,7 +135,7 @@ def request_all(estimator: Any, deliveries: Deliveries, wrapped: Collection[str]
                     {"self"} if weighs or "sample_weight" in given else {"self", "sample_weight"}
                 )
                 for keyword in sorted(inspect.signature(request).parameters.keys() - unasked):
-                    if keyword not in answers(part):
+                    if keyword not in method_requests(part):
                         request(**{keyword: keyword in given and routing_name(given[keyword])})
             if weighs:
                 _weigh_own_scores(part)

@@ -6,17 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from dnest.errors import Arg, InputError, Message, warn
-from dnest.procedure.estimators.row_params.deliveries import (
+from dnest.procedure.estimators.libraries import class_name
+from dnest.procedure.estimators.row_params.deliveries import Deliveries, find_deliveries
+from dnest.procedure.estimators.row_params.reachable import check_reachable
+from dnest.procedure.estimators.row_params.requests import (
     AFTER_FIT,
     HOLD_ROWS_OUT,
     SEARCHES,
-    Deliveries,
-    check_reachable,
-    find_deliveries,
 )
 from dnest.procedure.estimators.row_params.routing import (
     needs_routing,
@@ -24,9 +23,9 @@ from dnest.procedure.estimators.row_params.routing import (
     unrouted_parts,
     weight_deliveries,
 )
-from dnest.procedure.estimators.traits import class_name, is_estimator, parts, steps
+from dnest.procedure.estimators.traits import is_estimator, parts, steps
 from dnest.procedure.estimators.wrappers.row_params import PREDICTING, Routes, routing_name
-from dnest.procedure.seeds import is_splitter
+from dnest.procedure.seeds import is_splitter, uses_groups
 
 
 @dataclass(frozen=True)
@@ -164,7 +163,7 @@ def _group_splitters(estimator: Any) -> tuple[str, ...]:
     for prefix, part in parts(estimator):
         if isinstance(part, FrozenEstimator) or "cv" not in part.get_params(deep=False):
             continue
-        if prefix in direct and is_splitter(part.cv) and _uses_groups(part.cv):
+        if prefix in direct and is_splitter(part.cv) and uses_groups(part.cv):
             found.append(prefix + "cv")
         elif not has_fit_parameter(part, "groups") and not _is_optional_cv(part):
             advice = "Give it cv=GroupKFold(), and dnest will hand it the groups."
@@ -188,12 +187,6 @@ def _same_rows(estimator: Any, path: str = "") -> set[str]:
         if hasattr(step, "fit_resample"):
             break
     return direct
-
-
-def _uses_groups(splitter: Any) -> bool:
-    if not hasattr(splitter, "get_metadata_routing"):
-        return True
-    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
 
 
 def _is_optional_cv(part: Any) -> bool:

@@ -8,8 +8,10 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
+
+from dnest.procedure.estimators.estimator_types import tags_of
 
 
 class Wrapper(BaseEstimator):
@@ -33,22 +35,14 @@ class Wrapper(BaseEstimator):
         return self
 
     def __sklearn_tags__(self) -> Tags:
-        return get_tags(self.wrapped) if self._has_tags() else super().__sklearn_tags__()
+        return tags_of(self.wrapped) or super().__sklearn_tags__()
 
     def __sklearn_is_fitted__(self) -> bool:
-        if not self._has_tags():
+        if tags_of(self.wrapped) is None:
             return True  # it has no way to say
         try:
             check_is_fitted(self.wrapped)
         except NotFittedError:
-            return False
-        return True
-
-    def _has_tags(self) -> bool:
-        """Not so for a class from before tags, or one with a mixin but no `BaseEstimator`."""
-        try:
-            get_tags(self.wrapped)
-        except AttributeError:
             return False
         return True
 

@@ -12,7 +12,7 @@ _SCORER = type(sk.get_scorer("accuracy"))
 
 
 @dataclass(frozen=True)
-class Made:
+class ScorerParts:
     """What `make_scorer` was given."""
 
     function: Callable[..., Any]
@@ -20,7 +20,7 @@ class Made:
     negated: bool
 
 
-def made_from(scorer: Any) -> Made | None:
+def unpack_scorer(scorer: Any) -> ScorerParts | None:
     """None for any other callable, which is then taken for the user's own."""
     if type(scorer) is not _SCORER:
         return None
@@ -32,11 +32,11 @@ def made_from(scorer: Any) -> Made | None:
     while type(function) is partial and not function.args:
         keywords = function.keywords | keywords
         function = function.func
-    return Made(function, keywords, sign < 0)
+    return ScorerParts(function, keywords, sign < 0)
 
 
 @dataclass(frozen=True)
-class Facts:
+class MetricProperties:
     """The defaults hold for any function."""
 
     bounds: tuple[float, float] = (-math.inf, math.inf)
@@ -47,22 +47,22 @@ class Facts:
     constant: str | None = None
 
 
-_SHARE, _LOSS = Facts((0, 1)), Facts((0, math.inf))
-_EXPLAINED = Facts((-math.inf, 1), rows_needed=2)
+_SHARE, _LOSS = MetricProperties((0, 1)), MetricProperties((0, math.inf))
+_EXPLAINED = MetricProperties((-math.inf, 1), rows_needed=2)
 _LIKELIHOOD_RATIOS = (
-    made.function
+    parts.function
     for name in ("positive_likelihood_ratio", "neg_negative_likelihood_ratio")
-    if (made := made_from(sk.get_scorer(name)))
+    if (parts := unpack_scorer(sk.get_scorer(name)))
 )
-_FUNCTIONS: dict[tuple[Any, ...], Facts] = {
+_FUNCTIONS: dict[tuple[Any, ...], MetricProperties] = {
     (sk.accuracy_score, sk.balanced_accuracy_score, sk.zero_one_loss, sk.hamming_loss): _SHARE,
     (sk.f1_score, sk.fbeta_score, sk.precision_score, sk.recall_score, sk.jaccard_score): _SHARE,
     (sk.rand_score, sk.fowlkes_mallows_score, sk.normalized_mutual_info_score): _SHARE,
     (sk.homogeneity_score, sk.completeness_score, sk.v_measure_score): _SHARE,
     (sk.roc_auc_score,): replace(_SHARE, classes_needed=math.inf, classes_needed_with_labels=2),
     (sk.average_precision_score, sk.top_k_accuracy_score): replace(_SHARE, classes_needed=math.inf),
-    (sk.matthews_corrcoef, sk.cohen_kappa_score): Facts((-1, 1)),
-    (sk.adjusted_rand_score, sk.adjusted_mutual_info_score): Facts((-math.inf, 1)),
+    (sk.matthews_corrcoef, sk.cohen_kappa_score): MetricProperties((-1, 1)),
+    (sk.adjusted_rand_score, sk.adjusted_mutual_info_score): MetricProperties((-math.inf, 1)),
     (sk.log_loss,): replace(_LOSS, classes_needed=math.inf),
     (sk.d2_log_loss_score, sk.d2_brier_score): replace(_EXPLAINED, classes_needed=math.inf),
     tuple(_LIKELIHOOD_RATIOS): replace(_LOSS, classes_needed=2, classes_needed_with_labels=2),
@@ -93,19 +93,23 @@ _KEEP_THE_RANGE = frozenset(
 _KEEP_THE_RANGE_AT = {"normalize": True, "adjusted": False}
 
 
-def facts_of(scorer: Any) -> Facts:
-    if (made := made_from(scorer)) is None:
-        return Facts()
-    found = (facts for them, facts in _FUNCTIONS.items() if any(f is made.function for f in them))
-    facts = next(found, Facts())
+def properties_of(scorer: Any) -> MetricProperties:
+    if (parts := unpack_scorer(scorer)) is None:
+        return MetricProperties()
+    found = (
+        properties
+        for them, properties in _FUNCTIONS.items()
+        if any(f is parts.function for f in them)
+    )
+    properties = next(found, MetricProperties())
     keeps_range = all(
         name in _KEEP_THE_RANGE or _KEEP_THE_RANGE_AT.get(name, ...) is value
-        for name, value in made.keywords.items()
+        for name, value in parts.keywords.items()
     )
-    low, high = facts.bounds if keeps_range else Facts().bounds
-    if made.keywords.get("labels") is not None:
-        facts = replace(facts, classes_needed=facts.classes_needed_with_labels)
-    return replace(facts, bounds=(-high, -low) if made.negated else (low, high))
+    low, high = properties.bounds if keeps_range else MetricProperties().bounds
+    if parts.keywords.get("labels") is not None:
+        properties = replace(properties, classes_needed=properties.classes_needed_with_labels)
+    return replace(properties, bounds=(-high, -low) if parts.negated else (low, high))
 
 
 def is_metric_function(thing: Any) -> bool:

@@ -16,7 +16,7 @@ _FEWEST_IN_CLASS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Exchanges:
+class PermutationScheme:
     """Rows of one unit share a target and keep sharing one. Units are permuted within a cell."""
 
     units: Array  # of each row, numbered from 0
@@ -51,17 +51,17 @@ class Exchanges:
         return changes(self.cells) / free if free else 1.0
 
 
-def find_exchanges(
+def find_scheme(
     values: Array, groups: Array | None, weights: Array | None, folds: Array | None
-) -> Exchanges:
+) -> PermutationScheme:
     """The strictest scheme that still breaks the link. `values` number the distinct targets.
 
     `folds` are outer folds that will not be drawn again. They may have been balanced on the real
     y, which would give it an edge over every permutation that unbalances them.
     """
-    for exchanges in _schemes(values, groups, weights, folds):
-        if (mobility := exchanges.mobility(values)) >= _ENOUGH:
-            return exchanges
+    for scheme in _schemes(values, groups, weights, folds):
+        if (mobility := scheme.mobility(values)) >= _ENOUGH:
+            return scheme
     if mobility < _TOO_FEW:
         raise InputError(
             Arg("permutation_test"),
@@ -69,32 +69,34 @@ def find_exchanges(
             "and y is exchanged only between groups that are alike in that. Use the same number "
             "of rows from each group, or see result.baseline instead.",
         )
-    return exchanges
+    return scheme
 
 
 def _schemes(
     values: Array, groups: Array | None, weights: Array | None, folds: Array | None
-) -> Iterator[Exchanges]:
+) -> Iterator[PermutationScheme]:
     rows, moves = np.arange(len(values)), weights is not None
     if groups is None or groups.max() + 1 == len(groups):
         if folds is not None:
-            yield Exchanges(rows, folds, moves, "within each outer fold")
-        yield Exchanges(rows, np.zeros_like(rows), moves, "among all rows")
+            yield PermutationScheme(rows, folds, moves, "within each outer fold")
+        yield PermutationScheme(rows, np.zeros_like(rows), moves, "among all rows")
         return
     varies = _varies(values, groups)[groups]
     if varies.any():
-        yield Exchanges(rows, groups, moves, "within each group")
+        yield PermutationScheme(rows, groups, moves, "within each group")
     units = pd.factorize(np.where(varies, len(rows) + rows, groups))[0]
     moves = weights is not None and not _varies(weights, units).any()
     firsts = np.unique(units, return_index=True)[1]
     whole = ~varies[firsts]
     cells = len(rows) + groups[firsts]
     cells[whole] = _size_classes(np.bincount(units, None if moves else weights)[whole])
-    words = "between whole groups" + " of like size" * bool(cells[whole].any())
-    words += ", or within those in which it varies" * bool(varies.any())
+    words = "between whole groups of like size" if cells[whole].any() else "between whole groups"
+    words += ", or within those in which it varies" if varies.any() else ""
     if folds is not None:
-        yield Exchanges(units, _joint(cells, folds[firsts]), moves, f"{words}, in each outer fold")
-    yield Exchanges(units, pd.factorize(cells)[0], moves, words)
+        yield PermutationScheme(
+            units, _joint(cells, folds[firsts]), moves, f"{words}, in each outer fold"
+        )
+    yield PermutationScheme(units, pd.factorize(cells)[0], moves, words)
 
 
 def _size_classes(sizes: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.model_selection import ParameterSampler
 
 from dnest.errors import Arg, InputError
-from dnest.procedure.estimators.templates import Workshop
+from dnest.procedure.estimators.templates import TemplateFactory
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.space import (
     Grid,
@@ -31,7 +31,7 @@ class Search(ABC):
         """The most candidates that an inner fold may fit, known without listing them."""
 
     @abstractmethod
-    def candidates(self, workshop: Workshop, n_rows: int) -> Candidates:
+    def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
         """`n_rows` is the size of the smallest inner training set."""
 
     def about(self, candidates: Candidates) -> dict[str, Any] | None:
@@ -52,8 +52,8 @@ class GridSearch(Search):
     def points(self, seed: int) -> list[Point]:
         return every_point(self.grids)
 
-    def candidates(self, workshop: Workshop, n_rows: int) -> Candidates:
-        return Candidates.of(Space(self.grids, workshop), self.points(workshop.seed))
+    def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
+        return Candidates.of(Space(self.grids, factory), self.points(factory.seed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +116,8 @@ class RandomSearch(DrawnSearch):
             (draw.pop(""), tuple(_plain(draw[name]) for name in sorted(draw))) for draw in draws
         ]
 
-    def candidates(self, workshop: Workshop, n_rows: int) -> Candidates:
-        return Candidates.of(Space(self.grids, workshop), self.points(workshop.seed))
+    def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
+        return Candidates.of(Space(self.grids, factory), self.points(factory.seed))
 
     def about(self, candidates: Candidates) -> dict[str, Any]:
         text = f"a random search of {len(candidates):,} draws"
