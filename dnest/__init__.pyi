@@ -34,8 +34,8 @@ from .procedure.rules import Best as Best
 from .procedure.rules import InnerScores as InnerScores
 from .procedure.rules import OneSE as OneSE
 from .procedure.searches.bayes_search import BayesSearch as BayesSearch
-from .procedure.searches.halving_search import HalvingSearch as HalvingSearch
 from .procedure.searches.grid_and_random import RandomSearch as RandomSearch
+from .procedure.searches.halving_search import HalvingSearch as HalvingSearch
 from .sweeps.interface import Declined as Declined
 from .sweeps.interface import StepSweep as StepSweep
 from .sweeps.interface import Sweep as Sweep
