@@ -39,7 +39,7 @@ _CELLS = 2**24  # of coefficients or predictions that a sweep may hold, unless X
 
 def with_stored_test(result: Result, store: Store, setup: Setup) -> Result:
     """The last test in the store's journal. The saved result could be another run's."""
-    test = dict(store.permutations.records()).get(_TEST)
+    test = store.permutations.values().get(_TEST)
     if test is None or test["drawing"] != setup.digest_of_drawing():
         return result
     return _with_test(result, np.array(test["scores"]), test["scheme"])
@@ -85,7 +85,9 @@ class Nulls:
         scores = metric.pool(table, self.setup.context.repeats, self.study.pooling)
         if journal:
             drawing = self.setup.digest_of_drawing()
-            journal.keep((_TEST, {"scores": scores.tolist(), "scheme": scheme, "drawing": drawing}))
+            journal.keep(
+                (*_TEST, {"scores": scores.tolist(), "scheme": scheme, "drawing": drawing})
+            )
         return _with_test(result, scores, scheme)
 
     def _parts(self, workers: int) -> Iterator[tuple[Graph, list[Key]]]:

@@ -1,7 +1,7 @@
 """The finished work of a run, node by node, whichever task did it."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from dask.task_spec import DataNode
 from dnest.graph import kinds
 from dnest.graph.keys import Graph, Key, label_of, make_key, place_of
 from dnest.graph.kinds import is_stored, kind_of
+from dnest.graph.nodes.node_results import Scores
 from dnest.graph.optimize.fit_plan import FitPlan, Sweeping
 from dnest.graph.optimize.fused import Bundle, fused_in, with_ancestors
 from dnest.runtime.events import Address, Listener, NodeFinished
@@ -21,11 +22,11 @@ class Ledger:
     def __init__(
         self,
         fit_plan: FitPlan,
-        stored: Iterable[tuple[Address, Any]],
+        stored: Mapping[Address, Any],
         listener: Listener,
         fits_in_a_branch: int,
     ) -> None:
-        self._candidates, self._stored, self._listener = fit_plan.candidates, dict(stored), listener
+        self._candidates, self._stored, self._listener = fit_plan.candidates, stored, listener
         swept = (unit.members.candidates for unit in fit_plan.units if isinstance(unit, Sweeping))
         self._members = {candidates[0]: candidates for candidates in swept}
         self._fits = {"none": 0, "one": 1, "a whole branch's": fits_in_a_branch}
@@ -90,12 +91,14 @@ class Ledger:
         if key in self._arrived or not is_stored(key):
             return self._arrived.get(key)
         kind, value = kind_of(key), self._stored.get(_address(key))
+        if value is None and kind is kinds.SWEEP_SCORES:
+            value = self._from_plain_fits(key)
         if value is None:
             return None
         if kind is kinds.SELECT:
             _, recipe = self._candidates.in_slot(value.winner, value.points)
             value = replace(value, recipe=recipe)
-        elif kind is kinds.SWEEP_SCORES and value.candidates != self._members[key[-1]]:
+        elif kind is kinds.SWEEP_SCORES and list(value.candidates) != self._members[key[-1]]:
             return None  # another version of the sweep served other candidates
         elif kind is kinds.REFIT or kind.role is kinds.Role.ASSESSES:
             # A refit counts only together with the choice that it followed.
@@ -104,6 +107,18 @@ class Ledger:
                 return None
         self._arrived[key] = value
         return value
+
+    def _from_plain_fits(self, key: Key) -> Scores | None:
+        """A sweep is never cut: unless all its members are stored, all are computed again."""
+        k, (j, first) = place_of(key)
+        keys = (make_key(kinds.SCORE.name, "", k, j, c) for c in self._members[first])
+        plain = [self._stored.get(_address(one)) for one in keys]
+        if None in plain:
+            return None
+        scores = Scores(j, self._members[first], 0.0, [None] * len(plain), [0.0] * len(plain))
+        for i, one in enumerate(plain):
+            scores.put(i, one)  # type: ignore[arg-type]
+        return scores
 
 
 def _address(key: Key) -> Address:

@@ -40,7 +40,7 @@ class Runner:
                     journal(event)
                 progress(event)
 
-            stored, n_branches = journal.records() if journal else (), len(study.design.outer)
+            stored, n_branches = journal.values() if journal else {}, len(study.design.outer)
             ledger = Ledger(self.fit_plan, stored, announce, study.n_fits // n_branches)
             for graph, keys in graphs:
                 rest = ledger.remaining(graph, keys)

@@ -1,6 +1,7 @@
 """A candidate that kills its process is named, and nobody else is blamed."""
 
 import dask.config
+import distributed  # noqa: F401 (or the test's own settings would replace its defaults)
 import pytest
 from outcomes import assert_same
 from sklearn.model_selection import ShuffleSplit

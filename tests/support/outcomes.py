@@ -20,4 +20,4 @@ def assert_same(one, other, *, exact=True):
 def _comparable(table):
     """Times differ from run to run, tracebacks with the scheduler, and objects are not equal."""
     table = table.drop(columns=["seconds", "traceback"], errors="ignore")
-    return table.assign(params=table.params.map(repr)) if "params" in table else table
+    return table.assign(params=table.params.map(to_json)) if "params" in table else table

@@ -85,7 +85,8 @@ class Walk:
             if (kind, k) not in self.outer:
                 self._refuse(f"The graph has no node {kind.name} {k}, so it cannot be audited.", [])
         # Last, because a leak through such a node is the more useful thing to be told.
-        for key in self._unknown[:1]:
+        if self._unknown and not self.leaks:
+            key = self._unknown[0]
             self._refuse(
                 f"{describe(key)} cannot be audited: dnest has no node of that kind, and cannot "
                 "tell which rows it may see. Change what an existing node does instead.",

@@ -98,6 +98,16 @@ class Scores:
     nearby: Sequence["Scores"] = ()
     rechecked: bool = False  # whether these are plain fits of a shortlist
 
+    def put(self, i: int, plain: "Scores") -> None:
+        """Take the score of the candidate at position `i` from a plain fit."""
+        self.weight, self.labels = plain.weight, self.labels or plain.labels
+        self.sums[i], self.seconds[i] = plain.sums[0], plain.seconds[0]
+        self.failures |= plain.failures
+        self.warnings |= plain.warnings
+        self.outputs |= plain.outputs
+        for near in self.nearby:  # a plain fit leaves no doubt
+            near.put(i, plain)
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:

@@ -191,15 +191,7 @@ def _score_plainly(
         held_out = transform(held_out, train, context)
     for i in declined:
         fitted = fit(train, members.recipes[i], context)
-        plain = score(fitted, held_out, context, scores.fold, members.candidates[i])
-        scores.sums[i], scores.seconds[i] = plain.sums[0], plain.seconds[0]
-        scores.failures |= plain.failures
-        scores.warnings |= plain.warnings
-        scores.labels = scores.labels or plain.labels
-        scores.outputs |= plain.outputs
-        for near in scores.nearby:  # a plain fit leaves no doubt
-            near.sums[i] = plain.sums[0]
-            near.outputs |= plain.outputs
+        scores.put(i, score(fitted, held_out, context, scores.fold, members.candidates[i]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,7 +5,6 @@ import pickle
 import threading
 import time
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from dnest.runtime.events import Address, Event, NodeFinished
 from dnest.runtime.files import writing_to
 from dnest.runtime.store.frames import frame, unframe
 
-Record = tuple[Address, Any]
+Record = tuple[str, tuple[int, ...], Any]  # an address, and the value
 
 _SYNC_EVERY = 1.0  # seconds of work that a power cut may cost
 _PLAIN = ".plain"  # ends the name of a journal that the explicit graph wrote
@@ -30,17 +29,19 @@ class Journal:
         self._closed = False
         self._lock = threading.Lock()
 
-    def records(self) -> Iterator[Record]:
+    def values(self) -> dict[Address, Any]:
+        values = {}
         for path in self._readable():
             content = path.read_bytes()
             try:
-                yield from (record for record, _ in unframe(content))
+                values |= {record[:2]: record[2] for record, _ in unframe(content)}
             except Exception as error:  # the checksum held, so a class has changed or is gone
                 raise StoreError(
                     f"The records in {path} cannot be restored here ({error!r}). Resume with the "
                     "code and library versions that wrote them, or use a new folder",
                     Arg("store", "."),
                 ) from error
+        return values
 
     def _readable(self) -> list[Path]:
         """Plain fits never reuse optimized work; optimized work can go on from plain fits.
@@ -55,7 +56,7 @@ class Journal:
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, NodeFinished):
-            self.keep((event.address, event.value))
+            self.keep((*event.address, event.value))
 
     def keep(self, record: Record) -> None:
         try:
