@@ -261,7 +261,7 @@ def test_a_further_metric_never_costs_the_run(tmp_path):
 @pytest.mark.parametrize("part", ["tables.interval", "feature_table.stability"])
 def test_a_fault_in_a_side_table_leaves_the_estimate(part, monkeypatch):
     expected = np.mean(by_fold(LogisticRegression.score, LogisticRegression()))
-    monkeypatch.setattr(f"dnest.api.{part}", broken)
+    monkeypatch.setattr(f"dnest.results.{part}", broken)
     with pytest.warns(dnest.DnestWarning, match="broken on purpose"):
         assert run(LogisticRegression()).estimate == approx(expected)
 

@@ -4,6 +4,7 @@ import pandas as pd
 
 import dnest
 from dnest.results.finished import TABLES
+from dnest.results.tagged_json import to_json
 
 
 def small(estimator, grid=({},), **options):

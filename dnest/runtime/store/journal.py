@@ -30,7 +30,7 @@ class Journal:
         self._lock = threading.Lock()
 
     def values(self) -> dict[Address, Any]:
-        values = {}
+        values: dict[Address, Any] = {}
         for path in self._readable():
             content = path.read_bytes()
             try:
