@@ -60,7 +60,7 @@ class Lineage:
         return Lineage(source, labels, self.blended | self.traced, self.offered)
 
     def of_width(self, width: int | None) -> "Lineage":
-        """If the next step saw another number of columns, then the trail was lost."""
+        """If the next step saw another number of columns, their origins are unknown."""
         return self if width in (None, len(self.source)) else self.blend(width or 0)
 
 

@@ -54,7 +54,7 @@ class Best:
     def open_choices(
         self, inner: InnerScores, margins: Array, fold_margins: Array
     ) -> tuple[Array, Array]:
-        """Who could win if scores are off by up to their margins, and whose scores decide that."""
+        """Given errors up to the margins: the possible winners, and the candidates to recheck."""
         contenders = _could_be_lowest(inner.losses, margins)
         return contenders, contenders
 

@@ -1,4 +1,4 @@
-"""The least interval that the sizes of the classes allow.
+"""Score intervals (Wilson, Newcombe), as a minimum width where a class has few rows.
 
 A variance that is estimated from a handful of rows can be far too small, and is zero when they are
 all right or all wrong. A score interval takes its variance from each value that it tries instead.

@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 
 import dnest
 from dnest.procedure.estimators import traits
-from dnest.procedure.metrics.sklearn_metrics import facts_of
+from dnest.procedure.metrics.sklearn_metrics import properties_of
 
 N, FOLDS = 60, KFold(3)
 X, Y = classification(N)
@@ -97,7 +97,7 @@ def test_a_function_named_like_scikit_learns_is_the_users_own():
     ],
 )
 def test_a_scorers_range_follows_its_function_and_arguments(scorer, bounds):
-    assert facts_of(scorer).bounds == bounds
+    assert properties_of(scorer).bounds == bounds
 
 
 def test_a_class_that_copies_scikit_learns_names_gets_its_own_fits():

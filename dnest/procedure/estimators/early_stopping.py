@@ -147,7 +147,11 @@ def _random_units(units: Array, strata: Array, wanted: int, rng: np.random.Gener
 
 
 def _start_of_latest(times: Array, strata: Array, wanted: int) -> float:
-    """It reaches back for a row of every stratum, but not past the middle or to the first time."""
+    """The time at which the validation part starts, so that it has the latest `wanted` rows.
+
+    It starts earlier if that brings in a missing stratum, but not before the median time for that.
+    The first time always trains.
+    """
     ordered = np.sort(times)
     latest = pd.Series(times).groupby(strata).max()
     reachable = latest[latest > ordered[len(ordered) // 2]]

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-# dnest takes short cuts for these, so their names are not taken on trust.
+# dnest takes shortcuts for these, so a class must really be in the module that it names.
 _LIBRARIES = ("sklearn", "dnest", "xgboost", "lightgbm", "catboost")
 
 

@@ -1,4 +1,4 @@
-"""From the user's estimator to the checked, seeded and wired templates of its candidates."""
+"""From the user's estimator to checked and seeded templates for its candidates."""
 
 import itertools
 from collections.abc import Collection, Mapping
@@ -18,7 +18,7 @@ from dnest.procedure.estimators.traits import chain_of, is_estimator, parts, ste
 from dnest.procedure.seeds import searched_estimators, seed_estimator
 
 _THREAD_PARAMS = ("n_jobs", "nthread", "num_threads", "thread_count")
-# Parameters and values that change how an estimator is seeded, wired, sliced or guarded.
+# Parameters and values that change how an estimator is seeded, is passed per-row values or reads X.
 _SHAPING_PARAMS = ("random_state", "cv", "shuffle", "copy", "copy_X", "probability")
 # These decide whether an offset can be honoured.
 _OFFSET_PARAMS = ("objective", "boosting_type", "reg_sqrt", "oob_score")
@@ -46,7 +46,7 @@ class TemplateFactory:
             )
 
     def shaping(self, lists: Mapping[str, Any]) -> list[str]:
-        """The parameters whose values change the estimator's make-up."""
+        """The parameters that need a template for each value, such as one that swaps a step."""
         defaults = self.estimator.get_params()
         has_row_params = any(name not in ("sample_weight", "groups") for name in self.per_row)
         return [

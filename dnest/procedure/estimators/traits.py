@@ -1,4 +1,4 @@
-"""What dnest knows about estimators: their parts, their tags, and which ones are harmless."""
+"""What dnest knows about estimators: their parts, and which shortcuts are safe with them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -102,7 +102,7 @@ def is_known_read_only(estimator: Any) -> bool:
 
 @contextmanager
 def without_second_copy(estimator: Any) -> Iterator[None]:
-    """A linear model need not copy what a scaler has just made for it alone."""
+    """Turn `copy_X` off while fitting a linear model whose scaler has just copied X."""
     *before, last = (step for _, step in steps(estimator))
     scaled = before and _known_name(before[-1]) == "StandardScaler" and before[-1].copy is True
     linear = _known_name(last) in ("Ridge", "RidgeClassifier", "Lasso", "ElasticNet")

@@ -1,4 +1,4 @@
-"""The one shape that every metric has: sums for each fold, and a value made from sums."""
+"""The interface of a metric: sufficient statistics (sums) for each fold, and a value from them."""
 
 import math
 from abc import ABC, abstractmethod

@@ -94,10 +94,8 @@ def from_name(name: str, truth: Truth) -> Metric:
     scorer, sample = get_scorer(name), _sample(truth)
     asked: list[str] = []
     _check_weights(scorer, name, truth)
-    error = _dry_run(
-        scorer, sample, _METHODS if truth.task.replays_scorers else ("predict",), asked
-    )
-    if error and asked:
+    methods = _METHODS if truth.task.replays_scorers else ("predict",)
+    if (error := _dry_run(scorer, sample, methods, asked)) and asked:
         raise _unsuited(name, error) from error
     return from_scorer(scorer, name, truth)
 
@@ -151,7 +149,7 @@ def accepts(function: Callable[..., Any], *args: Any, **keywords: Any) -> bool:
 
 
 def _methods_asked(scorer: Callable[..., float], name: str, truth: Truth) -> tuple[str, ...]:
-    """Watch which method the scorer calls, withhold it, and watch again."""
+    """The methods that the scorer can use, best first. Each dry run hides those found so far."""
     sample = _sample(truth)
     asked: list[str] = []
     for turn in range(len(_METHODS)):

@@ -1,4 +1,4 @@
-"""What is known of scikit-learn's metric functions. They are told by identity, never by name."""
+"""What is known of scikit-learn's metric functions. They are matched by identity, not name."""
 
 import math
 from collections.abc import Callable, Mapping

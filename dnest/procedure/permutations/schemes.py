@@ -1,4 +1,4 @@
-"""Which targets may change places, if X tells nothing about y and all else is as it was."""
+"""Which rows' targets are exchangeable under the null hypothesis, given groups and folds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -100,7 +100,9 @@ def _schemes(
 
 
 def _size_classes(sizes: Array) -> Array:
-    """If large and small groups swapped, the shares of the classes would change, and with them the
+    """Bins of groups of similar size, within which they are exchanged.
+
+    If large and small groups swapped, the shares of the classes would change, and with them the
     score of a model without skill."""
     ordered, starts, at = np.sort(sizes), [], 0
     while at + _FEWEST_IN_CLASS <= len(ordered):

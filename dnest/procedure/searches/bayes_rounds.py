@@ -1,4 +1,4 @@
-"""Rounds that an Optuna sampler fills. It is told the history anew in each, and keeps nothing."""
+"""Rounds whose candidates Optuna proposes. Each makes a new sampler and gives it the history."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -129,7 +129,7 @@ def as_search(given: Any) -> Search:
 
 
 def copied(grid: Any) -> Any:
-    """New containers round the same values, which results name as the user gave them."""
+    """Copies the dicts and lists but not their values, which results show as they were given."""
     if isinstance(grid, Mapping):
         return {name: copy.copy(values) for name, values in grid.items()}
     return [copied(one) for one in grid] if isinstance(grid, list | tuple) else grid

@@ -15,7 +15,7 @@ from dnest.procedure.tasks.target import Truth
 
 
 def count_rounds(n_candidates: float, factor: float, most: float, least: float) -> int:
-    """As in scikit-learn: enough to narrow the field, if the first can have `least` resources."""
+    """As in scikit-learn: enough to leave few candidates, if the first gets `least` resources."""
     return 1 + max(0, int(math.log(min(n_candidates, most / least), factor) + 1e-9))
 
 
@@ -62,8 +62,7 @@ class HalvingRows(Halving):
 
     def training_rows(self, rows: Rows, truth: Truth) -> list[Rows]:
         positions = rows.positions
-        strata = np.zeros(len(rows), int) if truth.classes is None else truth.codes[positions]
-        order = spread_out(strata, np.random.default_rng(self.seed))
+        order = spread_out(truth.strata[positions], np.random.default_rng(self.seed))
         sizes = (self._budget(r, len(rows)) for r in range(len(self.sizes) - 1))
         return [*(Rows(positions[np.sort(order[:size])]) for size in sizes), rows]
 

@@ -1,4 +1,4 @@
-"""A search that learns as it goes, within a graph that is fixed in advance."""
+"""An adaptive search, as a fixed number of rounds and slots so that its graph is known early."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,7 +12,10 @@ from dnest.procedure.tasks.target import Truth
 
 
 class Rounds(ABC):
-    """Rounds of slots, numbered through. It keeps no state, so outer folds share none."""
+    """A slot holds one candidate, chosen at run time. Slots are numbered across all rounds.
+
+    The object keeps no state during a run, so nothing passes between outer folds.
+    """
 
     def __init__(self, space: Space, first: list[Point], sizes: Sequence[int]) -> None:
         self.space, self.first, self.sizes = space, first, tuple(sizes)

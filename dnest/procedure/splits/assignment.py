@@ -1,4 +1,4 @@
-"""What a number of folds means: ways to deal rows out. Positions here are within the given rows."""
+"""Assigning rows to k folds: shuffled, by group or by time. Positions are among the given rows."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The fold design of a study, and the rule of what a held-out set bars from training."""
+"""The fold design of a study, and which rows may not train beside a held-out set."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ class Separation:
     times: Array | None = None
 
     def breach(self, seen: Array, held_out: Rows) -> str | None:
-        """How the rows in the mask `seen` would give the held-out rows away, if they would."""
+        """In words, how training on the mask `seen` would leak the held-out rows; or None."""
         held = held_out.mask(self.n_rows)
         if (shared := seen & held).any():
             return f"{shared.sum():,} of the held-out rows (the first at {shared.argmax()})"

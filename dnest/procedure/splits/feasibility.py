@@ -1,4 +1,4 @@
-"""Faults of a design that the labels and weights show before anything is fitted."""
+"""Checks that each fold has the classes and weights that fitting and scoring need."""
 
 from collections.abc import Iterator, Sequence
 

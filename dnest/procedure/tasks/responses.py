@@ -71,5 +71,6 @@ def check_labels(predicted: Array, y: Array) -> None:
 
 
 def value_type(values: Array) -> str:
+    """As pandas infers it, but "number" for every kind of number."""
     inferred = pd.api.types.infer_dtype(values.ravel(), skipna=False)
     return "number" if inferred in _NUMBERS else inferred

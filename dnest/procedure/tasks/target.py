@@ -55,6 +55,13 @@ class Truth:
         return self.values.astype(float, copy=False).reshape(len(self.weights), -1)
 
     @cached_property
+    def strata(self) -> Array:
+        """A number for each row; all 0 if the task is not stratified."""
+        if not self.task.stratified:
+            return np.zeros(len(self.weights), int)
+        return pd.factorize(self.task.strata(self.y), sort=True)[0]
+
+    @cached_property
     def codes(self) -> Array:
         if self.values.dtype.kind not in "OU":
             return encode(self.values, self.labels)
