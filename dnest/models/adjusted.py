@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score
@@ -11,6 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from dnest.data.rows import Array
+from dnest.errors import InputError
 from dnest.procedure.tasks.target import Truth
 
 
@@ -20,7 +21,8 @@ class AdjustedClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     estimator : classifier
-        The user's own, fitted. `fit` fits it again and keeps the adjustments as they are.
+        The user's own, fitted. `fit` fits a clone, which takes its place as ``estimator_``, and
+        keeps the adjustments as they are.
     method : {"predict_proba", "decision_function"}
         Its output that the adjustments were learned on.
     calibrator : FrozenEstimator, optional
@@ -39,14 +41,23 @@ class AdjustedClassifier(ClassifierMixin, BaseEstimator):
         self.threshold = threshold
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
-        self.estimator.fit(X, y, **params)
+        model = clone(self.estimator)
+        model.fit(X, y, **params)
+        if self.threshold is not None and len(model.classes_) > 2:
+            raise InputError("Only binary classification is supported with a threshold.")
+        self.estimator_ = model
         return self
 
+    @property
+    def _model(self) -> Any:
+        return vars(self).get("estimator_", self.estimator)
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self.estimator, "classes_")
+        return hasattr(self._model, "classes_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = self.threshold is None
         if hasattr(self.estimator, "__sklearn_tags__"):
             tags.input_tags = get_tags(self.estimator).input_tags
         return tags
@@ -54,32 +65,32 @@ class AdjustedClassifier(ClassifierMixin, BaseEstimator):
     def __getattr__(self, name: str) -> Any:
         """What it has learned, such as ``classes_`` and ``coef_``, and a pipeline's steps."""
         if name in ("steps", "named_steps") or (name.endswith("_") and not name.startswith("_")):
-            return getattr(self.estimator, name)
+            return getattr(self._model, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __getitem__(self, step: Any) -> Any:
-        return self.estimator[step]
+        return self._model[step]
 
     def _has_probabilities(self) -> bool:
         return self.calibrator is not None or self.method == "predict_proba"
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any, **params: Any) -> Array:
-        output = getattr(self.estimator, self.method)(X, **params)
+        output = getattr(self._model, self.method)(X, **params)
         return output if self.calibrator is None else self.calibrator.predict_proba(output)
 
-    @available_if(lambda self: self.calibrator is None and self.estimator.decision_function)
+    @available_if(lambda self: self.calibrator is None and self._model.decision_function)
     def decision_function(self, X: Any, **params: Any) -> Array:
-        return self.estimator.decision_function(X, **params)
+        return self._model.decision_function(X, **params)
 
     def predict(self, X: Any, **params: Any) -> Array:
         if self.threshold is None:
-            return np.asarray(self.classes_)[self.predict_proba(X, **params).argmax(axis=1)]
-        if self._has_probabilities():
-            scores = self.predict_proba(X, **params)[:, 1]
+            codes = self.predict_proba(X, **params).argmax(axis=1)
+        elif self._has_probabilities():
+            codes = self.predict_proba(X, **params)[:, 1].astype(float) >= self.threshold
         else:
-            scores = self.decision_function(X, **params)
-        return np.asarray(self.classes_)[(scores.astype(float) >= self.threshold).astype(int)]
+            codes = self.decision_function(X, **params).astype(float) >= self.threshold
+        return np.asarray(self.classes_)[codes.astype(int)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         return float(accuracy_score(y, self.predict(X, **params), sample_weight=sample_weight))

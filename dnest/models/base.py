@@ -23,9 +23,11 @@ class RelativeModel(BaseEstimator):
                 raise InputError(
                     f"{type(self).__name__}'s {name} must be {rule}; received {value!r}."
                 )
-        X, y = validate_data(self, X, y, y_numeric=not is_classifier(self))
         if is_classifier(self):
+            X, y = validate_data(self, X, y, ensure_min_samples=2)
             check_classification_targets(y)
+        else:
+            X, y = validate_data(self, X, y, y_numeric=True)
         if sample_weight is None:
             return X, y, None
         weights = np.asarray(sample_weight, dtype=float)

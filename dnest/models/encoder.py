@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
 from dnest.sweeps.settings import is_count
 
+_WANTED = "X must be a frame or a dense matrix, with some rows and columns"
 _DAY = 86_400
 _CYCLES = {"day": _DAY, "week": 7 * _DAY, "year": 365.2425 * _DAY}
 _DATE_SUFFIXES = ["", *(f":{cycle}_{wave}" for cycle in _CYCLES for wave in ("sin", "cos"))]
@@ -71,8 +72,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             table = table.loc[:, self._columns]
         if table.shape[1] != self.n_features_in_:
             raise InputError(
-                f"X has {table.shape[1]:,} columns, but the model was fitted on "
-                f"{self.n_features_in_:,}."
+                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
             )
         return self._complete(self._varying(self._numbers(table)), table)
 
@@ -121,18 +122,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 def table_shape(X: Any) -> tuple[int, ...]:
     if sparse.issparse(X) or np.ndim(X) != 2 or 0 in np.shape(X):
         kind = "sparse matrix" if sparse.issparse(X) else type(X).__name__
-        raise InputError(
-            "X must be a frame or a dense matrix, with some rows and columns; received a "
-            f"{kind} of shape {np.shape(X)}."
-        )
+        raise InputError(f"{_WANTED}; received a {kind} of shape {np.shape(X)}.")
     return np.shape(X)
 
 
 def _as_table(X: Any) -> pd.DataFrame:
-    table_shape(X)
     if isinstance(X, pd.DataFrame):
+        table_shape(X)
         return X
-    values = np.asarray(X)
+    try:
+        values = check_array(X, dtype=None, ensure_all_finite=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{_WANTED}. {error}") from None
     table = pd.DataFrame(values, copy=False)
     return table.infer_objects() if values.dtype == object else table
 
@@ -166,7 +167,7 @@ def _factorized(column: pd.Series) -> tuple[Array, pd.Index]:
 def _commonest(column: pd.Series, most: int) -> pd.Index:
     codes, levels = _factorized(column)
     counts = np.bincount(codes, minlength=len(levels))
-    # A level of one row could only be learned by heart, and one of all rows says nothing.
+    # A level that occurs once can only be overfitted, and one in every row is constant.
     useful = np.flatnonzero((counts > 1) & (counts < len(column)))
     return levels[useful[np.argsort(-counts[useful], kind="stable")[:most]]]
 

@@ -24,7 +24,7 @@ class _RelativeLinear(RelativeModel):
         self.tol = tol
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        from dnest.sweeps.families import relative  # it brings sklearn.linear_model with it
+        from dnest.sweeps.families import relative  # late: sklearn.linear_model loads slowly
 
         sweep = getattr(relative, self._sweep)()
         rows = self._training_rows(sweep, X, y, sample_weight)
@@ -50,7 +50,8 @@ class _RelativeLinear(RelativeModel):
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         """With `l1_ratio` even at its default, since that alone tells the lasso from ridge."""
         name, _, rest = super().__repr__(N_CHAR_MAX).partition("(")
-        mix = "" if "l1_ratio" in rest else f"l1_ratio={self.l1_ratio!r}{', ' * (rest != ')')}"
+        comma = "" if rest == ")" else ", "
+        mix = "" if "l1_ratio" in rest else f"l1_ratio={self.l1_ratio!r}{comma}"
         return f"{name}({mix}{rest}"
 
     def _respond(self, X: Any, method: str) -> Any:
@@ -82,7 +83,6 @@ class RelativeElasticNet(RegressorMixin, _RelativeLinear):
     """
 
     _sweep = "RelativeElasticNetSweep"
-    max_iter = 10_000  # passes for one penalty
 
     def __init__(self, penalty: float = 0.01, *, l1_ratio: float = 1.0, tol: float = 1e-4) -> None:
         super().__init__(penalty, l1_ratio=l1_ratio, tol=tol)

@@ -6,7 +6,7 @@ from pathlib import Path
 from dnest.data.files.cells import about
 from dnest.data.files.formats.plink import PARTS, read_plink
 from dnest.data.files.readers import read_cells
-from dnest.data.files.table import Reading, Table, flag
+from dnest.data.files.table import Reading, Table, flags
 from dnest.data.files.values.columns import understand
 from dnest.errors import InputError
 
@@ -26,5 +26,5 @@ def read_table(path: str | os.PathLike[str], reading: Reading = NO_OPTIONS) -> T
         return read_plink(path, reading)
     with about(path):
         if reading.phenotypes is not None:
-            raise InputError(flag("phenotypes"), " goes with a PLINK .bed file, which this is not.")
+            raise InputError(flags("{phenotypes} goes with a PLINK .bed file, which this is not."))
         return understand(read_cells(path, reading), reading)

@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from string import Formatter
 from typing import Literal
 
 import pandas as pd
 
-from dnest.errors import Arg, InputError
+from dnest.errors import Arg, InputError, Message
 
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def flag(name: str) -> Arg:
-    """One of the reading options, for a message."""
-    return Arg(name, f"--{name.replace('_', '-')}")
+def flags(template: str) -> Message:
+    """Constant text that names reading options, as in "Give {header_line} 0."."""
+    parts: list[str] = []
+    for text, name, _, _ in Formatter().parse(template):
+        parts += [text, Arg(name, f"--{name.replace('_', '-')}") if name else ""]
+    return Message(*parts)
 
 
 @dataclass(frozen=True)
@@ -39,15 +43,16 @@ class Reading:
         mark = self.separator
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise InputError(
-                flag("delimiter"), f" is {mark!r}. Give one ASCII character, or 'tab' or 'space'."
+                flags("{delimiter}"),
+                f" is {mark!r}. Give one ASCII character, or 'tab' or 'space'.",
             )
         if self.decimal not in (None, ".", ","):
-            raise InputError(flag("decimal"), f" is {self.decimal!r}. Give '.' or ','.")
+            raise InputError(flags("{decimal}"), f" is {self.decimal!r}. Give '.' or ','.")
         if self.dates not in (None, "dmy", "mdy", "ymd"):
-            raise InputError(flag("dates"), f" is {self.dates!r}. Give dmy, mdy or ymd.")
+            raise InputError(flags("{dates}"), f" is {self.dates!r}. Give dmy, mdy or ymd.")
         if self.header_line is not None and self.header_line < 0:
             raise InputError(
-                flag("header_line"),
+                flags("{header_line}"),
                 f" is {self.header_line}. Lines count from 1; 0 means no header.",
             )
 

@@ -30,24 +30,23 @@ class ElasticNetSweep(LeastSquaresSweep):
     }
 
     def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Solution:
-        return solve_elastic_net(estimator, settings, problem, starts_cold=True)
+        return solve_elastic_net(settings, problem, estimator.tol, estimator.max_iter, cold=True)
 
 
 def solve_elastic_net(
-    estimator: Any, settings: Sequence[Setting], problem: Problem, *, starts_cold: bool
+    settings: Sequence[Setting], problem: Problem, tol: float, max_iter: int, *, cold: bool
 ) -> Solution:
-    """`starts_cold`: the estimator's own fit is coordinate descent from zero, and not a path."""
+    """`cold`: the estimator's own fit is coordinate descent from zero, and not a path."""
     columns = FromGram(problem.gram) if isinstance(problem, Tall) else FromRows(problem.X)
     alphas = problem.weight * np.array([setting["alpha"] for setting in settings], dtype=float)
     ratios = np.array([setting.get("l1_ratio", 1) for setting in settings], dtype=float)
     coefs, errors = np.empty((2, len(settings), *problem.Xy.shape))
-    limits = estimator.tol, estimator.max_iter, starts_cold
     for ratio in np.unique(ratios):
         members = np.flatnonzero(ratios == ratio)
         negated, back = np.unique(-alphas[members], return_inverse=True)
         penalties = -negated * ratio, -negated * (1 - ratio)
         for t, (Xy, yy) in enumerate(zip(problem.Xy.T, problem.yy, strict=True)):
-            path, off = solve_path(columns, Xy, yy, *penalties, *limits)
+            path, off = solve_path(columns, Xy, yy, *penalties, tol, max_iter, cold)
             coefs[members, :, t], errors[members, :, t] = path[back], off[back]
     return Solution(coefs, errors)
 

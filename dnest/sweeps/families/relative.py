@@ -26,6 +26,7 @@ from dnest.sweeps.solvers.likelihoods import Likelihood, logistic, tweedie
 # No ridge penalty removes the features altogether. This many times the trace of the Hessian
 # leaves them less than a tenth of a degree of freedom.
 _TRACES = 10
+_MAX_ITER = 10_000  # passes of coordinate descent for one penalty
 _KNOWS = {"penalty": is_positive, "l1_ratio": is_fraction, "tol": is_positive}
 
 
@@ -70,7 +71,7 @@ class RelativeElasticNetSweep(LeastSquaresSweep):
             if ratio:
                 largest = np.abs(standard.Xy).max() / (problem.weight * ratio)
                 absolute = [{"alpha": alpha, "l1_ratio": ratio} for alpha in largest * path]
-                found = solve_elastic_net(estimator, absolute, standard, starts_cold=False)
+                found = solve_elastic_net(absolute, standard, estimator.tol, _MAX_ITER, cold=False)
                 coefs[members], errors[members] = np.array(found)[:, places] * spread
             else:
                 absolute = [{"alpha": alpha} for alpha in _TRACES * _trace(problem) * path[places]]

@@ -18,11 +18,11 @@ from dnest.data.files.formats.margins import trim_margins
 from dnest.data.files.formats.records import Record, excerpt, find_delimiter, records
 from dnest.data.files.formats.text import read_utf8
 from dnest.data.files.names import name_key
-from dnest.data.files.table import Reading, flag
+from dnest.data.files.table import Reading, flags
 from dnest.data.files.values.labels import text_bytes
 from dnest.data.files.values.missing import markers
 from dnest.data.files.values.numbers import LONG_INTEGER, settle_decimals
-from dnest.errors import InputError, Message, some
+from dnest.errors import InputError, some
 
 HEAD_RECORDS = 200
 HEAD_CELLS = 20_000
@@ -169,12 +169,8 @@ class Delimited:
     def _broken(self, record: Record) -> InputError:
         n_fields, advice = len(record.fields), "Correct or remove the line."
         if record.line == self.sample[0].line:
-            advice = Message(
-                "Correct the line, or give ",
-                flag("delimiter"),
-                " or ",
-                flag("header_line"),
-                " if these are misread.",
+            advice = flags(
+                "Correct the line, or give {delimiter} or {header_line} if these are misread."
             )
         return InputError(
             f"line {record.line} has {n_fields} field{'s' * (n_fields > 1)}, but the table has "

@@ -14,7 +14,7 @@ from dnest.data.files import limits
 from dnest.data.files.cells import Cells
 from dnest.data.files.formats.delimited import Delimited
 from dnest.data.files.names import name_key
-from dnest.data.files.table import Reading, flag
+from dnest.data.files.table import Reading, flags
 from dnest.data.files.values.numbers import TWO_WAYS
 from dnest.errors import InputError, some, suggest
 
@@ -70,7 +70,7 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
             if name_key(name) == name_key(wanted):
                 return book.get_sheet_by_name(name, load_merged_cells=False)
         raise InputError(
-            flag("sheet"), f" {wanted!r} is not in it. {suggest(wanted, book.sheet_names)}"
+            flags("{sheet}"), f" {wanted!r} is not in it. {suggest(wanted, book.sheet_names)}"
         )
     sheets = [
         book.get_sheet_by_name(sheet.name, load_merged_cells=False)
@@ -84,7 +84,7 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
     if len(tables) > 1:
         names = some((sheet.name for sheet in tables), 12)
         raise InputError(
-            f"the sheets {names} each hold a table. Choose one with ", flag("sheet"), "."
+            f"the sheets {names} each hold a table. Choose one with ", flags("{sheet}.")
         )
     return tables[0]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from dnest.data.files.formats.records import Record, excerpt
-from dnest.data.files.table import flag
+from dnest.data.files.table import flags
 from dnest.data.files.values.missing import MARKERS
 from dnest.data.files.values.numbers import is_number
 from dnest.errors import InputError
@@ -32,7 +32,7 @@ def find_header(head: list[Record], header_line: int | None, unit: str) -> Heade
         written = found[0]
     else:
         raise InputError(
-            flag("header_line"), f" is {header_line}, but that {unit} is empty or absent."
+            flags("{header_line}"), f" is {header_line}, but that {unit} is empty or absent."
         )
     names = [name.strip() for name in written.fields]
     rows = [record.fields for record in head if record.line > written.line]
@@ -69,10 +69,9 @@ def _refuse_data(record: Record, unit: str) -> None:
     raise InputError(
         f"{unit} {record.line} should name the columns, but holds numbers: "
         f"{excerpt(', '.join(record.fields))}. Give ",
-        flag("header_line"),
+        flags("{header_line}"),
         f" {record.line} if these are the names, or ",
-        flag("header_line"),
-        " 0 if there are none; they are then column_1, column_2 and so on.",
+        flags("{header_line} 0 if there are none; they are then column_1, column_2 and so on."),
     )
 
 

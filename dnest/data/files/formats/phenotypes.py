@@ -12,9 +12,9 @@ from dnest.data.files.cells import Cells, about
 from dnest.data.files.formats.text import read_utf8
 from dnest.data.files.names import name_key
 from dnest.data.files.readers import is_text, read_cells
-from dnest.data.files.table import Reading, flag
+from dnest.data.files.table import Reading, flags
 from dnest.data.files.values.columns import understand
-from dnest.errors import InputError, Message, some
+from dnest.errors import InputError, some
 
 NO_PHENOTYPE = "-9"
 
@@ -25,11 +25,7 @@ def fam_phenotype(recorded: np.ndarray, notes: list[str]) -> pd.DataFrame:
     if values.dropna().isin([0, 1, 2]).all():  # 1 is a control, 2 a case and 0 unknown
         values = values.mask(values == 0)
     if values.isna().all():
-        notes.append(
-            Message(
-                "The .fam file has no phenotype; ", flag("phenotypes"), " names a table of them."
-            )
-        )
+        notes.append(flags("The .fam file has no phenotype; {phenotypes} names a table of them."))
         return pd.DataFrame(index=values.index)
     notes.append("The .fam file's phenotype is the column 'phenotype'.")
     return values.to_frame("phenotype")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells
 from dnest.data.files.names import name_key
-from dnest.data.files.table import Reading, Table, flag
+from dnest.data.files.table import Reading, Table, flags
 from dnest.data.files.values import missing
 from dnest.data.files.values.dates import DATE, MOMENT, read_dates
 from dnest.data.files.values.labels import read_labels
@@ -56,7 +56,7 @@ class ColumnReader:
         known = set(map(name_key, self.cells.names)) if self.text else set()
         if unknown := [name for name in self.reading.text or () if name_key(name) not in known]:
             notes.append(
-                Message(flag("text"), f" names {some(unknown)}, which the file does not have.")
+                Message(flags("{text}"), f" names {some(unknown)}, which the file does not have.")
             )
         return notes
 
@@ -119,11 +119,7 @@ class ColumnReader:
         if meanings is None:
             return None
         if self.cells.typed:
-            note(
-                Message(
-                    "Stored as text but read as numbers or dates, unless named by ", flag("text")
-                )
-            )
+            note(flags("Stored as text but read as numbers or dates, unless named by {text}"))
         return spellings.spread(meanings)
 
     def _labels(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -170,7 +166,7 @@ def _on_missing_codes(table: pa.Table) -> list[str]:
         Message(
             f"{code} is read as a number, but lies far below all else in {some(names)}. If it "
             "marks a missing value, give ",
-            flag("missing"),
+            flags("{missing}"),
             f"={code}.",
         )
         for code, names in suspects.items()

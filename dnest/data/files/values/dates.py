@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dnest.data.files.table import flag
+from dnest.data.files.table import flags
 from dnest.data.files.values.spellings import Spellings
 from dnest.errors import Message, joined
 
@@ -41,7 +41,7 @@ def read_dates(column: Spellings, order: str | None) -> pa.Array | None:
             raise column.refusal(
                 pc.not_equal(readings[name], chosen),
                 f"a date that may be {' or '.join(ORDERS[rival] for rival in rivals)}. Give ",
-                joined(" or ", (Message(flag("dates"), f" {rival}") for rival in rivals)),
+                joined(" or ", (Message(flags("{dates}"), f" {rival}") for rival in rivals)),
                 ".",
             )
     if len(rivals) < len(ORDERS):

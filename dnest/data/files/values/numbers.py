@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dnest.data.files.table import flag
+from dnest.data.files.table import flags
 from dnest.data.files.values.spellings import Spellings
 
 LONG_INTEGER = r"^[-+]?\d{16,}$"
@@ -104,10 +104,7 @@ def _settle(column: Spellings, values: pa.Array, decimals: dict[str, str]) -> st
             doubtful,
             f"where the {signs[0]!r} may be a decimal mark or may set thousands apart. Give the "
             "decimal mark: ",
-            flag("decimal"),
-            " . or ",
-            flag("decimal"),
-            " ,",
+            flags("{decimal} . or {decimal} ,"),
         )
     return decimals[signs[0]]
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dnest.data.files.formats.records import excerpt
-from dnest.data.files.table import flag
+from dnest.data.files.table import flags
 from dnest.data.files.values.missing import MARKERS_AMONG_NUMBERS, blank
 from dnest.errors import InputError
 
@@ -62,9 +62,7 @@ class Spellings:
             raise self.refusal(
                 stray,
                 f"among {kind}{others}. Correct it, give it to ",
-                flag("missing"),
-                " if it marks a missing value, or give ",
-                flag("text"),
+                flags("{missing} if it marks a missing value, or give {text}"),
                 f" {self.name!r} if the column holds labels.{advice}",
             )
 

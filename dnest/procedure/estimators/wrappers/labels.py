@@ -9,6 +9,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.multiclass import check_classification_targets
 
 from dnest.data.rows import Array
+from dnest.errors import InputError
 from dnest.procedure.estimators.wrappers.base import Wrapper, replace_parts
 
 
@@ -26,31 +27,42 @@ class LabelEncodedClassifier(ClassifierMixin, Wrapper):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         check_classification_targets(y)
-        encoder = LabelEncoder().fit(np.ravel(y))
+        y = np.asarray(y).ravel()
+        encoder = LabelEncoder().fit(y)
         self.classes_ = encoder.classes_
         if held_out := params.get("eval_set"):
             params["eval_set"] = [(X, encoder.transform(np.ravel(y))) for X, y in held_out]
         if _is_multiclass(self.wrapped):  # XGBoost sets this itself only for three or more
             self.wrapped.set_params(num_class=max(len(self.classes_), 2))
         if sample_weight is not None:
-            params["sample_weight"] = sample_weight
-        self.wrapped.fit(X, encoder.transform(np.ravel(y)), **params)
+            params["sample_weight"] = np.asarray(sample_weight)
+            if not params["sample_weight"].any():
+                raise InputError("sample_weight is zero in every row; some rows must count.")
+        self.wrapped.fit(_with_shape(X), encoder.transform(y), **params)
         return self
 
     def predict_proba(self, X: Any, **params: Any) -> Array:
-        chances = self.wrapped.predict_proba(X, **params)
+        chances = self.wrapped.predict_proba(_with_shape(X), **params)
         return chances if len(self.classes_) > 1 else np.ones_like(chances[:, :1])
 
     def predict(self, X: Any, output_margin: bool = False, **params: Any) -> Array:
         if output_margin:
-            return self.wrapped.predict(X, output_margin=True, **params)
-        return self.classes_[self.predict_proba(X, **params).argmax(axis=1)]
+            return self.wrapped.predict(_with_shape(X), output_margin=True, **params)
+        codes = self.predict_proba(X, **params).argmax(axis=1)
+        return self.classes_[codes]
 
     def __sklearn_tags__(self) -> Any:
-        return Wrapper.__sklearn_tags__(self)
+        tags = Wrapper.__sklearn_tags__(self)
+        tags.classifier_tags.multi_label = False
+        return tags
 
     def get_metadata_routing(self) -> Any:
         return get_routing_for_object(self.wrapped)
+
+
+def _with_shape(X: Any) -> Any:
+    """XGBoost reads arrays, frames and sparse matrices, but not every array-like."""
+    return X if hasattr(X, "shape") else np.asarray(X)
 
 
 def needs_codes(part: Any) -> bool:
