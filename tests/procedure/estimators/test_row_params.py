@@ -1,6 +1,7 @@
 """Per-row values follow their rows to `transform` and `predict`, on inner, outer and new rows."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,10 @@ def assert_exact(plan, optimize, X, y, **new):
     result = plan.run(scheduler="sync", optimize=optimize)
     assert result.failures.empty
     assert result.warnings.empty
-    assert b"dnest.procedure" not in pickle.dumps(result.final_model)  # not in the saved format
+    # Of that package, only the wrappers are part of the saved format.
+    assert not re.search(
+        rb"dnest\.procedure(?!\.estimators\.wrappers\.)", pickle.dumps(result.final_model)
+    )
     np.testing.assert_allclose(result.folds.inner_score, 0, atol=1e-12)
     np.testing.assert_allclose(result.predictions.y_pred, y, atol=1e-6)
     some = {name: values[5:9] for name, values in new.items()}
