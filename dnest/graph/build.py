@@ -12,6 +12,7 @@ import numpy as np
 from dask.task_spec import DataNode, Task, TaskRef
 
 from dnest.data.dataset import Dataset
+from dnest.data.features import features_of
 from dnest.data.rows import Rows
 from dnest.graph import kinds
 from dnest.graph.keys import Graph, Key, make_key
@@ -88,7 +89,7 @@ class BranchNodes:
             self.study.candidates,
             np.array([split.repeat for split in branch.inner]),
             branch.name,
-            math.prod(getattr(blueprint.dataset.X, "shape", ())) > _COSTLY_CELLS,
+            math.prod(features_of(blueprint.dataset.X).shape) > _COSTLY_CELLS,
         )
 
     def key(self, kind: Kind, *indices: int) -> Key:

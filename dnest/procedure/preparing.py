@@ -124,7 +124,7 @@ def _factory(procedure: Procedure, folds: FoldArguments) -> TemplateFactory:
 
 def _check_stopping(procedure: Procedure, candidates: Candidates) -> None:
     if procedure.early_stopping and not any(t.stopping for t in candidates.templates):
-        *_, (_, last) = traits.steps(candidates.templates[0].estimator)
+        last = traits.last_step(candidates.templates[0].estimator)
         raise InputError(
             Arg("early_stopping"),
             " is for the gradient boosting of scikit-learn, XGBoost or LightGBM as the last "

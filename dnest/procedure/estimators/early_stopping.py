@@ -15,7 +15,7 @@ from dnest.data.rows import Array
 from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.boosters import STOPPING_PARAMS, booster_for
 from dnest.procedure.estimators.estimator_types import kind
-from dnest.procedure.estimators.traits import steps
+from dnest.procedure.estimators.traits import last_step, steps
 from dnest.procedure.estimators.wrappers.base import replace_parts
 from dnest.procedure.estimators.wrappers.row_params import unwrapped
 from dnest.procedure.splits.assignment import spread_out
@@ -113,7 +113,7 @@ def rounds_of(fitted: Any, stopping: Stopping | None) -> int | None:
     """Where the boosting step stopped, if it is one that may stop early."""
     if not stopping:
         return None
-    *_, (_, last) = steps(unwrapped(fitted))
+    last = last_step(unwrapped(fitted))
     booster = booster_for(last)
     return booster.rounds(last) if booster else None
 

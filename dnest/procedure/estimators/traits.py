@@ -78,6 +78,10 @@ def steps(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield from steps(step, f"{prefix}{name}__")
 
 
+def last_step(estimator: Any) -> Any:
+    return list(steps(estimator))[-1][1]
+
+
 def chain_of(estimator: Any) -> str:
     """The classes of its steps, as in "StandardScaler → Ridge"."""
     return " → ".join(type(step).__name__ for _, step in steps(estimator))

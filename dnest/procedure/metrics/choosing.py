@@ -116,7 +116,7 @@ def _check_own_scores(models: list[Any], *, weighted: bool) -> None:
 
 def check_methods(metrics: Sequence[Metric], candidates: Candidates) -> None:
     """Refuse a metric that no candidate could supply; single ones that cannot simply fail."""
-    last = list(traits.steps(candidates.templates[0].estimator))[-1][1]
+    last = traits.last_step(candidates.templates[0].estimator)
     for metric in metrics:
         models = (recipe.build() for recipe in candidates.recipes)
         if metric.methods and not any(offers(m, name) for m in models for name in metric.methods):

@@ -1,7 +1,6 @@
 """Drawing the outer and inner splits that the fold arguments ask for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 from numbers import Integral
 from operator import attrgetter
@@ -33,16 +32,13 @@ from dnest.procedure.tasks.base import Task
 
 
 def draw(folds: FoldArguments, task: Task) -> Design:
-    data = folds.data
-    separation = Separation(data.n_rows, data.group_codes, data.time_ranks)
-    return _Drawer(folds, task, separation).design()
+    return _Drawer(folds, task).design()
 
 
-@dataclass(frozen=True)
 class _Drawer:
-    folds: FoldArguments
-    task: Task
-    separation: Separation
+    def __init__(self, folds: FoldArguments, task: Task) -> None:
+        self.folds, self.task, self.data = folds, task, folds.data
+        self.separation = Separation(self.data.n_rows, self.data.group_codes, self.data.time_ranks)
 
     def design(self) -> Design:
         folds, n = self.folds, self.separation.n_rows
@@ -154,16 +150,17 @@ class _Drawer:
         return self.separation.times
 
     def _strata(self, rows: Array, n_folds: int) -> Array | None:
-        data = self.folds.data
-        if data.stratify is not None:
-            return strata_of(data.stratify[rows], n_folds, categorical=False)
+        if self.data.stratify is not None:
+            return strata_of(self.data.stratify[rows], n_folds, categorical=False)
         if not self._stratifies:
             return None
-        return strata_of(self.task.strata(take(data.dataset.y, rows)), n_folds, categorical=True)
+        return strata_of(
+            self.task.strata(take(self.data.dataset.y, rows)), n_folds, categorical=True
+        )
 
     @property
     def _stratifies(self) -> bool:
-        return self.folds.data.stratify is not None or self.task.stratified
+        return self.data.stratify is not None or self.task.stratified
 
     def _pairs(self, folds: Any, rows: Array, what: str, seed: int) -> Pairs:
         """Train and test positions within `rows`, drawn from those rows alone."""
@@ -195,12 +192,12 @@ class _Drawer:
         return predefined(deal_groups(groups, folds, strata, rng))
 
     def _ask(self, splitter: Any, rows: Array, what: str) -> Iterator[tuple[Any, Any]]:
-        data = self.folds.data.dataset
+        data = self.data.dataset
         # scikit-learn's splitters only count the rows of X, which can be too large to copy.
         counts_only = class_name(splitter).startswith("sklearn.")
         X = np.empty((len(rows), 0)) if counts_only else take(data.X, rows)
         y = take(data.y, rows)
-        if self.folds.data.stratify is not None:
+        if self.data.stratify is not None:
             y = self._strata(rows, getattr(splitter, "n_splits", 5))
         # Those that ignore groups would warn of it; `checked` holds them to the groups anyway.
         ignores_groups = counts_only and not uses_groups(splitter)

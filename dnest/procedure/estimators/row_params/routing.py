@@ -15,21 +15,17 @@ from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.libraries import class_name
 from dnest.procedure.estimators.row_params.deliveries import Deliveries
 from dnest.procedure.estimators.row_params.requests import (
+    SEARCHES,
     members,
     method_requests,
     routing,
     takes_any_keyword,
 )
-from dnest.procedure.estimators.traits import parts, steps
+from dnest.procedure.estimators.traits import last_step, parts, steps
 from dnest.procedure.estimators.wrappers.row_params import routing_name
 
 # These wrappers hand their keyword arguments straight on to the estimator inside.
-_FORWARDS_KEYWORDS = (
-    "sklearn.TransformedTargetRegressor",
-    "sklearn.GridSearchCV",
-    "sklearn.RandomizedSearchCV",
-    "sklearn.RFE",
-)
+_FORWARDS_KEYWORDS = (*SEARCHES, "sklearn.TransformedTargetRegressor", "sklearn.RFE")
 # These hand on `sample_weight` alone, although their `fit` does not name it.
 _FORWARDS_WEIGHTS = ("sklearn.Voting", "sklearn.Stacking")
 
@@ -81,7 +77,7 @@ def _weight_keyword(estimator: Any) -> str | None:
 
 
 def _takes_weights(estimator: Any) -> bool:
-    last = list(steps(estimator))[-1][1]
+    last = last_step(estimator)
     return has_fit_parameter(last, "sample_weight") or takes_any_keyword(last)
 
 

@@ -12,11 +12,7 @@ from dnest.errors import Arg, InputError, Message, warn
 from dnest.procedure.estimators.libraries import class_name
 from dnest.procedure.estimators.row_params.deliveries import Deliveries, find_deliveries
 from dnest.procedure.estimators.row_params.reachable import check_reachable
-from dnest.procedure.estimators.row_params.requests import (
-    AFTER_FIT,
-    HOLD_ROWS_OUT,
-    SEARCHES,
-)
+from dnest.procedure.estimators.row_params.requests import AFTER_FIT, HOLD_ROWS_OUT, SEARCHES
 from dnest.procedure.estimators.row_params.routing import (
     needs_routing,
     request_all,

@@ -6,11 +6,7 @@ from sklearn.metrics import check_scoring
 
 from dnest.procedure.estimators.libraries import class_name
 from dnest.procedure.estimators.row_params.inner_rows import OnPositions, SearchScorer
-from dnest.procedure.estimators.row_params.requests import (
-    AFTER_FIT,
-    HOLD_ROWS_OUT,
-    SEARCHES,
-)
+from dnest.procedure.estimators.row_params.requests import AFTER_FIT, HOLD_ROWS_OUT, SEARCHES
 from dnest.procedure.estimators.row_params.wiring import Wiring
 from dnest.procedure.estimators.traits import parts
 from dnest.procedure.estimators.wrappers.base import replace_parts
