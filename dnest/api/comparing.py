@@ -132,8 +132,8 @@ def _scores(rescorers: Mapping[str, Rescorer], label: str, entry: Any) -> dict[s
             ".",
         )
     owners = [one for one in rescorers.values() if one.is_own(entry)]
-    meanings = {repr(one.result.record.scoring[entry]) for one in owners}
-    if len(meanings) > 1:
+    definitions = {repr(one.result.record.scoring[entry]) for one in owners}
+    if len(definitions) > 1:
         # Digests of one function differ between releases, so the scores themselves decide.
         agreed = (
             metric
@@ -153,10 +153,10 @@ def _scores(rescorers: Mapping[str, Rescorer], label: str, entry: Any) -> dict[s
     for name, one in rescorers.items():
         try:
             if one.is_own(entry):
-                scores[name] = one.as_run(entry)
+                scores[name] = one.as_recorded(entry)
             else:
                 scores[name] = one.score(
-                    one.metric(label, owners[0].meaning(entry) if owners else entry)
+                    one.metric(label, owners[0].definition(entry) if owners else entry)
                 )
         except InputError as error:
             raise InputError(f"The run {name!r} cannot be scored. ", error) from error
@@ -168,4 +168,4 @@ def _gives_its_scores(run: Rescorer, name: str, metric: Metric) -> bool:
         again = run.score(run.metric(name, metric)).fold_scores
     except InputError:
         return False
-    return np.allclose(again, run.as_run(name).fold_scores, rtol=1e-9, atol=0)
+    return np.allclose(again, run.as_recorded(name).fold_scores, rtol=1e-9, atol=0)

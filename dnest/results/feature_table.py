@@ -27,7 +27,7 @@ def summarize_features(
     if shows and len(readings) == len(folds):
         try:
             return _summarize(readings, data)
-        except Exception as error:  # the estimate does not rest on this table
+        except Exception as error:  # the rest of the result is still valid
             warn(f"result.features is empty, since the models could not be compared: {error!r}")
     return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS), None
 

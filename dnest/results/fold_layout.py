@@ -51,5 +51,5 @@ def lay_out_folds(design: Design, class_codes: Array | None) -> tuple[pd.DataFra
 
 
 def _sorted(key: Array) -> Array:
-    """Small integers are sorted in linear time."""
+    """The smallest integer type lets NumPy use its radix sort."""
     return np.argsort(key.astype(np.min_scalar_type(int(key.max()))), kind="stable")

@@ -1,4 +1,4 @@
-"""From a result's tables back to the folds, predictions and metrics that they came from."""
+"""Rebuilding the outer folds and their predictions from a run's tables, to score them again."""
 
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -38,7 +38,7 @@ class Rescorer:
 
     @cached_property
     def design(self) -> Design:
-        """As much of it as intervals need: of a training set, only its size is true."""
+        """The outer splits, for intervals. Training sets are placeholders of the right size."""
         record, table, groups = self.result.record, self.result.predictions, None
         if "group" in table:
             groups = np.zeros(record.n_rows, dtype=int)
@@ -55,7 +55,7 @@ class Rescorer:
 
     @cached_property
     def truth(self) -> Truth:
-        """Of every row of the table of predictions."""
+        """The targets and weights of every row of the table of predictions."""
         record, table = self.result.record, self.result.predictions
         y = self._block("y_true")
         fields: Any = record.y_fields
@@ -99,8 +99,8 @@ class Rescorer:
     def has_failed(self, entry: Any) -> bool:
         return self.is_own(entry) and bool(np.isnan(self.result.metrics["estimate"][entry]))
 
-    def as_run(self, name: str) -> Pooled:
-        """One of the run's own metrics, which needs none of its code."""
+    def as_recorded(self, name: str) -> Pooled:
+        """The scores of one of the run's own metrics, read from its tables."""
         result, influence = self.result, None
         if name in result.influence:
             values = result.influence[name].to_numpy()
@@ -125,10 +125,10 @@ class Rescorer:
             )
         return metric
 
-    def meaning(self, name: str) -> str | Costs | Metric:
+    def definition(self, name: str) -> str | Costs | Metric:
         """One of the run's own metrics, in a form that can score other predictions."""
         definition = self.result.record.scoring[name]
-        if isinstance(definition, str | list):
+        if not isinstance(definition, dict):
             return definition if isinstance(definition, str) else Costs(definition)
         if (found := self.result._live_metrics.get(name)) is None:
             raise InputError(
@@ -139,7 +139,7 @@ class Rescorer:
         return found
 
     def _resolve(self, name: str, entry: Any) -> Metric:
-        entry = self.meaning(entry) if self.is_own(entry) else entry
+        entry = self.definition(entry) if self.is_own(entry) else entry
         if isinstance(entry, Metric):
             return entry
         if isinstance(self.truth.task, Regression) and catalogue.is_for_classes(entry):
@@ -150,7 +150,7 @@ class Rescorer:
         return catalogue.resolve(name, entry, self.truth)
 
     def score(self, metric: Metric) -> Pooled:
-        """Over all outer folds, of which none may be dropped."""
+        """Over all outer folds. A fold in which the metric is undefined is an error."""
         if metric.per_fold or self.pooling == "folds":
             for (repeat, number), fold in zip(self._places, self.folds, strict=True):
                 if reason := metric.undefined_on(fold.truth):
@@ -162,7 +162,7 @@ class Rescorer:
         return self.score_folds(metric, self.folds)
 
     def _check_columns(self, metric: Metric, fold: HeldOut) -> None:
-        """A saved run may hold columns that no metric of its own had to read."""
+        """Columns that none of the run's own metrics read have not been checked yet."""
         method, classes = str(fold.method_for(metric)), self.truth.classes
         if method != "predict" and classes is not None:
             check_columns(fold.responses[method], method, classes, len(classes))

@@ -43,7 +43,7 @@ def rescore(result: FinishedRun, scoring: Any, by: Any) -> pd.DataFrame:
 
 def _by_subgroup(rescorer: Rescorer, entries: Sequence[tuple[str, Any]], by: Any) -> pd.DataFrame:
     result = rescorer.result
-    # A metric that failed in the run must not cost the others their table.
+    # A metric that failed in the run may fail again. Its rows are then left empty.
     failed = {name for name, entry in entries if rescorer.has_failed(entry)}
     metrics = {name: rescorer.metric(name, entry) for name, entry in entries if name not in failed}
     codes, labels = subgroups(by, result.record.n_rows, result.predictions, _BY_SUBGROUP)
@@ -84,9 +84,9 @@ def _within(
         parts = {
             k: part
             for k, part in parts.items()
-            if not metric.undefined_on(part.truth) and _is_telling(metric, [part.truth])
+            if not metric.undefined_on(part.truth) and _is_informative(metric, [part.truth])
         }
-    if not parts or not _is_telling(metric, [part.truth for part in parts.values()]):
+    if not parts or not _is_informative(metric, [part.truth for part in parts.values()]):
         return {"n_folds": 0, "direction": "higher" if metric.greater_is_better else "lower"}
     pooled = rescorer.score_folds(metric, list(parts.values()))
 
@@ -105,8 +105,8 @@ def _within(
     return row | {"n_folds": len(parts)}
 
 
-def _is_telling(metric: Metric, truths: Sequence[Truth]) -> bool:
-    """Recall without positives, or R² of a constant, is 0 by convention alone."""
+def _is_informative(metric: Metric, truths: Sequence[Truth]) -> bool:
+    """False for recall without positives or R² of a constant, which are 0 only by convention."""
     if isinstance(metric, R2):
         y = np.concatenate([truth.numbers[truth.weights > 0] for truth in truths])
         return bool((y != y[0]).any(axis=0).all())

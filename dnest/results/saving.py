@@ -42,7 +42,7 @@ def write(folder: Path, run: FinishedRun, about: Mapping[str, Any], overwrite: b
         check_replaceable(folder / name, written[name])
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        # So that the files of a save that is cut off are still known to be dnest's.
+        # If this save is interrupted, the note shows that its files are dnest's to replace.
         write_atomically(note := _note_of_writing(folder), json.dumps(written).encode())
         # The manifest comes last, so a folder that has it has the rest.
         for name, content in contents.items():
@@ -71,7 +71,10 @@ def _is_store(folder: Path) -> bool:
 
 
 def _note_of_writing(folder: Path) -> Path:
-    """A store keeps it, so that it can write its result again after run.json was deleted."""
+    """The file that lists the checksums of a save in progress.
+
+    A store keeps it afterwards, so that it can write its result again if run.json is deleted.
+    """
     return (folder / "work" if _is_store(folder) else folder) / ".dnest-written.json"
 
 
@@ -93,7 +96,7 @@ def _written(folder: Path) -> dict[str, list[str]]:
 def _refuse_another_run(
     folder: Path, written: Mapping[str, list[str]], checksums: Mapping[str, str]
 ) -> None:
-    """Saving the same run again loses nothing, nor does finishing a save that was cut off."""
+    """Raises if the folder holds other results. The same run may be saved again."""
     for name in ("metrics.parquet", "folds.parquet", "predictions.parquet"):
         path = folder / name
         held = checksum_of(path.read_bytes()) if path.is_file() else None

@@ -57,7 +57,7 @@ def _as_frame(by: Any) -> pd.DataFrame:
 
 
 def _check_order(index: pd.Index, predictions: pd.DataFrame) -> None:
-    """Values are taken by position, so an index that says otherwise is a mistake."""
+    """Values are matched by position, so X's row labels in another order are refused."""
     if index.equals(pd.RangeIndex(len(index))):
         return
     ids, rows = pd.Index(predictions["id"]), predictions["row"].to_numpy()

@@ -1,4 +1,4 @@
-"""Which candidate was in each slot of each branch, and the tables that follow from that."""
+"""The tables of the inner loops: candidates, their scores, their failures and warnings."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,11 @@ from dnest.procedure.study import Study
 
 
 class Trials:
-    """Numbers the distinct candidates of all branches. The final model's branch is the last."""
+    """Numbers the distinct candidates of all branches.
+
+    A branch is the tuning for one outer fold or, last, for the final model. A slot is a place in
+    its list of candidates, which an adaptive search fills differently in each branch.
+    """
 
     def __init__(self, study: Study, selections: Sequence[Selection]) -> None:
         self.study, self.selections = study, selections
@@ -65,7 +69,7 @@ class Trials:
                 columns["resources"] = np.array(budgets)
         return columns
 
-    def incidents(self, records: Sequence[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
+    def log_table(self, records: Sequence[tuple[Any, ...]], columns: list[str]) -> pd.DataFrame:
         """Failures or warnings. Each record starts with its branch, inner fold and slot."""
         places = [(split.repeat, split.fold) for split in self.study.design.outer] + [(None, None)]
         rows = [

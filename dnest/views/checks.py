@@ -18,7 +18,7 @@ _AFTERWARDS = (
 )
 _RANKING = r"roc_auc|average_precision"
 _BY_CLASS = rf"{_RANKING}|f1|precision|recall|jaccard|balanced_accuracy|matthews"
-# A mean of per-row losses is as good in folds of one row as in any others.
+# Means of per-row losses, which small folds do not bias.
 _PER_ROW = r"mse|mae|accuracy|error|.*(log_loss|brier|deviance).*|neg_mean_.*"
 _FEW_ROWS, _FEW_IN_FOLD, _FEW_IN_CLASS, _FEW_GROUPS = 10, 3, 10, 10
 

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dnest.results.finished import FinishedRun, sign_of
-from dnest.views.inner_scores import Family, families, is_number
+from dnest.views.inner_scores import Subgrid, is_number, subgrids
 
 # By a parameter's own name: the values that it cannot go beyond. Nothing goes below 0.
 _LOWEST = {
@@ -27,8 +27,7 @@ _UNORDERED = r"random_state|\w*seed|n_jobs|verbose"
 _UNLIMITED = {"None", "'all'", "inf"}
 
 
-@dataclass(frozen=True)
-class Edge:
+class Edge(NamedTuple):
     name: str
     end: str  # "lowest" or "highest"
     value: float
@@ -41,23 +40,25 @@ def edges(result: FinishedRun, scores: pd.DataFrame) -> dict[Edge, int]:
     wins = result.folds.candidate.value_counts()
     n_features = result.features.get("source", result.features.index).nunique()
     found: Counter[Edge] = Counter()
-    for family in families(result):
-        for winner in wins.index.intersection(family.levels.index):
-            for edge in _edges_of(winner, family, gain, noise, result.record.search_kind == "grid"):
+    for subgrid in subgrids(result):
+        for winner in wins.index.intersection(subgrid.levels.index):
+            for edge in _edges_of(
+                winner, subgrid, gain, noise, result.record.search_kind == "grid"
+            ):
                 if not _is_bound(edge, n_features):
                     found[edge] += int(wins[winner])
     return {edge: n for edge, n in found.items() if 2 * n >= len(result.folds)}
 
 
 def _edges_of(
-    winner: int, family: Family, gain: pd.Series, noise: float, on_grid: bool
+    winner: int, subgrid: Subgrid, gain: pd.Series, noise: float, on_grid: bool
 ) -> Iterator[Edge]:
-    levels = family.levels[family.varied]
+    levels = subgrid.levels[subgrid.varied]
     agrees = levels == levels.loc[winner]
-    for name in family.varied:
+    for name in subgrid.varied:
         if not is_number(own := levels.at[winner, name]):
             continue
-        others = [n for n in family.varied if n != name and (on_grid or not family.is_numeric(n))]
+        others = [n for n in subgrid.varied if n != name and (on_grid or not subgrid.is_numeric(n))]
         line = levels.loc[agrees[others].all(axis=1), name]
         unlimited = line.isin(_UNLIMITED).any()
         line = line[line.map(is_number).astype(bool)].astype(float)
@@ -78,7 +79,7 @@ def _edges_of(
 
 
 def _still_rising(gains: np.ndarray, noise: float) -> bool:
-    """`gains` run from the edge inwards. A curve that has levelled off has no more to give."""
+    """`gains` run from the edge inwards. False if the curve has levelled off at the edge."""
     if len(gains) < 2:
         return False
     step = max(1, len(gains) // 8)
@@ -91,7 +92,10 @@ def _still_rising(gains: np.ndarray, noise: float) -> bool:
 
 
 def _trends(gains: np.ndarray) -> bool:
-    """Off the grid, a parameter that does not matter puts some winners at its ends by chance."""
+    """Whether scores fall steadily from the edge inwards, by rank correlation.
+
+    With random draws, a parameter that does not matter has some winners at its ends by chance.
+    """
     if len(gains) < 3 or np.ptp(gains) <= 1e-6 * abs(gains[0]):
         return False
     return bool(np.corrcoef(pd.Series(gains).rank(), np.arange(len(gains)))[0, 1] < -0.7)

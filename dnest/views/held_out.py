@@ -1,4 +1,4 @@
-"""The held-out predictions, read as numbers or as classes, and weighted curves through them."""
+"""Held-out predictions of numbers or classes, with weighted ROC and calibration curves."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ from dnest.results.finished import FinishedRun
 STEPS = np.linspace(0, 1, 201)
 
 
-def counted_rows(result: FinishedRun) -> tuple[pd.DataFrame, Array]:
+def rows_with_weight(result: FinishedRun) -> tuple[pd.DataFrame, Array]:
     """The predictions that have any weight, and their weights."""
     rows = result.predictions
     if "weight" not in rows:
@@ -51,15 +51,15 @@ def numeric_targets(result: FinishedRun) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Classes:
+class ClassPredictions:
     rows: pd.DataFrame
     weights: Array
     labels: list[Any]
     codes: Array  # of each row's true class
 
     @classmethod
-    def of(cls, result: FinishedRun) -> "Classes":
-        rows, weights = counted_rows(result)
+    def of(cls, result: FinishedRun) -> "ClassPredictions":
+        rows, weights = rows_with_weight(result)
         codes, labels = pd.factorize(rows.y_true, sort=True)
         return cls(rows, weights, labels.tolist(), codes)
 
@@ -90,7 +90,7 @@ class Classes:
         return None if column is None else column.to_numpy(float)
 
 
-def _tallies(hit: Array, score: Array, weights: Array) -> tuple[Array, Array]:
+def _cumulative_positives(hit: Array, score: Array, weights: Array) -> tuple[Array, Array]:
     """The weight of true and of false positives, as the threshold falls past each score."""
     order = np.argsort(-score)
     hit, score, weights = hit[order], score[order], weights[order]
@@ -100,13 +100,13 @@ def _tallies(hit: Array, score: Array, weights: Array) -> tuple[Array, Array]:
 
 def roc_curve(hit: Array, score: Array, weights: Array) -> Array:
     """The true positive rate at each false positive rate in `STEPS`."""
-    true, false = _tallies(hit, score, weights)
+    true, false = _cumulative_positives(hit, score, weights)
     return np.interp(STEPS, np.append(0, false / false[-1]), np.append(0, true / true[-1]))
 
 
 def precision_curve(hit: Array, score: Array, weights: Array) -> Array:
     """The precision on first reaching each recall in `STEPS`."""
-    true, false = _tallies(hit, score, weights)
+    true, false = _cumulative_positives(hit, score, weights)
     reached = np.searchsorted(true / true[-1], np.maximum(STEPS - 1e-12, 1e-300))
     return (true / (true + false))[reached]
 

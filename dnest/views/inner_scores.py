@@ -23,12 +23,12 @@ def is_number(value: Any) -> bool:
 
 
 def level(value: Any) -> Hashable:
-    """Equal for equal values, even those that cannot be hashed or compared."""
+    """A key that is equal for equal values, even those that cannot be hashed or compared."""
     return float(value) if is_number(value) else shown(value)
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
+class Subgrid:
     """Candidates that set the same parameters of the same steps."""
 
     params: dict[int, Mapping[str, Any]]
@@ -58,21 +58,21 @@ class Family:
         return sorted(filter(is_number, distinct)) + [v for v in distinct if not is_number(v)]
 
 
-def families(result: FinishedRun) -> list[Family]:
-    """Those that won most come first."""
+def subgrids(result: FinishedRun) -> list[Subgrid]:
+    """The candidates by the parameters that they set. Subgrids with more wins come first."""
     found: dict[Hashable, dict[int, Mapping[str, Any]]] = {}
     steps_of: dict[tuple[str, ...], list[str]] = {}
     texts: dict[int, str] = {}  # an estimator's repr is slow, and one object serves many
     table = result.candidates
-    for candidate, params in zip(table.candidate.tolist(), table.params, strict=True):
+    for candidate, params in enumerate(table.params):
         names = tuple(sorted(params))
         if names not in steps_of:
             steps_of[names] = [n for n in names if any(m.startswith(f"{n}__") for m in names)]
         params = {name: _described(value, texts) for name, value in params.items()}
         steps = tuple(level(params[name]) for name in steps_of[names])
         found.setdefault((names, steps), {})[candidate] = params
-    wins = dict(zip(table.candidate.tolist(), table.wins.tolist(), strict=True))
-    return [Family(one) for one in sorted(found.values(), key=lambda c: -sum(map(wins.get, c)))]  # type: ignore[arg-type]
+    wins = table.wins.tolist()
+    return sorted(map(Subgrid, found.values()), key=lambda one: -sum(wins[c] for c in one.params))
 
 
 def _described(value: Any, texts: dict[int, str]) -> Any:
@@ -100,7 +100,7 @@ def mean_scores(result: FinishedRun) -> pd.DataFrame:
 
 
 def comparable_scores(result: FinishedRun) -> pd.DataFrame:
-    """One row for each outer split and candidate. Halving treats all alike only at first."""
+    """One row for each outer split and candidate. Of halving, only the first round."""
     table = mean_scores(result)
     if "round" not in table:
         return table

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dnest.results.finished import FinishedRun, baseline_of, first_metric, stability_of
 from dnest.views import about, findings
-from dnest.views.inner_scores import Family, families, is_number
+from dnest.views.inner_scores import Subgrid, is_number, subgrids
 from dnest.views.words import counted, is_interval, listed, number, p_value, settings, shown, span
 
 _METRICS = {
@@ -34,7 +34,7 @@ _COMBINED = {
     "mean of folds, weighted by size": "averaged over the folds, weighted by their size",
     "plain mean of folds": "averaged over the folds with equal weights",
 }
-_MOST_FAMILIES = 6
+_MOST_SUBGRIDS = 6
 
 
 def spelled_out(metric: str) -> str:
@@ -68,12 +68,12 @@ def _candidates(result: FinishedRun) -> Iterator[str]:
         params = result.candidates.params.iloc[0]
         yield f"There was one candidate{f' ({settings(params)})' if params else ''}."
         return
-    found = families(result)
-    found.sort(key=lambda family: min(family.params))  # an order that the outcome has not set
+    found = subgrids(result)
+    found.sort(key=lambda subgrid: min(subgrid.params))  # in the grid's order, not by wins
     search = result.record.search
-    ranges = [_ranges(family, search is None) for family in found[:_MOST_FAMILIES]]
-    if len(found) > _MOST_FAMILIES:
-        ranges.append(counted(len(found) - _MOST_FAMILIES, "further grid"))
+    ranges = [_ranges(subgrid, search is None) for subgrid in found[:_MOST_SUBGRIDS]]
+    if len(found) > _MOST_SUBGRIDS:
+        ranges.append(counted(len(found) - _MOST_SUBGRIDS, "further grid"))
     n, values = len(result.candidates), "; or ".join(ranges)
     if search is None:
         yield f"The grid had {n:,} candidates: {values}."
@@ -83,11 +83,11 @@ def _candidates(result: FinishedRun) -> Iterator[str]:
             yield f"Values were drawn from {listed(drawn, 20)}."
 
 
-def _ranges(family: Family, on_grid: bool) -> str:
-    parts = [f"{name} = {shown(value)}" for name, value in family.fixed.items()]
-    for name in family.varied:
-        values = family.values(name)
-        if len(values) > 6 and family.is_numeric(name):
+def _ranges(subgrid: Subgrid, on_grid: bool) -> str:
+    parts = [f"{name} = {shown(value)}" for name, value in subgrid.fixed.items()]
+    for name in subgrid.varied:
+        values = subgrid.values(name)
+        if len(values) > 6 and subgrid.is_numeric(name):
             spacing = f" ({len(values):,} values{_spacing(values)})" if on_grid else ""
             parts.append(f"{name} from {span(values[0], values[-1])}{spacing}")
         else:

@@ -1,4 +1,4 @@
-"""The report's plots, as matplotlib figures that pyplot knows nothing of."""
+"""The report's plots, as matplotlib figures that are not registered with pyplot."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from dnest.procedure.tasks.registry import TASKS
 from dnest.results.finished import FinishedRun
 from dnest.views.held_out import has_classes, task_of
 from dnest.views.plots import classes, features, folds, quantities, tuning, winners
-from dnest.views.plots.canvas import NothingToPlot, Plot, as_typed
+from dnest.views.plots.canvas import NothingToPlot, Plot, disable_math_text
 
 
 def _calibration(result: FinishedRun) -> Plot:
@@ -42,7 +42,7 @@ def kinds_for(result: FinishedRun) -> list[str]:
 
 def draw(result: FinishedRun, kind: str) -> Plot:
     drawn = KINDS[kind](result)
-    as_typed(drawn.figure)
+    disable_math_text(drawn.figure)
     return drawn
 
 

@@ -1,4 +1,4 @@
-"""What all plots share: sizes, colours, axes, and text that stays as it was typed."""
+"""What all plots share: sizes, colours, axes, legends and labels."""
 
 import io
 import math
@@ -96,7 +96,8 @@ def legend(figure: Figure, entries: Sequence[tuple[Any, str]], columns: int = 4)
         text.set_text(label)
 
 
-def as_typed(figure: Figure) -> None:
+def disable_math_text(figure: Figure) -> None:
+    """So that a dollar sign in a name is drawn as it is."""
     for text in figure.findobj(Text):
         text.set_parse_math(False)
         text.set_usetex(False)
@@ -108,5 +109,5 @@ def score_label(result: FinishedRun, prefix: str = "") -> str:
 
 
 def thinned(n: int, most: int) -> Array:
-    """Evenly spread positions."""
+    """At most `most` evenly spread positions out of `n`."""
     return np.linspace(0, n - 1, min(n, most)).round().astype(int)

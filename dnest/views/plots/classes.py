@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from dnest.data.rows import Array
 from dnest.results.finished import FinishedRun
 from dnest.views import held_out
-from dnest.views.held_out import STEPS, Classes
+from dnest.views.held_out import STEPS, ClassPredictions
 from dnest.views.inner_scores import SPLIT
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import DASHES, GUIDE, HALF, PALE, SERIES, NothingToPlot, Plot
@@ -22,13 +22,13 @@ _MOST_FOLDS, _MOST_CELLS, _MOST_NUMBERED = 25, 25, 12
 _UNIT = (-0.02, 1.02)
 
 
-def _classes(result: FinishedRun) -> Classes:
+def _classes(result: FinishedRun) -> ClassPredictions:
     if not held_out.has_classes(result):
         raise NothingToPlot("it has no predictions of one column of classes")
-    return Classes.of(result)
+    return ClassPredictions.of(result)
 
 
-def _shown(result: FinishedRun, classes: Classes) -> tuple[list[int], str]:
+def _shown(result: FinishedRun, classes: ClassPredictions) -> tuple[list[int], str]:
     """The classes that get a curve, and a sentence that says so."""
     if len(classes.labels) < 2:
         raise NothingToPlot("its held-out rows are all of one class")
@@ -52,7 +52,9 @@ def _style(i: int) -> dict[str, Any]:
     return {"color": SERIES[i], "ls": DASHES[i % len(DASHES)], "lw": 1.8}
 
 
-def _name_curves(figure: Figure, lines: list[Any], classes: Classes, codes: list[int]) -> None:
+def _name_curves(
+    figure: Figure, lines: list[Any], classes: ClassPredictions, codes: list[int]
+) -> None:
     if len(codes) > 1:
         names = [shortened(str(classes.labels[code]), 18) for code in codes]
         canvas.legend(figure, list(zip(lines, names, strict=True)), columns=2)
@@ -76,7 +78,11 @@ def precision_recall(result: FinishedRun) -> Plot:
 
 
 def _curves(
-    result: FinishedRun, classes: Classes, curve: Callable[..., Array], xlabel: str, ylabel: str
+    result: FinishedRun,
+    classes: ClassPredictions,
+    curve: Callable[..., Array],
+    xlabel: str,
+    ylabel: str,
 ) -> tuple[Figure, str]:
     """Folds are averaged, because pooling them mixes the scales of different models."""
     codes, caption = _shown(result, classes)

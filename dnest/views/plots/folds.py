@@ -122,7 +122,7 @@ def _on_optimism(result: FinishedRun) -> str:
 
 def null(result: FinishedRun) -> Plot:
     table, test = result.null_scores, result.record.permutation_test
-    if table.empty or not test:
+    if not test:
         raise NothingToPlot("it has no permutations; dnest.permutation_test makes them")
     values, estimate = table.score[np.isfinite(table.score)], result.metrics.estimate.iloc[0]
     figure, (ax,) = canvas.panels(height=3)

@@ -8,7 +8,7 @@ from matplotlib.colors import LogNorm
 
 from dnest.data.rows import Array
 from dnest.results.finished import FinishedRun
-from dnest.views.held_out import binned_means, counted_rows, numeric_targets
+from dnest.views.held_out import binned_means, numeric_targets, rows_with_weight
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, GUIDE, RED, NothingToPlot, Plot
 from dnest.views.words import shortened
@@ -55,7 +55,7 @@ def calibration(result: FinishedRun) -> Plot:
 def _for_each_target(result: FinishedRun, title: str, draw: _Draw) -> Plot:
     if not (targets := numeric_targets(result)):
         raise NothingToPlot("it has no predictions of a numeric target")
-    rows, weights = counted_rows(result)
+    rows, weights = rows_with_weight(result)
     shown, caption = targets[:_MOST_TARGETS], ""
     size = (canvas.HALF, 3.7) if len(shown) == 1 else (canvas.WIDE, 3.0)
     figure, axes = canvas.panels(len(shown), *size)

@@ -11,7 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from dnest.results.finished import FinishedRun, sign_of
-from dnest.views.inner_scores import SPLIT, Family, comparable_scores, families
+from dnest.views.inner_scores import SPLIT, Subgrid, comparable_scores, subgrids
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import NothingToPlot, Plot
 from dnest.views.plots.tuning_panels import Panel, curves, heat_map, profile
@@ -25,7 +25,7 @@ def tuning(result: FinishedRun) -> Plot:
         raise NothingToPlot("there is one candidate, so nothing was tuned")
     if (scores := comparable_scores(result)).empty:
         raise NothingToPlot("the metric is undefined within single inner folds")
-    found = families(result)
+    found = subgrids(result)
     wanted = _wanted(found, set(scores.candidate.unique()), result)
     shown = wanted[:_MOST_PANELS]
     columns = min(len(shown), 2 if len(found) > 1 or len(shown) == 4 else 3)
@@ -35,16 +35,16 @@ def tuning(result: FinishedRun) -> Plot:
     maps: list[Axes] = []
     others: list[Axes] = []
     colours, extend = _colours(result, scores)
-    for ax, (family, names) in zip(axes, shown, strict=True):
-        own = scores[scores.candidate.isin(family.levels.index)]
-        panel = Panel(family, names, ax, result, own, room)
+    for ax, (subgrid, names) in zip(axes, shown, strict=True):
+        own = scores[scores.candidate.isin(subgrid.levels.index)]
+        panel = Panel(subgrid, names, ax, result, own, room)
         if len(names) == 2:
             entries |= heat_map(panel, colours)
         else:
-            entries |= curves(panel) if len(family.varied) <= 1 else profile(panel)
+            entries |= curves(panel) if len(subgrid.varied) <= 1 else profile(panel)
         (maps if len(names) == 2 else others).append(ax)
-        if len(found) > 1 and family.varied and family.fixed:
-            title = shortened(settings(family.fixed), 2 * room + 10)
+        if len(found) > 1 and subgrid.varied and subgrid.fixed:
+            title = shortened(settings(subgrid.fixed), 2 * room + 10)
             ax.set_title(textwrap.fill(title, room + 8), fontsize="medium")
     if maps:
         _colour_bar(figure, result, colours, extend)
@@ -65,24 +65,24 @@ def tuning(result: FinishedRun) -> Plot:
 
 
 def _wanted(
-    found: list[Family], scored: set[int], result: FinishedRun
-) -> list[tuple[Family, list[str]]]:
+    found: list[Subgrid], scored: set[int], result: FinishedRun
+) -> list[tuple[Subgrid, list[str]]]:
     wanted = []
     lone: dict[int, Any] = {}
-    for family in found:
-        if scored.isdisjoint(family.params):
+    for subgrid in found:
+        if scored.isdisjoint(subgrid.params):
             continue
-        sizes = [len(family.values(name)) for name in family.varied]
-        dense = math.prod(sizes) <= 2 * len(family.params) and result.record.search_kind != "bayes"
+        sizes = [len(subgrid.values(name)) for name in subgrid.varied]
+        dense = math.prod(sizes) <= 2 * len(subgrid.params) and result.record.search_kind != "bayes"
         if len(sizes) == 2 and dense:
-            wanted.append((family, family.varied))
+            wanted.append((subgrid, subgrid.varied))
         else:
-            wanted += [(family, [name]) for name in family.varied]
+            wanted += [(subgrid, [name]) for name in subgrid.varied]
         if not sizes:
-            lone |= family.params
+            lone |= subgrid.params
     if lone:  # grids of one point share a panel
         named = {c: {"Candidate": f"{c}: {settings(params)}"} for c, params in lone.items()}
-        wanted.append((Family(dict(sorted(named.items()))), ["Candidate"]))
+        wanted.append((Subgrid(dict(sorted(named.items()))), ["Candidate"]))
     return wanted
 
 
@@ -97,7 +97,7 @@ def _far_end(result: FinishedRun, scores: pd.DataFrame, times: float) -> float |
 
 
 def _one_scale(axes: list[Axes], result: FinishedRun, scores: pd.DataFrame) -> bool:
-    """So that panels can be compared. Returns whether scores are cut off."""
+    """Give all panels one range of scores. Returns whether any are cut off."""
     ends = [end for ax in axes for end in ax.dataLim.intervaly if math.isfinite(end)]
     low, high = min(ends), max(ends)
     if (far := _far_end(result, scores, 10)) is not None:

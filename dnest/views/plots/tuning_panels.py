@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 
 from dnest.results.finished import FinishedRun, sign_of
-from dnest.views.inner_scores import SPLIT, Family, is_number
+from dnest.views.inner_scores import SPLIT, Subgrid, is_number
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, INK, ORANGE, PALE, WINNER
 from dnest.views.words import number, shortened
@@ -20,11 +20,11 @@ _MOST_CURVES, _MOST_POINTS = 25, 600
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    family: Family
+    subgrid: Subgrid
     names: list[str]  # two for a heat map
     ax: Axes
     result: FinishedRun
-    scores: pd.DataFrame  # of this family's candidates
+    scores: pd.DataFrame  # of this subgrid's candidates
     room: int  # characters across
 
     @property
@@ -44,25 +44,27 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
 
 
-def _ranks(family: Family, name: str) -> pd.Series:
-    return family.levels[name].map({value: i for i, value in enumerate(family.values(name))})
+def _ranks(subgrid: Subgrid, name: str) -> pd.Series:
+    return subgrid.levels[name].map({value: i for i, value in enumerate(subgrid.values(name))})
 
 
 def _x_axis(panel: Panel) -> pd.Series:
     """Prepares the axis, and returns each candidate's place on it."""
-    family, (name,), ax = panel.family, panel.names, panel.ax
-    values = family.values(name)
+    subgrid, (name,), ax = panel.subgrid, panel.names, panel.ax
+    values = subgrid.values(name)
     ax.set_xlabel(shortened(name, panel.room + 8))
-    if not family.is_numeric(name) or (values[0] <= 0 and _is_skewed([v for v in values if v > 0])):
+    if not subgrid.is_numeric(name) or (
+        values[0] <= 0 and _is_skewed([v for v in values if v > 0])
+    ):
         canvas.name_ticks(ax.xaxis, _names(values), max(8, panel.room // 4), panel.room)
         ax.set_xlim(-0.5, len(values) - 0.5)
-        return _ranks(family, name)
+        return _ranks(subgrid, name)
     if _is_skewed(values):
         canvas.log_x(ax, values[0], values[-1], most=min(10, panel.room // 6 + 1))
     else:
         canvas.plain_numbers(ax.xaxis, integer=all(value.is_integer() for value in values))
         ax.locator_params("x", nbins=min(8, panel.room // 6))
-    return family.levels[name]
+    return subgrid.levels[name]
 
 
 def _is_skewed(values: list[float]) -> bool:
@@ -75,7 +77,7 @@ def _is_skewed(values: list[float]) -> bool:
 def curves(panel: Panel) -> dict[str, Any]:
     x, ax = _x_axis(panel), panel.ax
     scores = panel.scores.assign(x=panel.scores.candidate.map(x))
-    line = "-" if any(map(is_number, panel.family.values(panel.names[0]))) else ""
+    line = "-" if any(map(is_number, panel.subgrid.values(panel.names[0]))) else ""
     entries: dict[str, Any] = {}
     if panel.result.record.search_kind == "bayes":  # each outer fold tried its own values
         some = scores.iloc[canvas.thinned(len(scores), _MOST_POINTS)]
@@ -104,7 +106,7 @@ def profile(panel: Panel) -> dict[str, Any]:
     sign = sign_of(panel.result)
     best = sign * (sign * means).groupby(x).max()
     if 2 * len(best) <= len(means):
-        line = "-" if panel.family.is_numeric(panel.names[0]) else ""
+        line = "-" if panel.subgrid.is_numeric(panel.names[0]) else ""
         entries["the best at each value"] = ax.plot(best, color=BLUE, ls=line, marker="_", ms=12)[0]
     won = panel.winners.candidate.unique()[:_MOST_POINTS]
     entries["a fold's winner"] = ax.plot(x[won], means[won], **WINNER)[0]
@@ -112,16 +114,16 @@ def profile(panel: Panel) -> dict[str, Any]:
 
 
 def heat_map(panel: Panel, colours: ScalarMappable) -> dict[str, Any]:
-    family, ax = panel.family, panel.ax
-    across, up = sorted(panel.names, key=lambda name: -len(family.values(name)))
-    x, y, means = _ranks(family, across), _ranks(family, up), panel.means
+    subgrid, ax = panel.subgrid, panel.ax
+    across, up = sorted(panel.names, key=lambda name: -len(subgrid.values(name)))
+    x, y, means = _ranks(subgrid, across), _ranks(subgrid, up), panel.means
     cells = np.full((y.max() + 1, x.max() + 1), np.nan)
     cells[y[means.index], x[means.index]] = means
     scale = {"cmap": colours.get_cmap(), "norm": colours.norm}
     ax.imshow(cells, origin="lower", aspect="auto", interpolation="none", **scale)  # type: ignore[arg-type]
     ax.set_facecolor(PALE)
-    canvas.name_ticks(ax.xaxis, _names(family.values(across)), panel.room // 4, panel.room - 12)
-    canvas.name_ticks(ax.yaxis, [shortened(n, 24) for n in _names(family.values(up))], 10)
+    canvas.name_ticks(ax.xaxis, _names(subgrid.values(across)), panel.room // 4, panel.room - 12)
+    canvas.name_ticks(ax.yaxis, [shortened(n, 24) for n in _names(subgrid.values(up))], 10)
     ax.set(xlabel=shortened(across, panel.room), ylabel=shortened(up, 32))
     wins = panel.winners.candidate.value_counts()
     roomy = cells.shape[1] <= panel.room / 2.5 and cells.shape[0] <= 14

@@ -37,7 +37,7 @@ def wins(result: FinishedRun) -> Plot:
 
 
 def search(result: FinishedRun) -> Plot:
-    if "round" not in result.inner or result.record.search_kind not in ("halving", "bayes"):
+    if result.record.search_kind not in ("halving", "bayes"):
         raise NothingToPlot("only halving and Bayesian searches have rounds")
     if (scores := mean_scores(result)).empty:
         raise NothingToPlot("the metric is undefined within single inner folds")

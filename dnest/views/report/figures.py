@@ -15,38 +15,38 @@ from dnest.results.finished import FinishedRun
 from dnest.views.plots import draw, kinds_for
 from dnest.views.plots.canvas import WIDE, NothingToPlot
 
-# matplotlib takes its settings from one global, which is borrowed here and given back.
+# matplotlib takes its settings from one global, which is changed only under this lock.
 _SETTINGS_IN_USE = threading.Lock()
 
 
-class Embedded(NamedTuple):
+class EmbeddedPlot(NamedTuple):
     svg: str
     title: str
     caption: str
     wide: bool
 
 
-def figures(result: FinishedRun) -> dict[str, Embedded]:
+def figures(result: FinishedRun) -> dict[str, EmbeddedPlot]:
     found, faults = {}, []
     with _SETTINGS_IN_USE, matplotlib.rc_context(_settings()), warning_hook:
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
         for kind in kinds_for(result):
             try:
                 figure, title, caption = draw(result, kind)
                 wide = figure.get_figwidth() >= WIDE
-                found[kind] = Embedded(_svg(figure, kind), title, caption, wide)
+                found[kind] = EmbeddedPlot(_svg(figure, kind), title, caption, wide)
             except NothingToPlot:
                 continue
-            except Exception as error:  # one plot must not cost the page
+            except Exception as error:  # the rest of the page is still written
                 faults.append(f"The plot {kind!r} could not be drawn: {error!r}")
-                found[kind] = Embedded("", "Missing plot", faults[-1], True)
+                found[kind] = EmbeddedPlot("", "Missing plot", faults[-1], True)
     for fault in faults:
         warn(fault)
     return found
 
 
 def _settings() -> Any:
-    """The defaults, whatever style the user has set, and text that stays text."""
+    """The defaults, whatever style the user has set, with SVG text in place of outlines."""
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if not k.startswith("backend")}
     return defaults | {"svg.fonttype": "none", "svg.hashsalt": "dnest", "font.size": 9.5}
 

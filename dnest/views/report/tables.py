@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from dnest.errors import InputError
-from dnest.results.finished import FinishedRun, baseline_of, fold_columns
+from dnest.results.finished import FinishedRun, fold_columns
 from dnest.views.words import digits_for, number, settings, shortened
 
 _MOST_ROWS = 200
@@ -22,18 +22,17 @@ _HEADINGS = {
 _INTERVAL = "95% interval"
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     headings: list[str]
     numeric: list[bool]
     rows: list[list[str]]
     left_out: int
 
 
-def metrics(result: FinishedRun) -> Table:
+def metrics(result: FinishedRun) -> TextTable:
     table = result.metrics
-    baselines = [baseline_of(result, name) for name in table.index]
     shown = table[["estimate", "low", "high"]].assign(
-        baseline=[None if row is None else row.estimate for row in baselines],
+        baseline=result.baseline.estimate,
         **{"fold mean": table.fold_mean, "fold sd": table.fold_sd, "better": table.direction},
         combined=table.combined,
     )
@@ -42,7 +41,7 @@ def metrics(result: FinishedRun) -> Table:
     return _as_text(shown.rename_axis("metric").reset_index())
 
 
-def folds(result: FinishedRun, most: int = 50) -> Table:
+def folds(result: FinishedRun, most: int = 50) -> TextTable:
     table = result.folds
     winners = [shortened(settings(params), 300) for params in table.params[:most]]
     shown = table[fold_columns(table, "inner_score")][:most].assign(winner=winners)
@@ -50,7 +49,7 @@ def folds(result: FinishedRun, most: int = 50) -> Table:
     return _as_text(shown)._replace(left_out=len(table) - len(shown))
 
 
-def comparison(table: Any) -> Table | None:
+def comparison(table: Any) -> TextTable | None:
     needed = ["difference", "low", "high", "p_value"]
     return _given(table, "comparison", "dnest.compare(a, b)", needed)
 
@@ -66,11 +65,11 @@ def directions(result: FinishedRun, compared: pd.DataFrame | None) -> str:
     )
 
 
-def subgroups(table: Any) -> Table | None:
+def subgroups(table: Any) -> TextTable | None:
     return _given(table, "subgroups", "result.rescore(by=...)", ["estimate", "low", "high"])
 
 
-def _given(table: Any, argument: str, source: str, needed: list[str]) -> Table | None:
+def _given(table: Any, argument: str, source: str, needed: list[str]) -> TextTable | None:
     if table is None:
         return None
     if not isinstance(table, pd.DataFrame) or not set(needed) <= set(table.columns):
@@ -82,7 +81,7 @@ def _given(table: Any, argument: str, source: str, needed: list[str]) -> Table |
         )
     named = [name for name in table.index.names if name is not None and name not in table]
     table = table.reset_index(named) if named else table
-    # What precedes the metric names the row: a postcode is not a number to round.
+    # Columns before the metric are labels, such as postcodes, and must not be rounded.
     keys = table.columns[: table.columns.get_loc("metric")] if "metric" in table else []
     table = table.copy()
     for key in keys:
@@ -90,7 +89,7 @@ def _given(table: Any, argument: str, source: str, needed: list[str]) -> Table |
     return _as_text(table.drop(columns=["interval", "combined", "fold_sd"], errors="ignore"))
 
 
-def _as_text(whole: pd.DataFrame) -> Table:
+def _as_text(whole: pd.DataFrame) -> TextTable:
     table = whole.iloc[:_MOST_ROWS]
     columns = {name: [_cell(value) for value in table[name]] for name in table if name != "high"}
     if "low" in table:
@@ -104,7 +103,7 @@ def _as_text(whole: pd.DataFrame) -> Table:
             columns["estimate"] = list(map(_cell, table["estimate"], digits))
     if "p_value" in table:
         columns["p_value"] = ["< 0.0001" if p < 1e-4 else _cell(p, 2) for p in table["p_value"]]
-    return Table(
+    return TextTable(
         headings=[_INTERVAL if name == "low" else _HEADINGS.get(name, name) for name in columns],
         numeric=[is_numeric_dtype(table[name].infer_objects()) for name in columns],
         rows=[list(row) for row in zip(*columns.values(), strict=True)],
