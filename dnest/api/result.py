@@ -51,7 +51,8 @@ class Result(FinishedRun):
     final_model : estimator or None
         Tuned and fitted on all rows. A loaded result unpickles it when it is first asked for.
     about : dict
-        The facts of the design that the summary states.
+        The facts of the design that the summary states. It is worded from `record`, which is
+        dnest's own and may change between releases.
     declined : dict
         How many inner fits a sweep left to plain fits once it saw the data, by its reason.
     """

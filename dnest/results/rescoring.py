@@ -35,9 +35,8 @@ def rescore(result: FinishedRun, scoring: Any, by: Any) -> pd.DataFrame:
             rows.append(result.metrics.loc[entry].to_dict())
         else:
             metric = rescorer.metric(name, entry)
-            pooled = rescorer.score(metric)
             setting = rescorer.weights, rescorer.design, rescorer.pooling
-            rows.append(metric_row(metric, pooled, *setting, [rescorer.truth]))
+            rows.append(metric_row(metric, rescorer.score(metric), *setting, [rescorer.truth]))
     return metric_table(rows, [name for name, _ in entries])
 
 

@@ -11,6 +11,7 @@ from dnest.results.finished import (
     baseline_of,
     first_metric,
     mean_importance,
+    sign_of,
     stability_of,
 )
 from dnest.results.record import RunRecord
@@ -100,11 +101,11 @@ def against_baseline(result: FinishedRun, metric: str) -> str | None:
     )
 
 
-def verdict(result: FinishedRun, metric: str) -> str | None:
-    """Against the baseline: "better", "worse", "unclear", or "untested" without an interval."""
-    if (row := baseline_of(result, metric)) is None or pd.isna(row.difference):
+def verdict(result: FinishedRun) -> str | None:
+    """The first metric against its baseline: "better", "worse", "unclear" or "untested"."""
+    if (row := baseline_of(result, first_metric(result))) is None or pd.isna(row.difference):
         return None
-    sign = 1 if result.metrics.loc[metric, "direction"] == "higher" else -1
+    sign = sign_of(result)
     if pd.isna(row.low) or pd.isna(row.high):
         return "untested" if sign * row.difference > 0 else "unclear"
     least, most = sorted([sign * row.low, sign * row.high])
@@ -114,7 +115,7 @@ def verdict(result: FinishedRun, metric: str) -> str | None:
 def shortfall(result: FinishedRun) -> str | None:
     """How the first metric stands to the baseline, unless it is ahead."""
     words = {"worse": "worse than", "unclear": "not clearly better than"}
-    return words.get(verdict(result, first_metric(result)) or "")
+    return words.get(verdict(result) or "")
 
 
 def on_permutations(record: RunRecord) -> str | None:

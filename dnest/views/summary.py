@@ -76,7 +76,7 @@ def _assessed(result: FinishedRun, metric: str) -> str:
     record, folds = result.record, result.folds
     weighted = about.weighted(record)
     n = record.n_candidates
-    scored = f"{n:,} candidate{'s were' if n > 1 else ' was'}"
+    scored = f"{n:,} candidates were" if n > 1 else "1 candidate was"
     if search := record.search:
         scored = f"candidates from {search['description']} were"
     sentences = [

@@ -38,7 +38,7 @@ def drawn(page):
 
 @pytest.fixture
 def without_plots(monkeypatch):
-    monkeypatch.setattr("dnest.views.report.figures.KINDS", [])
+    monkeypatch.setattr("dnest.views.report.figures.kinds_for", lambda result: [])
 
 
 @pytest.fixture
@@ -149,7 +149,7 @@ def test_bad_input_is_refused_and_nothing_is_lost(tmp_path, name, options, messa
 
 def test_a_plot_that_fails_does_not_cost_the_page(tmp_path, monkeypatch):
     monkeypatch.setitem(plots.KINDS, "wins", lambda result: 1 / 0)
-    monkeypatch.setattr("dnest.views.report.figures.KINDS", ["wins", "scores"])
+    monkeypatch.setattr("dnest.views.report.figures.kinds_for", lambda result: ["wins", "scores"])
     with pytest.warns(dnest.DnestWarning, match="'wins' could not be drawn"):
         text = words(numeric().report(tmp_path / "r.html"))
     assert "ZeroDivisionError" in text and "Outer scores beside" in text

@@ -54,9 +54,8 @@ def tuning(result: FinishedRun) -> Plot:
     caption += "measure performance."
     if maps:
         caption += " Darker cells are better, on average over the outer folds."
-    caption += " These are from the first round of halving." * (
-        result.record.search_kind == "halving"
-    )
+    if result.record.search_kind == "halving":
+        caption += " These are from the first round of halving."
     if clipped:
         caption += " The worst scores are off the scale."
     if len(wanted) > len(shown):

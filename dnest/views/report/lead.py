@@ -57,5 +57,5 @@ def _baseline(result: FinishedRun) -> dict[str, Any] | None:
         "model": about.baseline(result.record, metric),
         "difference": "undefined" if math.isnan(row.difference) else number(row.difference),
         "interval": span(row.low, row.high) if is_interval(row.low, row.high) else None,
-        "verdict": _VERDICTS.get(findings.verdict(result, metric) or ""),
+        "verdict": _VERDICTS.get(findings.verdict(result) or ""),
     }
