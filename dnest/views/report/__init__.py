@@ -46,11 +46,12 @@ def write_report(
             f"The report is a web page, so its name must end in .html; received {str(path)!r}. "
             "For a PDF, print the page from a browser."
         )
+    compared, by_subgroup = tables.comparison(comparison), tables.subgroups(subgroups)
     check_replaceable(path)
     page = _TEMPLATES.get_template("report.html").render(
-        comparison=tables.comparison(comparison),
+        comparison=compared,
         directions=tables.directions(result, comparison),
-        subgroups=tables.subgroups(subgroups),
+        subgroups=by_subgroup,
         title=title or "Nested cross-validation",
         notes=[notes] if isinstance(notes, str) else notes,
         cautions=[cautions] if isinstance(cautions, str) else cautions,
