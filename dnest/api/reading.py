@@ -58,7 +58,7 @@ def read_table(
         Its index holds the file's row names, or PLINK's FID and IID. Markers come last.
     """
     try:
-        reading = files.Reading(
+        options = files.ReadOptions(
             delimiter=delimiter,
             decimal=decimal,
             encoding=encoding,
@@ -69,7 +69,7 @@ def read_table(
             text=_words(text),
             phenotypes=None if phenotypes is None else _path("phenotypes", phenotypes),
         )
-        table = files.read_table(_path("path", path), reading)
+        table = files.read_table(_path("path", path), options)
     except InputError as error:
         raise InputError(_with_keywords(error)) from None
     if table.notes and not quiet:

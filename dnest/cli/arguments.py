@@ -1,6 +1,8 @@
 """The flags. Each has the name of a key of the study file, whose schema checks its value."""
 
 import argparse
+import os
+from pathlib import Path
 from typing import Any, NoReturn
 
 import dnest
@@ -34,9 +36,15 @@ class _Parser(argparse.ArgumentParser):
             how: dict[str, Any] = {"metavar": placeholder.rstrip("+")}
             if placeholder.endswith("+"):
                 how |= {"nargs": "+", "action": "extend"}
+            elif placeholder == "FILE":
+                how["type"] = _path
             how = how if placeholder else {"action": "store_true"}
             group.add_argument(*names.split(), help=meaning, **how)
             self.flags += names.split()
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -51,7 +59,16 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, purpose: str) -> _Parser:
         return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
 
+    def on_a_run(name: str, purpose: str, folder: str = "the --out of a run") -> _Parser:
+        parser = command(name, purpose)
+        parser.add_argument("folder", metavar="DIR", type=_path, help=folder)
+        return parser
+
     as_json = ("--json", "", "print one JSON object")
+    subgroups = [
+        ("--by", "COL+", "score each subgroup of these columns apart"),
+        ("--data", "FILE", "the table that holds them (default: the run's)"),
+    ]
     store = ("--out", "DIR", "save the run here; the same command resumes it")
     outputs = {
         "run": [
@@ -77,25 +94,27 @@ def build_parser() -> argparse.ArgumentParser:
         of_study.section("output", store, *outputs.get(name, [as_json]))
         _add_reading_flags(of_study)
 
-    show = command("show", "print a saved run")
-    show.add_argument("folder", metavar="DIR", help="the --out of a run")
+    show = on_a_run("show", "print a saved run")
     show.section("output", as_json)
 
-    report = command("report", "write a saved run's report as one page")
-    report.add_argument("folder", metavar="DIR", help="the --out of a run")
+    report = on_a_run("report", "write a saved run's report as one page")
     report.section("output", ("-o --output", "FILE", "the page (default: DIR/report.html)"))
     report.section(
         "further sections",
         ("--compare", "DIR+", "other runs on the same rows and folds"),
         ("--other-features", "", "allow those to have used different columns"),
-        ("--by", "COL+", "score each subgroup of these columns apart"),
-        ("--data", "FILE", "the table that holds them (default: the run's)"),
+        *subgroups,
     )
     _add_reading_flags(report)
 
-    predict = command("predict", "apply a saved run's final model to new rows")
-    predict.add_argument("folder", metavar="DIR", help="the --out of a run that you trust")
-    predict.add_argument("data", metavar="NEW_DATA", help="a table with the run's features")
+    predict = on_a_run(
+        "predict",
+        "apply a saved run's final model to new rows",
+        "the --out of a run that you trust",
+    )
+    predict.add_argument(
+        "data", metavar="NEW_DATA", type=_path, help="a table with the run's features"
+    )
     predict.section(
         "output",
         ("-o --output --out", "FILE", "the CSV file to write (default: standard output)"),
@@ -112,13 +131,11 @@ def build_parser() -> argparse.ArgumentParser:
         as_json,
     )
 
-    rescore = command("rescore", "score a saved run's predictions anew, and fit nothing")
-    rescore.add_argument("folder", metavar="DIR", help="the --out of a run")
+    rescore = on_a_run("rescore", "score a saved run's predictions anew, and fit nothing")
     rescore.section(
         "options",
         ("--scoring --metric", "NAME+", "such as mae, r2 or brier (default: the run's)"),
-        ("--by", "COL+", "score each subgroup of these columns apart"),
-        ("--data", "FILE", "the table that holds them (default: the run's)"),
+        *subgroups,
         as_json,
     )
     _add_reading_flags(rescore)

@@ -1,4 +1,4 @@
-"""From the words on the command line to an exit status."""
+"""The entry point: parses the arguments, runs a command, and gives the exit status."""
 
 import importlib
 import os

@@ -1,19 +1,20 @@
-"""Tests of parameter values, with which a sweep says what it knows."""
+"""Parameter values: reading them, and the tests by which a sweep says which it covers."""
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from dnest.sweeps.interface import Family
+from dnest.data.rows import Array
+from dnest.sweeps.interface import Family, Setting
 
 
 def unknown_setting(sweep: Family, estimator: Any, params: Mapping[str, Any]) -> str | None:
-    """Which of these parameters the sweep has not vouched for, if any."""
+    """Which of these parameters the sweep does not cover, if any."""
     if sweep.knows is None:
         return None
     for name, value in params.items():
@@ -27,6 +28,10 @@ def unknown_setting(sweep: Family, estimator: Any, params: Mapping[str, Any]) ->
 @cache
 def _defaults(cls: type) -> dict[str, Any]:
     return {name: p.default for name, p in inspect.signature(cls).parameters.items()}
+
+
+def values_of(settings: Sequence[Setting], name: str) -> Array:
+    return np.array([setting[name] for setting in settings], dtype=float)
 
 
 def is_number(value: Any) -> bool:
@@ -51,10 +56,6 @@ def is_seed(value: Any) -> bool:
 
 def is_flag(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
-
-
-def is_function(value: Any) -> bool:
-    return callable(value)
 
 
 def is_class_weight(value: Any) -> bool:

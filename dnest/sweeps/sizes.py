@@ -17,15 +17,12 @@ class SizeSweep(Sweep):
 
     @abstractmethod
     def responses(self, model: Any, sizes: Sequence[int], X: Any, method: str) -> Iterable[Array]:
-        """For each of the rising sizes."""
+        """The model's output at each of `sizes`, which are in ascending order."""
 
     def declines(self, estimator: Any, setting: Setting) -> str | None:
         (name,) = self.varies
-        return (
-            None
-            if is_count(setting[name])
-            else f"the sweep does not cover {name}={setting[name]!r}"
-        )
+        size = setting[name]
+        return None if is_count(size) else f"the sweep does not cover {name}={size!r}"
 
     def fit(
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None

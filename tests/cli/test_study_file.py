@@ -14,7 +14,7 @@ from sklearn.svm import SVR
 from dnest.cli.arguments import build_parser
 from dnest.cli.study.file import entries_of, study_from, to_yaml
 from dnest.cli.study.objects import grid_from
-from dnest.cli.study.schema import Read, Study
+from dnest.cli.study.schema import Read, StudySpec
 from dnest.errors import InputError
 
 START = "data: visits.csv\ntarget: outcome\n"
@@ -82,7 +82,7 @@ anything = st.recursive(
 
 @seed(0)
 @settings(PROPERTY, max_examples=150)
-@given(st.sampled_from(list(Study.model_fields)), anything)
+@given(st.sampled_from(list(StudySpec.model_fields)), anything)
 def test_any_value_is_taken_or_refused_by_its_key(command, key, value):
     try:
         loaded(to_yaml({"data": "visits.csv", "target": "y", key: value}))
@@ -91,7 +91,7 @@ def test_any_value_is_taken_or_refused_by_its_key(command, key, value):
 
 
 def test_every_flag_is_a_key_and_every_key_is_in_the_manual(command):
-    keys = {*Study.model_fields, *Read.model_fields}
+    keys = {*StudySpec.model_fields, *Read.model_fields}
     found = re.findall(r"^  --([\w-]+)", command("run", "--help").out, re.MULTILINE)
     assert {flag.replace("-", "_") for flag in found} - keys == {"json", "accept_change"}
     manual = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")

@@ -16,10 +16,10 @@ from sklearn.linear_model import Ridge
 import dnest
 from dnest.cli.arguments import build_parser
 from dnest.cli.output.wording import WORDS, in_flags
-from dnest.cli.study.schema import Read, Study
+from dnest.cli.study.schema import Read, StudySpec
 from dnest.errors import Arg, Message, warn
 
-KEYS = {*Study.model_fields, *Read.model_fields}
+KEYS = {*StudySpec.model_fields, *Read.model_fields}
 COMMANDS = build_parser()._subparsers._group_actions[0].choices
 FLAGS = {flag for command in COMMANDS.values() for flag in command.flags}
 
@@ -46,7 +46,7 @@ def test_the_command_has_words_for_every_argument_that_is_named():
 
 @pytest.mark.parametrize("name", ["run", "plan", "graph", "init", "predict", "rescore", "report"])
 def test_a_command_that_reads_a_table_takes_the_flags_that_the_readers_advise(name):
-    assert {WORDS[option.name] for option in fields(Read().reading())} <= {*COMMANDS[name].flags}
+    assert {WORDS[option.name] for option in fields(Read().options())} <= {*COMMANDS[name].flags}
 
 
 def test_a_refusal_names_its_argument_in_python_and_its_flag_in_the_command():
@@ -65,7 +65,7 @@ def test_the_users_own_text_is_left_alone(text):
 
 def test_read_table_leaves_a_cell_that_looks_like_a_flag(tmp_path):
     (tmp_path / "t.csv").write_text("a,b\n" + "1,2\n3,4\n" * 9 + "--text,5\n")
-    with pytest.raises(dnest.InputError, match="has '--text' in column 'a'.* give `text` 'a'"):
+    with pytest.raises(dnest.InputError, match=r"has '--text' in column 'a'.* give `text` 'a'"):
         dnest.read_table(tmp_path / "t.csv")
 
 

@@ -9,7 +9,7 @@ from dnest.data.files import name_key
 from dnest.errors import InputError, some, suggest
 
 
-class Header:
+class ColumnFinder:
     """Finds columns whatever the letter case and spaces. An exact name always wins."""
 
     def __init__(self, columns: Iterable[str], file: str) -> None:

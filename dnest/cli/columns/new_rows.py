@@ -6,16 +6,18 @@ from typing import Any
 import pandas as pd
 
 from dnest.cli.columns.blocks import of_kind
-from dnest.cli.columns.names import Header
+from dnest.cli.columns.names import ColumnFinder
 from dnest.cli.output.console import say
 from dnest.data.files import name_key
 from dnest.errors import InputError, some, suggest
 from dnest.views.words import counted
 
 
-def as_in_training(frame: pd.DataFrame, header: Header, record: Mapping[str, Any]) -> pd.DataFrame:
+def align_features(
+    frame: pd.DataFrame, finder: ColumnFinder, record: Mapping[str, Any]
+) -> pd.DataFrame:
     features, labels, dates = record["facts"]["features"], record["labels"], record["dates"]
-    found = {name: header.find(name) for name in features}
+    found = {name: finder.find(name) for name in features}
     if absent := [name for name, column in found.items() if column is None]:
         spare = frame.columns.difference(list(filter(None, found.values())))
         hint = suggest(absent[0], spare)

@@ -1,4 +1,4 @@
-"""The part that each column plays in a study."""
+"""The role of each column: target, groups, weights, feature, or left out."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from dnest.cli.columns.blocks import numeric_blocks, text_columns
-from dnest.cli.columns.names import Header
+from dnest.cli.columns.names import ColumnFinder
 from dnest.cli.columns.task import check_target
-from dnest.cli.columns.unusable import find_unfit
-from dnest.cli.study.schema import Study, flag_for
+from dnest.cli.columns.unusable import find_unusable
+from dnest.cli.study.schema import StudySpec, flag_for
 from dnest.data.files import Table
 from dnest.errors import InputError, some
 from dnest.views.words import counted
@@ -20,7 +20,7 @@ _TIME_OF_DAY = r"^(\d{1,2})[:.h](\d\d)(?:[:.](\d\d(?:\.\d+)?))?$"
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class ColumnRoles:
     """`frame` holds the rows that have a target. `roles` lists the columns of each study key."""
 
     frame: pd.DataFrame
@@ -40,26 +40,26 @@ class Columns:
         return parts.groupby(self.roles["time"], sort=True).ngroup()
 
 
-def assign_columns(study: Study, table: Table) -> Columns:
-    header = Header(table.frame.columns.tolist(), study.data.name)
-    roles = _roles(study, header)
+def assign_columns(study: StudySpec, table: Table) -> ColumnRoles:
+    finder = ColumnFinder(table.frame.columns.tolist(), study.data.name)
+    roles = _roles(study, finder)
     frame = _rows_with_target(table.frame, roles)
-    features, left_out = _features(study, table, frame, roles, header)
+    features, left_out = _features(study, table, frame, roles, finder)
     X = frame[features]
     _check_finite(X)
     if "id" not in roles and table.row_names:
         roles["id"] = list(table.row_names[-1:])
-    return Columns(frame, roles, X, left_out, len(table.frame) - len(frame))
+    return ColumnRoles(frame, roles, X, left_out, len(table.frame) - len(frame))
 
 
-def _roles(study: Study, header: Header) -> dict[str, list[str]]:
+def _roles(study: StudySpec, finder: ColumnFinder) -> dict[str, list[str]]:
     roles = {
-        role: [header.one(name, flag_for((role,)))]
+        role: [finder.one(name, flag_for((role,)))]
         for role in _SINGLE_ROLES
         if (name := getattr(study, role)) is not None
     }
     for role in ("time", "id"):
-        if names := header.several(getattr(study, role), f"--{role}"):
+        if names := finder.several(getattr(study, role), f"--{role}"):
             roles[role] = names
     for role, names in roles.items():
         if role not in ("target", "stratify") and roles["target"][0] in names:
@@ -95,15 +95,19 @@ def _refuse_rows(role: str, name: str, fault: str, bad: pd.Series) -> None:
 
 
 def _features(
-    study: Study, table: Table, frame: pd.DataFrame, roles: dict[str, list[str]], header: Header
+    study: StudySpec,
+    table: Table,
+    frame: pd.DataFrame,
+    roles: dict[str, list[str]],
+    finder: ColumnFinder,
 ) -> tuple[list[str], dict[str, str]]:
     reserved = {name for names in roles.values() for name in names}
-    dropped = set(header.several(study.drop, "--drop"))
-    chosen = set(header.several(study.features, "--features"))
-    kept = set(header.several(study.keep, "--keep"))
+    dropped = set(finder.several(study.drop, "--drop"))
+    chosen = set(finder.several(study.features, "--features"))
+    kept = set(finder.several(study.keep, "--keep"))
     # A pattern must not let in a column that has a role; only its own name does.
     spelt_out = {
-        header.find(part) for entry in study.keep for part in (entry, *entry.split(",")) if part
+        finder.find(part) for entry in study.keep for part in (entry, *entry.split(",")) if part
     }
     kept -= reserved - spelt_out
     if roles["target"][0] in kept:
@@ -112,7 +116,7 @@ def _features(
         left_out: dict[str, str] = {}
         wanted = chosen - reserved
     else:
-        left_out = find_unfit(frame)
+        left_out = find_unusable(frame)
         if table.genotypes:  # the phenotype table is likely to hold other outcomes
             left_out |= dict.fromkeys(frame.columns.difference(table.genotypes), "not genotypes")
         left_out |= dict.fromkeys(table.row_names, "row names")

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 import dnest
-from dnest.cli.columns.names import Header
+from dnest.cli.columns.names import ColumnFinder
 from dnest.cli.output.console import say
-from dnest.cli.output.folder import read_record
 from dnest.cli.study.file import study_from
 from dnest.cli.study.schema import Read, flag_for, validated
 from dnest.data.files import read_table
@@ -18,13 +17,14 @@ from dnest.runtime.seals import is_sealed
 from dnest.stats.digests import digest_of_features
 
 
-def read_subgroups(folder: Path, result: dnest.Result, options: Mapping[str, Any]) -> pd.DataFrame:
+def read_subgroups(
+    result: dnest.Result, record: Mapping[str, Any], options: Mapping[str, Any]
+) -> pd.DataFrame:
     """A run keeps no features, so its table is read again."""
-    record = read_record(folder, result)
-    path, read = _source(folder, record, options)
-    frame = read_table(path, read.reading()).frame
-    columns = Header(frame.columns.tolist(), path.name).several(options["by"], "--by")
-    facts = record["facts"] if record else {}
+    path, read = _source(options["folder"], record, options)
+    frame = read_table(path, read.options()).frame
+    columns = ColumnFinder(frame.columns.tolist(), path.name).several(options["by"], "--by")
+    facts = record.get("facts", {})
     if facts and facts["target"] in frame:
         frame = frame[frame[facts["target"]].notna()]
     elif facts and facts["n_rows_without_target"] and len(frame) != facts["n_rows"]:
@@ -66,16 +66,16 @@ def _check_order(
 
 
 def _source(
-    folder: Path, record: Mapping[str, Any] | None, options: Mapping[str, Any]
+    folder: Path, record: Mapping[str, Any], options: Mapping[str, Any]
 ) -> tuple[Path, Read]:
     flags = {key: value for key, value in options.items() if key in Read.model_fields}
     if "data" in options:
-        entries = (record["read"] if record else {}) | flags
-        return Path(options["data"]).expanduser(), validated(Read, entries, flag_for)
+        entries = record.get("read", {}) | flags
+        return options["data"], validated(Read, entries, flag_for)
     # The user's own study files may lie beside dnest's, and may name other tables.
     written = list(filter(is_sealed, sorted(folder.glob("study*.yaml"))))
     written = written or sorted(folder.glob("study.yaml"))
-    if record is None or not written:
+    if not record or not written:
         raise dnest.InputError(
             f"{folder} does not say which table it was run on. Give --data, a table with the "
             "columns of --by and a row for each row of the run."

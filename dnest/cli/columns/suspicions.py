@@ -1,4 +1,4 @@
-"""Signs that an estimate would flatter. They are only told; none changes the study."""
+"""Warnings of columns and rows that may make the estimate optimistic. None changes the study."""
 
 from collections.abc import Iterator
 from string import digits
@@ -8,7 +8,7 @@ import pandas as pd
 
 from dnest.cli.columns.blocks import evenly, numeric_blocks, text_columns
 from dnest.cli.columns.names import names_an_id
-from dnest.cli.columns.roles import Columns
+from dnest.cli.columns.roles import ColumnRoles
 from dnest.cli.columns.target_leaks import copies_of_target
 from dnest.cli.columns.unusable import MANY_VALUES, is_identifier
 from dnest.cli.study.schema import TaskName
@@ -19,7 +19,7 @@ _CODES_FOR_MISSING = (-9, -99, -200, -999, -9999, 999, 9999, 99999)
 _COMPARED_FIRST = 100  # columns
 
 
-def find_suspicions(columns: Columns, y: pd.Series, task: TaskName, told: str) -> list[str]:
+def find_suspicions(columns: ColumnRoles, y: pd.Series, task: TaskName, told: str) -> list[str]:
     """`told` is what the reader has said already."""
     return [
         *_codes_for_missing(columns, told),
@@ -31,7 +31,7 @@ def find_suspicions(columns: Columns, y: pd.Series, task: TaskName, told: str) -
     ]
 
 
-def _codes_for_missing(columns: Columns, told: str) -> Iterator[str]:
+def _codes_for_missing(columns: ColumnRoles, told: str) -> Iterator[str]:
     suspects: dict[int, list[str]] = {}
     for part in (columns.frame[columns.roles["target"]], columns.X):
         for names, values in numeric_blocks(part):
@@ -66,7 +66,7 @@ def _namesakes(X: pd.DataFrame, target: str) -> Iterator[str]:
         )
 
 
-def _subjects(columns: Columns) -> Iterator[str]:
+def _subjects(columns: ColumnRoles) -> Iterator[str]:
     frame, roles = columns.frame, columns.roles
     used = {name for role, names in roles.items() if role != "id" for name in names}
     apart = _kept_together_by(columns)
@@ -87,7 +87,7 @@ def _subjects(columns: Columns) -> Iterator[str]:
             )
 
 
-def _kept_together_by(columns: Columns) -> pd.Series:
+def _kept_together_by(columns: ColumnRoles) -> pd.Series:
     """Rows with the same value here are never on both sides of an outer split."""
     for role in ("groups", "fold_ids"):
         if role in columns.roles:
@@ -101,7 +101,7 @@ def _holds_codes(column: pd.Series) -> bool:
     return len(labels) >= MANY_VALUES and bool(labels.str.fullmatch(r"\D{1,12}\d+").all())
 
 
-def _duplicates(columns: Columns, y: pd.Series) -> Iterator[str]:
+def _duplicates(columns: ColumnRoles, y: pd.Series) -> Iterator[str]:
     if "time" in columns.roles:
         return  # rows of equal time are never parted, and others are no duplicates
     X = columns.X
@@ -134,7 +134,7 @@ def _combined(hashes: list[np.ndarray]) -> np.ndarray:
     return total
 
 
-def _unused_dates(columns: Columns) -> Iterator[str]:
+def _unused_dates(columns: ColumnRoles) -> Iterator[str]:
     dates = [name for name, reason in columns.left_out.items() if reason == "dates"]
     if dates and not columns.roles.keys() & {"time", "groups", "fold_ids"}:
         yield (

@@ -1,4 +1,4 @@
-"""Features that all but copy the target, as one that was computed from it does."""
+"""Target leakage: features that nearly equal the target, such as one computed from it."""
 
 from collections.abc import Iterator
 
@@ -32,7 +32,7 @@ def copies_of_target(X: pd.DataFrame, y: pd.Series, classifies: bool) -> Iterato
         found |= {name: _of_labels(X[name], y, classifies) for name in text_columns(X)[:_EXAMINED]}
         terms = [] if classifies else _terms_of_sum(numbers, targets[:, 0])
     if copies := [f"{name!r} ({evidence})" for name, evidence in found.items() if evidence]:
-        more = f" and {len(copies) - 5} more" * (len(copies) > 5)
+        more = f" and {len(copies) - 5} more" if len(copies) > 5 else ""
         yield f"The target is all but copied by {', '.join(copies[:5])}{more}. {_ADVICE}"
     if len(terms) > 1:
         yield f"The target is an exact linear function of {some(terms)}. {_ADVICE}"

@@ -1,4 +1,4 @@
-"""What kind of prediction a target calls for."""
+"""Inferring the task from the target, and checking the target against it."""
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ _COUNT_WORDS = {"count", "counts", "cnt", "n", "num", "freq", "claims", "visits"
 
 
 def decide_task(y: pd.Series) -> TaskName:
+    """Whole numbers with at most 10 distinct values are classes, unless they look like counts
+    (many 0s, fewer 1s, fewer 2s). The column's name is a hint as well, and --task decides."""
     if y.dtype.kind not in "iuf" or (n_values := y.nunique()) == 2:
         return "classification"
     if (y % 1 != 0).any():
@@ -77,4 +79,5 @@ def describe_task(task: TaskName, y: pd.Series) -> str:
         return f"{task}; {y.name!r} runs from {y.min():.6g} to {y.max():.6g}"
     rows = y.value_counts().sort_index()
     shown = ", ".join(f"{n:,} of {some([label])}" for label, n in rows.iloc[:6].items())
-    return f"{task}; {y.name!r} has {len(rows):,} classes ({shown}{', ...' * (len(rows) > 6)})"
+    more = ", ..." if len(rows) > 6 else ""
+    return f"{task}; {y.name!r} has {len(rows):,} classes ({shown}{more})"

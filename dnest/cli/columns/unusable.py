@@ -10,7 +10,7 @@ MANY_VALUES = 20
 _MOST_CATEGORIES = 1_000
 
 
-def find_unfit(frame: pd.DataFrame) -> dict[str, str]:
+def find_unusable(frame: pd.DataFrame) -> dict[str, str]:
     """Each such column, with the reason."""
     reasons = dict.fromkeys(of_kind(frame, "mM"), "dates")
     for name in text_columns(frame):
@@ -47,7 +47,7 @@ def _fault_of_text(column: pd.Series) -> str | None:
     n_values, n_present = column.nunique(), column.count()
     if n_values == 0:
         return "empty"
-    if n_values == 1:  # beside blanks, one label is a tick in a box
+    if n_values == 1:  # one label beside blanks is a yes-or-no feature
         return "constant" if n_present == len(column) else None
     if n_values == len(column):
         return "identifiers"

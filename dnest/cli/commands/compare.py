@@ -18,5 +18,5 @@ def execute(options: dict[str, Any]) -> str:
     table = dnest.compare(*options["folders"], metric=options.get("metric"), same_features=same)
     if options.get("json"):
         return as_json({"comparisons": table.to_dict("records")})
-    holm = "\nThe p-values are Holm-adjusted over all pairs." * (len(table) > 1)
+    holm = "\nThe p-values are Holm-adjusted over all pairs." if len(table) > 1 else ""
     return f"{listing(table)}\n\n{_ADVICE.format(holm=holm)}"

@@ -11,7 +11,7 @@ from dnest.views.graph import check_path
 
 
 def execute(options: dict[str, Any]) -> str:
-    path = Path(options.pop("output", "graph.html")).expanduser()
+    path = options.pop("output", Path("graph.html"))
     optimized, fold = options.pop("optimized", False), options.pop("fold", None)
     check_path(path)
     if fold is not None and not fold.isdecimal():

@@ -53,7 +53,7 @@ _GUIDE: dict[str, tuple[str, Any]] = {
 
 
 def execute(options: dict[str, Any]) -> str:
-    source, path = options.pop("source"), Path(options.pop("output", "study.yaml")).expanduser()
+    source, path = options.pop("source"), options.pop("output", Path("study.yaml"))
     if not is_study_file(path.name):
         raise InputError(
             f"-o must end in .yaml, by which dnest run knows a study; received {path}."

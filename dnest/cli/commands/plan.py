@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from dnest.cli.columns.blocks import of_kind, text_columns
-from dnest.cli.columns.roles import Columns
+from dnest.cli.columns.roles import ColumnRoles
 from dnest.cli.output.answers import as_json
 from dnest.cli.output.wording import in_flags
 from dnest.cli.study.file import study_from
@@ -42,7 +42,7 @@ def execute(options: dict[str, Any]) -> str:
     return "\n" + "\n\n".join(sections)
 
 
-def _columns(columns: Columns) -> str:
+def _columns(columns: ColumnRoles) -> str:
     frame = columns.frame
     uses = dict.fromkeys(frame.columns, "left out: as asked")
     uses |= {name: f"left out: {reason}" for name, reason in columns.left_out.items()}
@@ -66,6 +66,5 @@ def _columns(columns: Columns) -> str:
         }
     )
     rest = len(uses) - len(table)
-    return f"{table.to_string(index=False)}" + f"\nand {rest:,} more; --json lists them" * (
-        rest > 0
-    )
+    more = f"\nand {rest:,} more; --json lists them" if rest else ""
+    return f"{table.to_string(index=False)}{more}"

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 
 import dnest
-from dnest.cli.columns.alleles import counting_as_in_training
-from dnest.cli.columns.names import Header
-from dnest.cli.columns.new_rows import as_in_training
+from dnest.cli.columns.alleles import align_alleles
+from dnest.cli.columns.names import ColumnFinder
+from dnest.cli.columns.new_rows import align_features
 from dnest.cli.output.answers import as_csv
 from dnest.cli.output.console import say
-from dnest.cli.output.folder import read_record
+from dnest.cli.output.folder import open_run
 from dnest.cli.study.objects import allow_imports_from
 from dnest.cli.study.schema import Read, flag_for, validated
 from dnest.data.files import Table, read_table
@@ -21,14 +21,14 @@ from dnest.views.words import counted
 
 
 def execute(options: dict[str, Any]) -> str:
-    folder, data = (Path(options[key]).expanduser() for key in ("folder", "data"))
-    model, record = _saved_model(folder)
+    data = options["data"]
+    model, record = _saved_model(options["folder"])
     roles = record["facts"]["roles"]
     table = _read(data, record, options)
-    header = Header(table.frame.columns.tolist(), data.name)
-    X = counting_as_in_training(as_in_training(table.frame, header, record), table, header, record)
-    ids = header.several(options.get("id", ()), "--id")
-    ids = ids or list(filter(None, map(header.find, roles.get("id", ())))) or list(table.row_names)
+    finder = ColumnFinder(table.frame.columns.tolist(), data.name)
+    X = align_alleles(align_features(table.frame, finder, record), table, finder, record)
+    ids = finder.several(options.get("id", ()), "--id")
+    ids = ids or list(filter(None, map(finder.find, roles.get("id", ())))) or list(table.row_names)
     names = table.frame[ids] if ids else pd.DataFrame({"row": X.index + 1})
     predicted = _predictions(model, X)
     names = names.rename(columns={name: f"{name}_id" for name in predicted})
@@ -37,15 +37,14 @@ def execute(options: dict[str, Any]) -> str:
     text = as_csv(pd.concat([names, predicted], axis=1))
     if not (output := options.get("output")):
         return text.removesuffix("\n")
-    write_output(Path(output).expanduser(), text.encode(), seal=False)
+    write_output(output, text.encode(), seal=False)
     say(f"Wrote {counted(len(X), 'prediction')} to {output}.")
     return ""
 
 
 def _saved_model(folder: Path) -> tuple[Any, dict[str, Any]]:
-    result = dnest.load(folder)
-    record = read_record(folder, result)
-    if record is None:
+    result, record = open_run(folder)
+    if not record:
         raise dnest.StoreError(
             f"{folder} was saved from Python, so it does not say how a file becomes features. Use "
             "dnest.load(folder).final_model there."
@@ -64,7 +63,7 @@ def _read(data: Path, record: Mapping[str, Any], options: Mapping[str, Any]) -> 
     for key in ("missing", "text"):
         entries[key] = [*(record["read"][key] or ()), *flags.get(key, ())]
     entries["text"] += [*record["labels"], *ids]  # so that 007 stays 007
-    table = read_table(data, validated(Read, entries, flag_for).reading())
+    table = read_table(data, validated(Read, entries, flag_for).options())
     for note in table.notes:
         if "text" in flags or not note.startswith("--text names"):
             say(note)

@@ -1,6 +1,5 @@
 """`dnest rescore`: other metrics of a saved run, also by subgroup, without fitting."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,17 +7,17 @@ import pandas as pd
 import dnest
 from dnest.cli.columns.subgroups import read_subgroups
 from dnest.cli.output.answers import as_json
+from dnest.cli.output.folder import open_run
 from dnest.cli.output.listing import listing
 from dnest.errors import Message
 
 
 def execute(options: dict[str, Any]) -> str:
-    folder = Path(options["folder"]).expanduser()
-    result = dnest.load(folder)
+    result, record = open_run(options["folder"])
     names = [name.strip() for entry in options.get("scoring", ()) for name in entry.split(",")]
     if "data" in options and "by" not in options:
         raise dnest.InputError("--data is only read for the columns of --by. Give --by too.")
-    by = read_subgroups(folder, result, options) if "by" in options else None
+    by = read_subgroups(result, record, options) if "by" in options else None
     try:
         table = result.rescore(list(dict.fromkeys(filter(None, names))) or None, by)
     except dnest.InputError as error:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from dnest.api.result import Result
+from dnest.api.result import Result, load
 from dnest.cli.columns.blocks import of_kind, text_columns
 from dnest.cli.study.file import entries_of, to_yaml
 from dnest.cli.study.preparation import Prepared
@@ -69,14 +69,20 @@ def _numbered(folder: Path, stem: str, ending: str) -> Iterator[Path]:
     yield from (folder / f"{stem}-{n}.{ending}" for n in itertools.count(2))
 
 
-def read_record(folder: Path, result: Result) -> dict[str, Any] | None:
-    """None for a run that was saved from Python, even over one of the command's."""
+def open_run(folder: Path) -> tuple[Result, dict[str, Any]]:
+    """A saved run, and the command's record of it, which is empty if it was saved from Python."""
+    result = load(folder)
+    return result, _read_record(folder, result)
+
+
+def _read_record(folder: Path, result: Result) -> dict[str, Any]:
+    """A record with other digests is left from a run that Python has since overwritten."""
     if not (path := folder / RECORD).exists():
-        return None
+        return {}
     try:
         record = json.loads(path.read_bytes())
         if record.get("digests") not in (None, result.record.digests):
-            return None
+            return {}
         keys = "facts", "read", "python_path", "labels", "dates", "alleles"
         return {key: record[key] for key in keys}
     except (ValueError, KeyError, TypeError, AttributeError) as error:

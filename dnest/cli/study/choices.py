@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 import dnest
-from dnest.cli.study.schema import Study
+from dnest.cli.study.schema import StudySpec
 from dnest.errors import suggest
 
 COST = "cost"
@@ -17,12 +17,12 @@ _SEARCHES: dict[str, Any] = {
 }
 
 
-def draws_candidates(study: Study) -> bool:
+def draws_candidates(study: StudySpec) -> bool:
     kind = study.search.kind if study.search else "grid"
     return kind in ("random", "bayes") or (kind == "halving" and study.n_iter is not None)
 
 
-def search_of(study: Study, grid: Any) -> Any:
+def search_of(study: StudySpec, grid: Any) -> Any:
     options: dict[str, Any] = study.search.model_dump() if study.search else {"kind": "grid"}
     kind = options.pop("kind")
     if kind == "grid":
@@ -40,7 +40,7 @@ def search_of(study: Study, grid: Any) -> Any:
     return _SEARCHES[kind](grid, **options)
 
 
-def metric_of(name: str, study: Study, y: pd.Series) -> Any:
+def metric_of(name: str, study: StudySpec, y: pd.Series) -> Any:
     if name != COST:
         return name
     if study.costs is None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from dnest.cli.study.schema import EXCLUSIVE, Key, Read, Study, flag_for, validated
+from dnest.cli.study.schema import EXCLUSIVE, Key, Read, StudySpec, flag_for, validated
 from dnest.errors import InputError
 
 MOST_BYTES = 1_000_000
@@ -60,11 +60,11 @@ for _name, _pattern in _SCALARS.items():
         _kind.add_implicit_resolver(_TAG + _name, re.compile(rf"(?a:{_pattern})\Z"), None)
 
 
-def study_from(source: str, flags: Mapping[str, Any]) -> Study:
+def study_from(source: str, flags: Mapping[str, Any]) -> StudySpec:
     """The study of a study file or a data file. Flags win over the file."""
     if not is_study_file(source):
         entries = _overlaid({"data": source}, flags)
-        return validated(Study, entries, flag_for)
+        return validated(StudySpec, entries, flag_for)
 
     def name_of(key: Key) -> str:
         if flags.keys() & set(key[:2] if key[:1] == ("read",) else key[:1]):
@@ -72,7 +72,7 @@ def study_from(source: str, flags: Mapping[str, Any]) -> Study:
         return f"{source}: {'.'.join(map(str, key))!r}"
 
     entries = _overlaid(_entries(Path(source).expanduser()), flags)
-    return validated(Study, entries, name_of)
+    return validated(StudySpec, entries, name_of)
 
 
 def is_study_file(source: str) -> bool:
@@ -128,11 +128,11 @@ def _overlaid(entries: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, An
     return entries
 
 
-def entries_of(study: Study, folder: Path) -> dict[str, Any]:
+def entries_of(study: StudySpec, folder: Path) -> dict[str, Any]:
     """What a study file in `folder` must say. The design is spelt out, even at its defaults."""
     stated = study.model_dump(exclude_defaults=True)
     stated |= {key: getattr(study, key) for key in ("outer", "inner", "repeats", "rule", "seed")}
-    entries = {key: stated[key] for key in Study.model_fields if key in stated}
+    entries = {key: stated[key] for key in StudySpec.model_fields if key in stated}
     return _with_paths(entries, lambda name: _relative(Path(name), folder.resolve()))
 
 

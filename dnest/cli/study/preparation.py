@@ -1,4 +1,4 @@
-"""A study, held against its data: all that is decided before the first fit."""
+"""From a study and its table to a plan: the columns, task, models and metrics."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,33 +8,33 @@ import pandas as pd
 
 import dnest
 from dnest.cli.columns.blocks import of_kind, text_columns
-from dnest.cli.columns.roles import Columns, assign_columns
+from dnest.cli.columns.roles import ColumnRoles, assign_columns
 from dnest.cli.columns.suspicions import find_suspicions
 from dnest.cli.columns.task import as_target_of, describe_task
 from dnest.cli.output import console
 from dnest.cli.study.procedure import default_metrics, model_names, procedure_of, task_of
-from dnest.cli.study.schema import Study, TaskName
+from dnest.cli.study.schema import StudySpec, TaskName
 from dnest.data.files import Table, read_table
 from dnest.errors import Arg, Message, some
 from dnest.views.words import counted
 
-_LOPSIDED = 0.8  # the commonest class's share, from which accuracy says little
+_IMBALANCED = 0.8  # the commonest class's share, from which accuracy says little
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    study: Study  # with the task, models and metrics that were decided
-    columns: Columns
+    study: StudySpec  # with the task, models and metrics that were decided
+    columns: ColumnRoles
     plan: dnest.Plan
     facts: dict[str, Any]  # what --json tells of the table, and of what was decided
     alleles: dict[str, str]  # of PLINK markers
 
 
-def read_data(study: Study) -> Table:
-    return read_table(study.data, study.read.reading())
+def read_data(study: StudySpec) -> Table:
+    return read_table(study.data, study.read.options())
 
 
-def prepare(study: Study, table: Table) -> Prepared:
+def prepare(study: StudySpec, table: Table) -> Prepared:
     """Says what it decides before it plans, since that is often the cause of a refusal."""
     columns = assign_columns(study, table)
     observed = columns.of("target")
@@ -48,7 +48,7 @@ def prepare(study: Study, table: Table) -> Prepared:
         f"Read {counted(len(table.frame), 'row')} and {counted(table.frame.shape[1], 'column')} "
         f"from {study.data.name}.",
         *table.notes,
-        f"Task: {describe_task(task, y)}." + " --task overrides this." * (study.task is None),
+        f"Task: {describe_task(task, y)}." + ("" if study.task else " --task overrides this."),
         *_on_columns(columns),
         f"Model: {' or '.join(models) or 'the pipeline of the study'}, tuned by {metrics[0]}.",
     ]
@@ -56,7 +56,7 @@ def prepare(study: Study, table: Table) -> Prepared:
         *find_suspicions(columns, y, task, told=" ".join(table.notes)),
         *_on_design(columns, task, y, metrics[0]),
     ]
-    console.say(told(notes, warnings))
+    console.say(notes_as_text(notes, warnings))
     facts = {
         "task": task,
         "target": y.name,
@@ -81,11 +81,11 @@ def prepare(study: Study, table: Table) -> Prepared:
     return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles)
 
 
-def told(notes: list[str], warnings: list[str]) -> str:
+def notes_as_text(notes: list[str], warnings: list[str]) -> str:
     return "\n".join([*notes, *(f"Warning: {warning}" for warning in warnings)])
 
 
-def _planned(procedure: dnest.NestedCV, columns: Columns, y: pd.Series) -> dnest.Plan:
+def _planned(procedure: dnest.NestedCV, columns: ColumnRoles, y: pd.Series) -> dnest.Plan:
     exposure, X = columns.of("exposure"), columns.X
     per_row = {
         "groups": columns.of("groups"),
@@ -100,14 +100,14 @@ def _planned(procedure: dnest.NestedCV, columns: Columns, y: pd.Series) -> dnest
     return procedure.plan(X.set_axis(_row_labels(columns)), y.to_numpy(), **given)
 
 
-def _row_labels(columns: Columns) -> pd.Index:
+def _row_labels(columns: ColumnRoles) -> pd.Index:
     ids = columns.frame[columns.roles.get("id", [])]
     if ids.shape[1] > 1:
         return pd.Index(ids.astype(str).fillna("").agg(" ".join, axis=1))
     return pd.Index(ids.iloc[:, 0]) if ids.shape[1] else ids.index
 
 
-def _on_columns(columns: Columns) -> Iterator[str]:
+def _on_columns(columns: ColumnRoles) -> Iterator[str]:
     if columns.n_without_target:
         yield f"Left out, for a missing target: {counted(columns.n_without_target, 'row')}."
     if exposure := columns.roles.get("exposure"):
@@ -129,7 +129,7 @@ def _on_columns(columns: Columns) -> Iterator[str]:
     yield f"Features: {'; '.join(parts)}."
 
 
-def _on_design(columns: Columns, task: TaskName, y: pd.Series, metric: str) -> Iterator[str]:
+def _on_design(columns: ColumnRoles, task: TaskName, y: pd.Series, metric: str) -> Iterator[str]:
     if task == "counts" and (weights := columns.roles.get("weights")) and (y % 1 == 0).all():
         yield (
             f"--weights makes a row count for more, but does not scale its count. If "
@@ -137,7 +137,7 @@ def _on_design(columns: Columns, task: TaskName, y: pd.Series, metric: str) -> I
         )
     if task == "classification" and metric in ("accuracy", "error"):
         shares = y.value_counts(normalize=True)
-        if shares.iloc[0] >= _LOPSIDED:
+        if shares.iloc[0] >= _IMBALANCED:
             yield (
                 f"Always guessing {some(shares.index[:1])} is right for {shares.iloc[0]:.1%} of "
                 f"the rows, so {metric} says little. Consider --metric "

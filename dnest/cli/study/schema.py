@@ -1,4 +1,4 @@
-"""The study: all that a run is told, whether by flags or by a file."""
+"""The schema of a study: every setting of a run, whether from flags or from a study file."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from dnest.api.nulls import MOST_PERMUTATIONS
-from dnest.data.files import Reading
+from dnest.data.files import ReadOptions
 from dnest.errors import InputError, suggest
 
 TaskName = Literal["regression", "classification", "counts"]
@@ -79,8 +79,8 @@ class Read(_Section):
     text: Names | None = None
     phenotypes: File | None = None
 
-    def reading(self) -> Reading:
-        return Reading(**self.model_dump())
+    def options(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump())
 
 
 class _OfAKind(_Section):
@@ -100,13 +100,13 @@ class Cluster(_OfAKind):
     kind: str
 
 
-class Search(_OfAKind):
+class SearchSection(_OfAKind):
     """Its other keys are the options of the library's class for this kind."""
 
     kind: Literal["grid", "random", "halving", "bayes"]
 
 
-class Study(_Section):
+class StudySpec(_Section):
     data: File
     read: Read = Read()
 
@@ -126,7 +126,7 @@ class Study(_Section):
     model: Words = ()
     pipeline: Annotated[dict[str, Any], Field(min_length=1)] | None = None
     grid: Annotated[tuple[dict[str, Any], ...], BeforeValidator(_listed)] = ()
-    search: Search | None = None
+    search: SearchSection | None = None
     n_iter: Annotated[Whole, Field(ge=1)] | None = None
     python_path: Location | None = None
 
@@ -155,7 +155,7 @@ class Study(_Section):
     out: Location | None = None
 
     @model_validator(mode="after")
-    def _consistent(self) -> "Study":
+    def _consistent(self) -> "StudySpec":
         for one, other in EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"Give {one} or {other}, not both")
@@ -184,7 +184,7 @@ def _explained(fault: Any, name: str) -> str:
     if kind == "extra_forbidden":
         if key[-1] in Read.model_fields:
             return f"{name} belongs under 'read'."
-        known = (Read if key[0] == "read" else Study).model_fields
+        known = (Read if key[0] == "read" else StudySpec).model_fields
         return f"{name} is not a known key. {suggest(key[-1], known)}"
     if kind == "missing":
         return f"{name} is required."

@@ -2,6 +2,6 @@
 
 from dnest.data.files.names import name_key
 from dnest.data.files.read import read_table
-from dnest.data.files.table import Reading, Table
+from dnest.data.files.table import ReadOptions, Table
 
-__all__ = ["Reading", "Table", "name_key", "read_table"]
+__all__ = ["ReadOptions", "Table", "name_key", "read_table"]

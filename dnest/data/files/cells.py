@@ -1,4 +1,4 @@
-"""A table as a format's reader hands it over: laid out, but not yet understood."""
+"""What a format's reader returns: names and columns, whose types are still to be inferred."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ class Cells:
 
 
 @contextmanager
-def about(path: Path) -> Iterator[None]:
+def naming_file(path: Path) -> Iterator[None]:
     """Begin every refusal with the file's name."""
     try:
         yield

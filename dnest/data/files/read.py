@@ -3,17 +3,17 @@
 import os
 from pathlib import Path
 
-from dnest.data.files.cells import about
+from dnest.data.files.cells import naming_file
 from dnest.data.files.formats.plink import PARTS, read_plink
 from dnest.data.files.readers import read_cells
-from dnest.data.files.table import Reading, Table, flags
-from dnest.data.files.values.columns import understand
+from dnest.data.files.table import ReadOptions, Table, flags
+from dnest.data.files.values.columns import infer_types
 from dnest.errors import InputError
 
-NO_OPTIONS = Reading()
+NO_OPTIONS = ReadOptions()
 
 
-def read_table(path: str | os.PathLike[str], reading: Reading = NO_OPTIONS) -> Table:
+def read_table(path: str | os.PathLike[str], options: ReadOptions = NO_OPTIONS) -> Table:
     """Read delimited text, Parquet, Feather, a workbook or a PLINK set.
 
     A PLINK set goes by any of its three files, or by the name that they share. Raises
@@ -23,8 +23,8 @@ def read_table(path: str | os.PathLike[str], reading: Reading = NO_OPTIONS) -> T
     if not os.path.exists(path) and os.path.exists(f"{path}.bed"):
         path = Path(f"{path}.bed")
     if path.suffix.lower() in PARTS:
-        return read_plink(path, reading)
-    with about(path):
-        if reading.phenotypes is not None:
+        return read_plink(path, options)
+    with naming_file(path):
+        if options.phenotypes is not None:
             raise InputError(flags("{phenotypes} goes with a PLINK .bed file, which this is not."))
-        return understand(read_cells(path, reading), reading)
+        return infer_types(read_cells(path, options), options)

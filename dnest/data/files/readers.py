@@ -7,7 +7,7 @@ from dnest.data.files.formats.arrow import read_feather, read_parquet
 from dnest.data.files.formats.delimited import read_delimited
 from dnest.data.files.formats.excel import read_excel
 from dnest.data.files.formats.text import COMPRESSED
-from dnest.data.files.table import Reading
+from dnest.data.files.table import ReadOptions
 from dnest.errors import InputError
 
 PARQUET = {".parquet", ".pq", ".parq"}
@@ -25,7 +25,7 @@ def is_text(path: Path) -> bool:
     return path.suffix.lower() not in BINARY
 
 
-def read_cells(path: Path, reading: Reading, all_text: bool = False) -> Cells:
+def read_cells(path: Path, options: ReadOptions, all_text: bool = False) -> Cells:
     """`all_text` keeps the spelling of every cell, where the format has no types."""
     path.stat()  # one message for an absent file, whatever its format
     if path.is_dir():
@@ -40,9 +40,9 @@ def read_cells(path: Path, reading: Reading, all_text: bool = False) -> Cells:
     if inner in BINARY and inner != suffix:
         raise InputError("only text is read while compressed. Unpack it first.")
     if suffix in PARQUET:
-        return read_parquet(path, reading)
+        return read_parquet(path, options)
     if suffix in FEATHER:
-        return read_feather(path, reading)
+        return read_feather(path, options)
     if suffix in WORKBOOKS:
-        return read_excel(path, reading, all_text)
-    return read_delimited(path, reading, all_text)
+        return read_excel(path, options, all_text)
+    return read_delimited(path, options, all_text)

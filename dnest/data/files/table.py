@@ -1,4 +1,4 @@
-"""What a reader is told, and what it gives back."""
+"""The options of the readers, and the table that they return."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,7 @@ def flags(template: str) -> Message:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """Options that settle what a file leaves open. None leaves the matter to the file.
 
     `header_line` counts from 1, and 0 says that there is no header. `missing` adds markers of

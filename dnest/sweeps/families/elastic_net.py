@@ -7,7 +7,15 @@ import numpy as np
 
 from dnest.sweeps.interface import Setting
 from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
-from dnest.sweeps.settings import is_count, is_flag, is_fraction, is_positive, is_seed, one_of
+from dnest.sweeps.settings import (
+    is_count,
+    is_flag,
+    is_fraction,
+    is_positive,
+    is_seed,
+    one_of,
+    values_of,
+)
 from dnest.sweeps.solvers.lasso_path import FromGram, FromRows, solve_path
 
 
@@ -38,7 +46,7 @@ def solve_elastic_net(
 ) -> Solution:
     """`cold`: the estimator's own fit is coordinate descent from zero, and not a path."""
     columns = FromGram(problem.gram) if isinstance(problem, Tall) else FromRows(problem.X)
-    alphas = problem.weight * np.array([setting["alpha"] for setting in settings], dtype=float)
+    alphas = problem.weight * values_of(settings, "alpha")
     ratios = np.array([setting.get("l1_ratio", 1) for setting in settings], dtype=float)
     coefs, errors = np.empty((2, len(settings), *problem.Xy.shape))
     for ratio in np.unique(ratios):

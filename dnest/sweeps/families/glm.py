@@ -21,11 +21,12 @@ from dnest.sweeps.settings import (
     is_positive,
     is_seed,
     one_of,
+    values_of,
 )
 from dnest.sweeps.solvers.glm_path import MOST_DIMENSIONS, GlmPath
 from dnest.sweeps.solvers.likelihoods import Likelihood, logistic, tweedie
 
-_Task = tuple[Likelihood, Array]  # with each setting's penalty
+_Objective = tuple[Likelihood, Array]  # the likelihood, and each setting's penalty
 
 _SHARED = {
     "fit_intercept": is_flag,
@@ -41,19 +42,19 @@ class GlmSweep(Sweep):
     iterative = True
 
     @abstractmethod
-    def task(
+    def objective(
         self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array
-    ) -> _Task: ...
+    ) -> _Objective: ...
 
     def fit(
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
     ) -> Swept:
         rows, basis = _reduce(X)
         given = np.ones(len(y)) if weights is None else weights
-        task, penalties = self.task(estimator, settings, y, given)
-        start = np.zeros((len(task.intercepts), rows.shape[1] + 1))
-        start[:, -1] = task.intercepts * estimator.fit_intercept
-        path = GlmPath(rows, task.loss, start, estimator.fit_intercept, estimator.tol)
+        likelihood, penalties = self.objective(estimator, settings, y, given)
+        start = np.zeros((len(likelihood.intercepts), rows.shape[1] + 1))
+        start[:, -1] = likelihood.intercepts * estimator.fit_intercept
+        path = GlmPath(rows, likelihood.loss, start, estimator.fit_intercept, estimator.tol)
         solutions, conditions = (
             np.full((len(settings), *start.shape), np.nan),
             np.zeros(len(settings)),
@@ -61,7 +62,7 @@ class GlmSweep(Sweep):
         errors, precision = np.zeros(solutions.shape), _precision(X)
         # `tol` bounds the slope of each feature, and a column of the basis joins several.
         spread = 1 if basis is None else np.sqrt(len(basis) / rows.shape[1])
-        cold = start if task.classes is None else np.zeros_like(start)  # a plain fit's start
+        cold = start if likelihood.classes is None else np.zeros_like(start)  # a plain fit's start
         for i in np.argsort(-penalties, kind="stable"):
             if path.solve(penalties[i]):
                 # A solver also stops once rounding hides the fall in the objective.
@@ -76,8 +77,8 @@ class GlmSweep(Sweep):
         models = LinearModels(
             of_features(solutions),
             solutions[:, :, -1],
-            classes=task.classes,
-            inverse_link=np.exp if task.classes is None else None,
+            classes=likelihood.classes,
+            inverse_link=np.exp if likelihood.classes is None else None,
             errors=of_features(errors),
             intercept_errors=errors[:, :, -1],
         )
@@ -113,7 +114,7 @@ def _follow_unconverged(
     y: Any,
     weights: Array | None,
 ) -> None:
-    """A plain fit that runs out of iterations is a model of its own, so it is made as it is.
+    """Use the estimator's own fit for settings at which it would stop at `max_iter`.
 
     The hardest settings get the estimator's own fit, until one reaches the path's solution with
     iterations to spare, or the rest are too well conditioned to need that many.
@@ -147,14 +148,16 @@ class LogisticSweep(GlmSweep):
         "n_jobs": is_count,
     }
 
-    def task(self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array) -> _Task:
+    def objective(
+        self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array
+    ) -> _Objective:
         classes, codes = as_classes(y)
         if estimator.class_weight is not None:
             by_class = compute_class_weight(
                 estimator.class_weight, classes=classes, y=np.asarray(y), sample_weight=weights
             )
             weights = weights * by_class[codes]
-        penalties = 1 / (weights.sum() * np.array([s["C"] for s in settings], dtype=float))
+        penalties = 1 / (weights.sum() * values_of(settings, "C"))
         return logistic(classes, codes, weights / weights.sum()), penalties
 
 
@@ -166,8 +169,10 @@ class TweedieSweep(GlmSweep):
     def declines(self, estimator: Any, setting: Setting) -> str | None:
         return None if 1 <= _power(estimator) <= 2 else "the sweep covers powers from 1 to 2"
 
-    def task(self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array) -> _Task:
-        penalties = np.array([setting["alpha"] for setting in settings], dtype=float)
+    def objective(
+        self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array
+    ) -> _Objective:
+        penalties = values_of(settings, "alpha")
         (y,) = as_targets(y).T
         return tweedie(y, weights / weights.sum(), _power(estimator)), penalties
 

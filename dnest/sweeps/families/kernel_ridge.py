@@ -9,8 +9,8 @@ import numpy as np
 from dnest.data.rows import Array
 from dnest.sweeps.inputs import as_dense, as_targets, float_type
 from dnest.sweeps.interface import Setting, Sweep, Swept
-from dnest.sweeps.settings import is_count, is_number, is_positive, one_of
-from dnest.sweeps.solvers.kernels import Kernel, Kernels
+from dnest.sweeps.settings import is_count, is_number, is_positive, one_of, values_of
+from dnest.sweeps.solvers.kernels import Kernels
 from dnest.sweeps.solvers.shifted import solve_shifted
 
 
@@ -31,14 +31,8 @@ class KernelRidgeSweep(Sweep):
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
     ) -> Swept:
         X, y = as_dense(X), as_targets(y)
-        kernels = Kernels(
-            X,
-            [
-                Kernel.of(s["kernel"], s["gamma"] or 1 / X.shape[1], s["degree"], s["coef0"])
-                for s in settings
-            ],
-        )
-        alphas = np.array([setting["alpha"] for setting in settings], dtype=float)
+        kernels = Kernels(X, settings, {None: 1 / X.shape[1]})
+        alphas = values_of(settings, "alpha")
         roots = np.sqrt(np.ones(len(y)) if weights is None else weights)[:, None]
         duals = np.full((len(settings), *y.shape), np.nan)
         for members, matrix in kernels.each(X, training=True):

@@ -18,7 +18,7 @@ from dnest.sweeps.inputs import as_classes, as_dense, as_targets
 from dnest.sweeps.interface import Declined, Setting, Sweep
 from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
 from dnest.sweeps.linear import LinearModels
-from dnest.sweeps.settings import is_fraction, is_positive
+from dnest.sweeps.settings import is_fraction, is_positive, values_of
 from dnest.sweeps.solvers.glm_lasso_path import GlmLassoPath
 from dnest.sweeps.solvers.glm_path import MOST_DIMENSIONS, DiagonalGlmPath, GlmPath, weighted_gram
 from dnest.sweeps.solvers.likelihoods import Likelihood, logistic, tweedie
@@ -32,8 +32,8 @@ _KNOWS = {"penalty": is_positive, "l1_ratio": is_fraction, "tol": is_positive}
 
 def _paths(settings: Sequence[Setting], wide: bool) -> Iterator[tuple[float, Array, Array, Array]]:
     """For each mixing ratio: falling penalties, the settings among them, and their places."""
-    ratios = np.array([setting["l1_ratio"] for setting in settings], dtype=float)
-    penalties = np.array([setting["penalty"] for setting in settings], dtype=float)
+    ratios = values_of(settings, "l1_ratio")
+    penalties = values_of(settings, "penalty")
     for ratio in np.unique(ratios).tolist():
         members = np.flatnonzero(ratios == ratio)
         # On wide data a long stride lets thousands of columns into the lasso's working set.
@@ -42,7 +42,7 @@ def _paths(settings: Sequence[Setting], wide: bool) -> Iterator[tuple[float, Arr
 
 
 def _filled(penalties: Array, stride: float) -> Array:
-    """From the top, each about `stride` times the last or more, which a solver starts from."""
+    """The penalties in descending order, with gaps wider than `stride` filled for warm starts."""
     path: list[float] = []
     for penalty in np.unique(penalties)[::-1]:
         last = min([1.0, *path[-1:]])

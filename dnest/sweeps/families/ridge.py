@@ -12,7 +12,15 @@ from dnest.sweeps.inputs import as_classes, as_dense, as_targets, float_type
 from dnest.sweeps.interface import Declined, InParts, Setting, Swept
 from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
 from dnest.sweeps.linear import LinearModels
-from dnest.sweeps.settings import is_class_weight, is_count, is_flag, is_positive, is_seed, one_of
+from dnest.sweeps.settings import (
+    is_class_weight,
+    is_count,
+    is_flag,
+    is_positive,
+    is_seed,
+    one_of,
+    values_of,
+)
 from dnest.sweeps.solvers.products import compact
 from dnest.sweeps.solvers.shifted import solve_shifted
 
@@ -47,7 +55,7 @@ class RidgeSweep(LeastSquaresSweep):
 
     def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Solution:
         if isinstance(problem, Tall):
-            alphas = _alphas(settings)
+            alphas = values_of(settings, "alpha")
             return Solution(solve_shifted(problem.gram, problem.Xy, alphas, problem.precision))
         gram, roots = problem.X @ problem.X.T, problem.roots
         duals = _duals(estimator, settings, gram, problem.y, roots, problem.precision)
@@ -76,10 +84,6 @@ class RidgeClassifierSweep(RidgeSweep):
         return super().in_parts(n_rows, n_features) if n_features > n_rows else None
 
 
-def _alphas(settings: Sequence[Setting]) -> Array:
-    return np.array([setting["alpha"] for setting in settings], dtype=float)
-
-
 def _duals(
     estimator: Any,
     settings: Sequence[Setting],
@@ -94,7 +98,7 @@ def _duals(
     if estimator.fit_intercept:
         gram += roots * (roots.T * typical / (roots**2).sum())
     gram.flat[:: len(gram) + 1] += typical * (roots[:, 0] == 0)
-    return solve_shifted(gram, y, _alphas(settings), precision)
+    return solve_shifted(gram, y, values_of(settings, "alpha"), precision)
 
 
 def _combine_rows(duals: Array, X: Array) -> Array:
@@ -102,7 +106,7 @@ def _combine_rows(duals: Array, X: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class _Part:
+class _FoldRows:
     X: Array
     y: Array
     weights: Array | None
@@ -114,13 +118,13 @@ class _Part:
 class InnerProducts(InParts):
     """For wide data: the products between two inner folds are computed once."""
 
-    def summarize(self, X: Any, y: Any, weights: Array | None) -> _Part:
+    def summarize(self, X: Any, y: Any, weights: Array | None) -> _FoldRows:
         X = as_dense(X)
         rows = compact(X)
-        return _Part(rows, np.asarray(y), weights, rows @ rows.T, float_type(X))
+        return _FoldRows(rows, np.asarray(y), weights, rows @ rows.T, float_type(X))
 
     @staticmethod
-    def relate(first: _Part, second: _Part) -> Array:
+    def relate(first: _FoldRows, second: _FoldRows) -> Array:
         return first.X @ second.X.T
 
     def fit(
@@ -128,7 +132,7 @@ class InnerProducts(InParts):
         sweep: RidgeSweep,
         estimator: Any,
         settings: Sequence[Setting],
-        parts: Sequence[_Part],
+        parts: Sequence[_FoldRows],
         pairs: Mapping[tuple[int, int], Array],
     ) -> Swept:
         blocks = {(a, a): part.products for a, part in enumerate(parts)} | dict(pairs)

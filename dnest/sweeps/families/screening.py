@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from dnest.sweeps.interface import Setting, StepSweep
-from dnest.sweeps.settings import is_count, is_function, is_positive
+from dnest.sweeps.settings import is_count, is_positive
 
 
 class KBestSweep(StepSweep):
     estimators = ("sklearn.SelectKBest",)
     varies = ("k",)
-    knows = {"k": lambda k: is_count(k) or k == "all", "score_func": is_function}
+    knows: dict[str, Any] = {"k": lambda k: is_count(k) or k == "all", "score_func": callable}
 
     def fit(self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any) -> Sequence[Any]:
         scored = estimator.set_params(**settings[0]).fit(X, y)
@@ -23,7 +23,7 @@ class PercentileSweep(KBestSweep):
     varies = ("percentile",)
     knows = {
         "percentile": lambda share: is_positive(share) and share <= 100,
-        "score_func": is_function,
+        "score_func": callable,
     }
 
 

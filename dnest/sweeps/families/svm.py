@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from dnest.sweeps.settings import (
     is_seed,
     one_of,
 )
-from dnest.sweeps.solvers.kernels import Kernel, Kernels
+from dnest.sweeps.solvers.kernels import Kernels
 
 _OF_KERNEL = ("kernel", "gamma", "degree", "coef0")
 
@@ -55,13 +55,7 @@ class SvcSweep(Sweep):
         if any(setting["gamma"] == "scale" for setting in settings):
             variance = X.var(dtype=float)
             named["scale"] = 1 / (X.shape[1] * variance) if variance else 1.0
-        kernels = Kernels(
-            X,
-            [
-                Kernel.of(s["kernel"], named.get(s["gamma"]) or s["gamma"], s["degree"], s["coef0"])
-                for s in settings
-            ],
-        )
+        kernels = Kernels(X, settings, named)
         machines = _Machines(kernels, [None] * len(settings))
         for members, matrix in kernels.each(X, training=True):
             if not np.isfinite(matrix.sum()):
@@ -82,26 +76,26 @@ class SvrSweep(SvcSweep):
     varies = ("C", "epsilon", *_OF_KERNEL)
 
 
-def _checked_already() -> Any:
+def _skip_validation() -> Any:
     return sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
 
 
 def _fit(estimator: Any, setting: Setting, matrix: Array, y: Any, weights: Array | None) -> Any:
     model = copy.copy(estimator)
     vars(model).update(setting, kernel="precomputed")  # set_params takes a tenth of a small fit
-    with _checked_already():
+    with _skip_validation():
         return model.fit(matrix, np.asarray(y), **weight_keyword(weights))
 
 
 @dataclass
 class _Machines(Swept):
     kernels: Kernels
-    models: list[Any] = field(default_factory=list)
+    models: list[Any]
 
     def predict(self, X: Any, method: str) -> list[Array | None]:
         responses: list[Array | None] = [None] * len(self.models)
         for members, matrix in self.kernels.each(as_dense(X)):
-            with _checked_already():
+            with _skip_validation():
                 for position in members:
                     if self.models[position] is not None:
                         responses[position] = getattr(self.models[position], method)(matrix)

@@ -1,12 +1,12 @@
 """Every kernel of a grid from one matrix of inner products."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.sweeps.interface import Declined
+from dnest.sweeps.interface import Declined, Setting
 from dnest.sweeps.solvers.products import compact
 
 # The products and one kernel are held at once: 1 GiB together.
@@ -34,11 +34,14 @@ class Kernel(NamedTuple):
 class Kernels:
     """Between any rows and the training rows, for the kernels of some settings."""
 
-    def __init__(self, X: Array, kernels: Sequence[Kernel]) -> None:
+    def __init__(self, X: Array, settings: Sequence[Setting], gammas: Mapping[Any, float]) -> None:
+        """`gammas` has the numbers for which values such as "scale" stand."""
         self.members: dict[Kernel, list[int]] = {}
-        for position, kernel in enumerate(kernels):
+        for position, s in enumerate(settings):
+            gamma = gammas.get(s["gamma"], s["gamma"])
+            kernel = Kernel.of(s["kernel"], gamma, s["degree"], s["coef0"])
             self.members.setdefault(kernel, []).append(position)
-        self.precomputed = kernels[0].name == "precomputed"
+        self.precomputed = settings[0]["kernel"] == "precomputed"
         if not self.precomputed:
             self.X = _exact(X)
             self.norms = _norms(self.X)

@@ -29,8 +29,8 @@ _WIDE_HANDICAP = 4  # so it gets this many times fewer passes
 _MARGIN = 0.5  # of the tolerance, so that a solved working set is seldom solved again
 
 
-class Columns(Protocol):
-    """The columns of a centred X, as far as the path needs them."""
+class CrossProducts(Protocol):
+    """The products between columns of a centred X that the path needs."""
 
     def products(self, new: Array, working: Array) -> Array:
         """X[:, new]ᵀ X[:, working]. `new` ends `working`, whose start is as in the last call."""
@@ -65,7 +65,7 @@ class FromGram:
 
 
 def solve_path(
-    columns: Columns,
+    columns: CrossProducts,
     Xy: Array,
     yy: float,
     l1s: Array,
@@ -130,7 +130,7 @@ def violation(w: Array, correlation: Array, l1: float, l2: float) -> Array:
 
 
 class _Path:
-    def __init__(self, columns: Columns, Xy: Array, yy: float, tol: float) -> None:
+    def __init__(self, columns: CrossProducts, Xy: Array, yy: float, tol: float) -> None:
         self.columns, self.Xy, self.yy, self.tol = columns, Xy, yy, tol
         self.working: Array = np.empty(0, dtype=int)
         self.w: Array = np.empty(0)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from dnest import InputError
-from dnest.data.files import Reading, limits, read_table
+from dnest.data.files import ReadOptions, limits, read_table
 
 CLEAN = (
     "day,heat °C,dose,kind\n"
@@ -40,9 +40,15 @@ def read(tmp_path):
     def read(content, name="t.csv", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, Reading(**options))
+        return read_table(path, ReadOptions(**options))
 
     return read
+
+
+def test_a_late_accent_and_control_characters_do_not_mislead_about_the_encoding(read):
+    late = read(b"n,kind\n" + b"1,tea\n" * 50_000 + "2,café\n".encode("cp1252"))
+    assert late.frame["kind"].iloc[-1] == "café"
+    assert read("n\x01kind\n1\x01café\n2\x01tea\n", delimiter="\x01").frame["kind"][0] == "café"
 
 
 SAME = {

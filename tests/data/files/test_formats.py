@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from dnest import InputError
-from dnest.data.files import Reading, limits, read_table
+from dnest.data.files import ReadOptions, limits, read_table
 
 
 @pytest.mark.parametrize("form", ["parquet", "feather"])
@@ -40,7 +40,7 @@ def test_stored_types_and_the_index(tmp_path, form):
 
 def test_options_apply_to_parquet(tmp_path):
     pd.DataFrame({"a": [1, -9], "b": [3, 4]}).to_parquet(tmp_path / "t.parquet")
-    table = read_table(tmp_path / "t.parquet", Reading(missing=("-9",), text=("b",)))
+    table = read_table(tmp_path / "t.parquet", ReadOptions(missing=("-9",), text=("b",)))
     np.testing.assert_array_equal(table.frame["a"], [1, np.nan])
     assert list(table.frame["b"]) == ["3", "4"]
     assert table.row_names == ()
@@ -104,8 +104,8 @@ def test_several_tables_need_the_sheet_named(tmp_path):
     with pytest.raises(InputError, match=r"'first', 'second'.*--sheet"):
         read_table(path)
     with pytest.raises(InputError, match="Did you mean 'second'"):
-        read_table(path, Reading(sheet="secnd"))
-    assert list(read_table(path, Reading(sheet="Second")).frame) == ["a", "b"]
+        read_table(path, ReadOptions(sheet="secnd"))
+    assert list(read_table(path, ReadOptions(sheet="Second")).frame) == ["a", "b"]
 
 
 def test_a_stray_cell_is_refused_with_the_sheets_row(tmp_path):
@@ -133,7 +133,7 @@ def plink(tmp_path):
         if phenotypes:
             options["phenotypes"] = tmp_path / "traits.txt"
             options["phenotypes"].write_text(phenotypes)
-        return read_table(tmp_path / "set.bed", Reading(**options))
+        return read_table(tmp_path / "set.bed", ReadOptions(**options))
 
     return plink
 

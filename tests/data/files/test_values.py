@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from dnest import InputError
-from dnest.data.files import Reading, name_key, read_table
+from dnest.data.files import ReadOptions, name_key, read_table
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def read(tmp_path):
         rows = [("other", "x"), *((beside, cell) for cell in cells)]
         lines = (delimiter.join(f'"{cell}"' for cell in row) + "\n" for row in rows)
         (tmp_path / "t.csv").write_text("".join(lines), encoding="utf-8")
-        return read_table(tmp_path / "t.csv", Reading(**options))
+        return read_table(tmp_path / "t.csv", ReadOptions(**options))
 
     return read
 

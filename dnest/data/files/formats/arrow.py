@@ -9,11 +9,11 @@ from dnest.data.files import limits
 from dnest.data.files.cells import Cells
 from dnest.data.files.formats.margins import NO_NAME
 from dnest.data.files.names import ROW_NAME, unique_names
-from dnest.data.files.table import Reading
+from dnest.data.files.table import ReadOptions
 from dnest.errors import InputError
 
 
-def read_parquet(path: Path, reading: Reading) -> Cells:
+def read_parquet(path: Path, options: ReadOptions) -> Cells:
     import pyarrow.parquet
 
     def load() -> pa.Table:
@@ -21,19 +21,19 @@ def read_parquet(path: Path, reading: Reading) -> Cells:
             limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
             return file.read()
 
-    return _cells(load, "Parquet", reading)
+    return _cells(load, "Parquet", options)
 
 
-def read_feather(path: Path, reading: Reading) -> Cells:
+def read_feather(path: Path, options: ReadOptions) -> Cells:
     def load() -> pa.Table:
         limits.check(path.stat().st_size, limits.MAX_BYTES, "bytes", "Save it as Parquet.")
         with pa.OSFile(str(path)) as file:
             return pa.ipc.open_file(file).read_all()
 
-    return _cells(load, "Feather", reading)
+    return _cells(load, "Feather", options)
 
 
-def _cells(load: Callable[[], pa.Table], form: str, reading: Reading) -> Cells:
+def _cells(load: Callable[[], pa.Table], form: str, options: ReadOptions) -> Cells:
     try:
         table = load()
     except (pa.ArrowException, OSError) as error:
@@ -62,6 +62,6 @@ def _cells(load: Callable[[], pa.Table], form: str, reading: Reading) -> Cells:
         lambda row: f"row {row + 1}",
         notes,
         row_names=[names[at] for at in index],
-        decimals=dict.fromkeys(".,", reading.decimal) if reading.decimal else {".": "."},
+        decimals=dict.fromkeys(".,", options.decimal) if options.decimal else {".": "."},
         typed=True,
     )

@@ -1,4 +1,4 @@
-"""CSV and its kin. Arrow parses the rows; a file that it cannot take as it is gets mended first."""
+"""Delimited text. Arrow parses it; ragged rows and repeated headers are cleaned up first."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ from dnest.data.files.formats.margins import trim_margins
 from dnest.data.files.formats.records import Record, excerpt, find_delimiter, records
 from dnest.data.files.formats.text import read_utf8
 from dnest.data.files.names import name_key
-from dnest.data.files.table import Reading, flags
+from dnest.data.files.table import ReadOptions, flags
 from dnest.data.files.values.labels import text_bytes
 from dnest.data.files.values.missing import markers
 from dnest.data.files.values.numbers import LONG_INTEGER, settle_decimals
@@ -29,32 +29,34 @@ HEAD_CELLS = 20_000
 NO_DECIMAL_MARK = "\x01"  # makes Arrow leave fractions as text
 
 
-def read_delimited(path: Path, reading: Reading, all_text: bool = False) -> Cells:
+def read_delimited(path: Path, options: ReadOptions, all_text: bool = False) -> Cells:
     notes: list[str] = []
-    content = read_utf8(path, reading.encoding, notes)
+    content = read_utf8(path, options.encoding, notes)
     spaces_too = ".csv" not in path.name.lower() and ".tsv" not in path.name.lower()
-    delimiter = reading.separator or find_delimiter(content, spaces_too)
-    if delimiter not in ",\t " and not reading.delimiter:
+    delimiter = options.separator or find_delimiter(content, spaces_too)
+    if delimiter not in ",\t " and not options.delimiter:
         notes.append(f"Fields are separated by {delimiter!r}.")
-    return Delimited(content, delimiter, reading).cells(notes, all_text)
+    return Delimited(content, delimiter, options).cells(notes, all_text)
 
 
 class Delimited:
     """UTF-8 text with a known delimiter. A sheet passes through here too, with "row" as `unit`."""
 
-    def __init__(self, content: pa.Buffer, delimiter: str, reading: Reading, unit: str = "line"):
-        self.content, self.delimiter, self.reading, self.unit = content, delimiter, reading, unit
+    def __init__(
+        self, content: pa.Buffer, delimiter: str, options: ReadOptions, unit: str = "line"
+    ):
+        self.content, self.delimiter, self.options, self.unit = content, delimiter, options, unit
         first_line = re.match(rb"[^\r\n]*", memoryview(content[: 64 * limits.MAX_TEXT_COLUMNS]))
         self._check_width(first_line[0].count(delimiter.encode()) + 1 if first_line else 0)
         self.head = self._read_head()
-        self.header: Header = find_header(self.head, reading.header_line, unit)
+        self.header: Header = find_header(self.head, options.header_line, unit)
         self._check_width(len(self.header.names))
         self.sample = [record for record in self.head if record.line > self.header.line]
         if not self.sample:
             raise InputError(f"there are no rows below the names in {unit} {self.header.line}.")
         cells = (cell for record in self.sample for cell in record.filled)
         self.decimals = settle_decimals(
-            cells if unit == "line" else None, delimiter, reading.decimal
+            cells if unit == "line" else None, delimiter, options.decimal
         )
 
     def cells(self, notes: list[str], all_text: bool = False) -> Cells:
@@ -89,7 +91,7 @@ class Delimited:
             if not record.filled:
                 continue
             head.append(record)
-            if record.line > (self.reading.header_line or 0):
+            if record.line > (self.options.header_line or 0):
                 n_records, n_cells = n_records + 1, n_cells + len(record.fields)
             if n_records >= HEAD_RECORDS or (n_records > 4 and n_cells > HEAD_CELLS):
                 break
@@ -168,12 +170,13 @@ class Delimited:
 
     def _broken(self, record: Record) -> InputError:
         n_fields, advice = len(record.fields), "Correct or remove the line."
+        noun = "fields" if n_fields > 1 else "field"
         if record.line == self.sample[0].line:
             advice = flags(
                 "Correct the line, or give {delimiter} or {header_line} if these are misread."
             )
         return InputError(
-            f"line {record.line} has {n_fields} field{'s' * (n_fields > 1)}, but the table has "
+            f"line {record.line} has {n_fields} {noun}, but the table has "
             f"{len(self.header.names)}: {excerpt(self.delimiter.join(record.fields))}. ",
             advice,
         )
@@ -191,7 +194,7 @@ class Delimited:
             pa.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(as_text, pa.string()),
-                null_values=markers(self.reading),
+                null_values=markers(self.options),
                 strings_can_be_null=True,
                 true_values=["true", "True", "TRUE"],
                 false_values=["false", "False", "FALSE"],
@@ -201,7 +204,7 @@ class Delimited:
 
     def _text_positions(self) -> set[int]:
         """Columns whose spelling Arrow must keep: 007 as a label, or more digits than a float."""
-        wanted = {name_key(name) for name in self.reading.text or ()}
+        wanted = {name_key(name) for name in self.options.text or ()}
         names = (name or f"column_{at}" for at, name in enumerate(self.header.names, 1))
         return {at for at, name in enumerate(names) if name_key(name) in wanted} | {
             at

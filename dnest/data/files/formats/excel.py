@@ -14,7 +14,7 @@ from dnest.data.files import limits
 from dnest.data.files.cells import Cells
 from dnest.data.files.formats.delimited import Delimited
 from dnest.data.files.names import name_key
-from dnest.data.files.table import Reading, flags
+from dnest.data.files.table import ReadOptions, flags
 from dnest.data.files.values.numbers import TWO_WAYS
 from dnest.errors import InputError, some, suggest
 
@@ -22,7 +22,7 @@ EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 SHRINK = "Delete the unused rows and columns, or save the sheet as CSV."
 
 
-def read_excel(path: Path, reading: Reading, all_text: bool = False) -> Cells:
+def read_excel(path: Path, options: ReadOptions, all_text: bool = False) -> Cells:
     from python_calamine import CalamineError, CalamineWorkbook
 
     notes: list[str] = []
@@ -30,7 +30,7 @@ def read_excel(path: Path, reading: Reading, all_text: bool = False) -> Cells:
         _check_size(path)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheet = _choose_sheet(book, reading.sheet)
+        sheet = _choose_sheet(book, options.sheet)
         if len(book.sheet_names) > 1:
             notes.append(f"The sheet {sheet.name!r} is read.")
         rows = sheet.to_python(skip_empty_area=False)
@@ -41,7 +41,7 @@ def read_excel(path: Path, reading: Reading, all_text: bool = False) -> Cells:
     text = io.StringIO()
     csv.writer(text).writerows(map(_spell, row) for row in rows)
     content = pa.py_buffer(text.getvalue().encode())
-    return Delimited(content, ",", reading, unit="row").cells(notes, all_text)
+    return Delimited(content, ",", options, unit="row").cells(notes, all_text)
 
 
 def _check_size(path: Path) -> None:

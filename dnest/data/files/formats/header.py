@@ -36,7 +36,7 @@ def find_header(head: list[Record], header_line: int | None, unit: str) -> Heade
         )
     names = [name.strip() for name in written.fields]
     rows = [record.fields for record in head if record.line > written.line]
-    return Header([""] * _has_unnamed_row_names(names, rows) + names, written)
+    return Header(["", *names] if _has_unnamed_row_names(names, rows) else names, written)
 
 
 def _below_titles(head: list[Record]) -> Record:

@@ -8,12 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dnest.data.files.cells import Cells, about
+from dnest.data.files.cells import Cells, naming_file
 from dnest.data.files.formats.text import read_utf8
 from dnest.data.files.names import name_key
 from dnest.data.files.readers import is_text, read_cells
-from dnest.data.files.table import Reading, flags
-from dnest.data.files.values.columns import understand
+from dnest.data.files.table import ReadOptions, flags
+from dnest.data.files.values.columns import infer_types
 from dnest.errors import InputError, some
 
 NO_PHENOTYPE = "-9"
@@ -32,11 +32,11 @@ def fam_phenotype(recorded: np.ndarray, notes: list[str]) -> pd.DataFrame:
 
 
 def join_phenotypes(
-    samples: pd.DataFrame, path: Path, reading: Reading, notes: list[str]
+    samples: pd.DataFrame, path: Path, options: ReadOptions, notes: list[str]
 ) -> pd.DataFrame:
     """The table's other columns, with a row for each of `samples` in their order."""
-    with about(path):
-        cells = _read(path, samples, reading)
+    with naming_file(path):
+        cells = _read(path, samples, options)
         ids = _id_columns(cells, samples)
         rows = _matching_rows(cells, ids, samples)
         others = [at for at in range(len(cells.names)) if at not in ids.values()]
@@ -47,8 +47,8 @@ def join_phenotypes(
             names=[cells.names[at] for at in others],
             columns=[cells.columns[at] for at in others],
         )
-        reading = replace(reading, missing=(*(reading.missing or ()), NO_PHENOTYPE))
-        table = understand(cells, reading, keep_empty_rows=True)
+        options = replace(options, missing=(*(options.missing or ()), NO_PHENOTYPE))
+        table = infer_types(cells, options, keep_empty_rows=True)
     notes.append(f"{path.name} is joined by sample id. As in PLINK, -9 in it is missing.")
     notes += table.notes
     if n_absent := np.count_nonzero(rows < 0):
@@ -60,13 +60,13 @@ def join_phenotypes(
     return table.frame.astype(dict.fromkeys(truths, float)).reindex(rows).reset_index(drop=True)
 
 
-def _read(path: Path, samples: pd.DataFrame, reading: Reading) -> Cells:
-    if reading.header_line is None and is_text(path):
-        start = read_utf8(path, reading.encoding, [])[:1000].to_pybytes()
+def _read(path: Path, samples: pd.DataFrame, options: ReadOptions) -> Cells:
+    if options.header_line is None and is_text(path):
+        start = read_utf8(path, options.encoding, [])[:1000].to_pybytes()
         first = start.decode(errors="ignore").split()[:2]
         if tuple(first) in set(samples.itertuples(index=False, name=None)):
-            reading = replace(reading, header_line=0)  # PLINK's own layout needs no header
-    return read_cells(path, reading, all_text=True)
+            options = replace(options, header_line=0)  # PLINK's own layout needs no header
+    return read_cells(path, options, all_text=True)
 
 
 def _ids(column: pa.ChunkedArray) -> pd.Series:

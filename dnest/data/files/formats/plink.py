@@ -7,24 +7,24 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.files import limits
-from dnest.data.files.cells import about
+from dnest.data.files.cells import naming_file
 from dnest.data.files.formats.phenotypes import fam_phenotype, join_phenotypes
 from dnest.data.files.names import unique_names
-from dnest.data.files.table import Reading, Table
+from dnest.data.files.table import ReadOptions, Table
 from dnest.errors import InputError
 
 PARTS = (".bed", ".bim", ".fam")
 NO_CALL = -127
 
 
-def read_plink(path: Path, reading: Reading) -> Table:
-    with about(path):
+def read_plink(path: Path, options: ReadOptions) -> Table:
+    with naming_file(path):
         samples, markers, alleles, counts, recorded = _load(path)
     notes = [f"The {len(markers):,} markers are counts of allele 1, the .bim file's fifth column."]
-    if reading.phenotypes is None:
+    if options.phenotypes is None:
         traits = fam_phenotype(recorded, notes)
     else:
-        traits = join_phenotypes(samples, Path(reading.phenotypes), reading, notes)
+        traits = join_phenotypes(samples, Path(options.phenotypes), options, notes)
     front = pd.concat([samples, traits], axis=1)
     names = unique_names([*front.columns, *markers], notes)
     frame = pd.concat([front, pd.DataFrame(counts, copy=False)], axis=1)

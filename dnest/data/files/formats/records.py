@@ -30,7 +30,7 @@ def find_delimiter(content: pa.Buffer, spaces_too: bool) -> str:
     )
     lines = [line for line in lines if line.strip() and not line.startswith("# ")]
     sample = "\n".join(lines[:SAMPLE_LINES])
-    present = [mark for mark in DELIMITERS + " " * spaces_too if mark in sample]
+    present = [mark for mark in DELIMITERS + (" " if spaces_too else "") if mark in sample]
     if len(present) < 2:
         return present[0] if present else ","
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells
 from dnest.data.files.names import name_key
-from dnest.data.files.table import Reading, Table, flags
+from dnest.data.files.table import ReadOptions, Table, flags
 from dnest.data.files.values import missing
 from dnest.data.files.values.dates import DATE, MOMENT, read_dates
 from dnest.data.files.values.labels import read_labels
@@ -22,8 +22,8 @@ PROBE_ROWS = 2000
 MAY_NOT_BE_LABEL = rf"(?i)^[^\pL\d]*(\d|(true|false)\s*$)|{DATE}"
 
 
-def understand(cells: Cells, reading: Reading, keep_empty_rows: bool = False) -> Table:
-    reader = ColumnReader(cells, reading)
+def infer_types(cells: Cells, options: ReadOptions, keep_empty_rows: bool = False) -> Table:
+    reader = ColumnReader(cells, options)
     columns = list(map(reader.read, cells.names, cells.columns))
     table = pa.table(columns, names=cells.names)
     notes = cells.notes + reader.notes()
@@ -43,10 +43,10 @@ def understand(cells: Cells, reading: Reading, keep_empty_rows: bool = False) ->
 class ColumnReader:
     """Turns a column into numbers, truth values, moments or labels, and keeps notes."""
 
-    def __init__(self, cells: Cells, reading: Reading) -> None:
-        self.cells, self.reading = cells, reading
-        self.markers, self.codes = missing.markers(reading), missing.numeric_markers(reading)
-        self.text = {name_key(name) for name in reading.text or ()}
+    def __init__(self, cells: Cells, options: ReadOptions) -> None:
+        self.cells, self.options = cells, options
+        self.markers, self.codes = missing.markers(options), missing.numeric_markers(options)
+        self.text = {name_key(name) for name in options.text or ()}
         self.remarks: dict[str, list[str]] = defaultdict(list)
 
     def notes(self) -> list[str]:
@@ -54,7 +54,7 @@ class ColumnReader:
             Message(remark, f": {some(names)}.") for remark, names in self.remarks.items()
         ]
         known = set(map(name_key, self.cells.names)) if self.text else set()
-        if unknown := [name for name in self.reading.text or () if name_key(name) not in known]:
+        if unknown := [name for name in self.options.text or () if name_key(name) not in known]:
             notes.append(
                 Message(flags("{text}"), f" names {some(unknown)}, which the file does not have.")
             )
@@ -113,7 +113,7 @@ class ColumnReader:
         lower = pc.utf8_lower(spellings.values)
         if pc.all(pc.is_in(lower, pa.array(["true", "false"]))).as_py():
             return self._convert(name, spellings.spread(pc.equal(lower, "true")))
-        meanings = read_dates(spellings, self.reading.dates)
+        meanings = read_dates(spellings, self.options.dates)
         if meanings is None:
             meanings = read_numbers(spellings, self.cells.decimals)
         if meanings is None:

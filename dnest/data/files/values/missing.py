@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dnest.data.files.table import Reading
+from dnest.data.files.table import ReadOptions
 
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!")
 MARKERS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", *SPREADSHEET_ERRORS)
@@ -15,14 +15,14 @@ MARKERS_AMONG_NUMBERS = (".", "-", "--", "na", "n/a", "n.a.", "nan", "nat", "nul
 CODE_SAMPLE = 2000
 
 
-def markers(reading: Reading) -> list[str]:
-    return [*MARKERS, *(marker.strip() for marker in reading.missing or ())]
+def markers(options: ReadOptions) -> list[str]:
+    return [*MARKERS, *(marker.strip() for marker in options.missing or ())]
 
 
-def numeric_markers(reading: Reading) -> list[float]:
+def numeric_markers(options: ReadOptions) -> list[float]:
     """So that -200 also stands for -200.0."""
     numbers = []
-    for marker in reading.missing or ():
+    for marker in options.missing or ():
         with suppress(ValueError):
             numbers.append(float(marker.replace(",", ".")))
     return numbers
