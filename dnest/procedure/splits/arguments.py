@@ -111,8 +111,9 @@ class FoldArguments:
         else:
             advice = f"Use no more folds than an outer training set has {self._unit}."
         raise InputError(
-            f"{loop} asks for {n_folds:,} folds, but there are only {n:,} {self._unit} to split. "
-            f"{advice}"
+            Arg(loop),
+            f" asks for {n_folds:,} folds, but there are only {n:,} {self._unit} to split. ",
+            advice,
         )
 
     def check_inner(self, training_sets: Sequence[Rows]) -> None:

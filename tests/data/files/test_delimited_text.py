@@ -46,6 +46,7 @@ def read(tmp_path):
 
 
 def test_a_late_accent_and_control_characters_do_not_mislead_about_the_encoding(read):
+    assert read('"name","pain"\n"Ann","typical"\n"Bob","asymptomatic"\n').notes == []
     late = read(b"n,kind\n" + b"1,tea\n" * 50_000 + "2,café\n".encode("cp1252"))
     assert late.frame["kind"].iloc[-1] == "café"
     assert read("n\x01kind\n1\x01café\n2\x01tea\n", delimiter="\x01").frame["kind"][0] == "café"

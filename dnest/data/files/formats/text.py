@@ -17,7 +17,7 @@ from dnest.errors import InputError, Message, some
 ARROW_CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 COMPRESSED = {*ARROW_CODECS, ".xz", ".zip"}
 # Other encodings cannot be told from these by the few words that a table holds.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 PIECE = 1 << 24
 
 
@@ -26,7 +26,7 @@ def read_utf8(path: Path, encoding: str | None, notes: list[str]) -> pa.Buffer:
     raw = _unpack(path) if path.suffix.lower() in COMPRESSED else path.read_bytes()
     if not (name := encoding):
         name = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=ENCODINGS)["encoding"]
-        if name and not name.lower().startswith("utf"):
+        if name and not name.lower().startswith(("ascii", "utf")):
             advice = flags("{encoding} names another encoding.")
             notes.append(Message(f"The text is read as {name}; ", advice))
     try:
@@ -43,7 +43,8 @@ def read_utf8(path: Path, encoding: str | None, notes: list[str]) -> pa.Buffer:
             f"line {line} holds {raw[error.start : error.end]!r}, which is not {name} text. ",
             flags("Give another {encoding}."),
         ) from None
-    return pa.py_buffer((raw if name == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8))
+    content = raw if name in ("ascii", "utf-8") else text.encode()
+    return pa.py_buffer(content.removeprefix(codecs.BOM_UTF8))
 
 
 def _unpack(path: Path) -> bytes:
