@@ -70,12 +70,16 @@ def build_parser() -> argparse.ArgumentParser:
         ("--data", "FILE", "the table that holds them (default: the run's)"),
     ]
     store = ("--out", "DIR", "save the run here; the same command resumes it")
+    overwrite = ("--overwrite", "", "replace that file if it exists, unless it is an input")
     outputs = {
         "run": [
             ("--accept-change", "NAME+", "resume --out despite this difference, as it is named"),
             as_json,
         ],
-        "init": [("-o --output", "FILE", "the study file to write (default: study.yaml)")],
+        "init": [
+            ("-o --output", "FILE", "the study file to write (default: study.yaml)"),
+            overwrite,
+        ],
         "graph": [
             ("-o --output", "FILE", ".html (default: graph.html), .svg, .png, .pdf or .dot"),
             ("--optimized", "", "the graph that runs, instead of the explicit one"),
@@ -118,6 +122,7 @@ def build_parser() -> argparse.ArgumentParser:
     predict.section(
         "output",
         ("-o --output --out", "FILE", "the CSV file to write (default: standard output)"),
+        overwrite,
         ("--id", "COL+", "columns to copy beside the predictions (default: the run's)"),
     )
     _add_reading_flags(predict)

@@ -45,15 +45,11 @@ def check_replaceable(path: Path, checksums: Collection[str] = ()) -> None:
             )
 
 
-def write_output(path: Path, content: bytes, *, seal: bool = True) -> None:
-    """Write a file that the user has named. Writing the same content again loses nothing.
-
-    A file without a seal replaces no other content, and is itself never replaced.
-    """
-    content = sealed(content, path.suffix) if seal else content
+def write_output(path: Path, content: bytes) -> None:
+    """Write a file that the user has named, with a seal."""
+    content = sealed(content, path.suffix)
     with writing_to(path.parent):
-        if not (seal and is_replaceable(path)):
-            check_replaceable(path, [checksum_of(content)])
+        check_replaceable(path)
         write_atomically(path, content)
 
 

@@ -100,6 +100,27 @@ def test_an_output_file_is_new(command, run):
     assert Path("p.csv").read_text() == "mine"
 
 
+def test_a_scoring_job_replaces_its_earlier_output_when_told_to(command, run):
+    assert command("predict", run, saved(training()), "-o", "p.csv").status == 0
+    again = ("predict", run, saved(training()[:7]), "-o", "p.csv")
+    assert "Give --overwrite" in command(*again).refusal
+    assert len(pd.read_csv("p.csv")) == 80
+    assert command(*again, "--overwrite").status == 0
+    assert len(pd.read_csv("p.csv")) == 7
+
+
+def test_overwrite_spares_inputs_and_links(command, run):
+    new = Path(saved(training(), "new.csv"))
+    Path("linked.csv").symlink_to(new)
+    Path("mine.csv").write_text("mine")
+    Path("latest.csv").symlink_to("mine.csv")
+    for output in (new.absolute(), run / "final_model.pkl", run / "run.json", Path("latest.csv")):
+        before = output.read_bytes()
+        refusal = command("predict", run, "linked.csv", "-o", output, "--overwrite").refusal
+        assert "is not overwritten" in refusal and "--overwrite" not in refusal
+        assert output.read_bytes() == before
+
+
 def test_a_missing_or_changed_feature_is_refused(command, run):
     renamed = saved(training().rename(columns={"dose": "doses"}))
     assert command("predict", run, renamed).refusal.endswith("'dose'. Did you mean 'doses'?")

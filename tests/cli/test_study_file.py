@@ -171,6 +171,14 @@ def test_init_writes_the_study_of_its_flags_and_overwrites_nothing(command):
     assert Path("sub/s.yaml").read_text() == text
 
 
+def test_init_replaces_a_study_file_when_told_to_but_never_its_source(command):
+    Path("study.yaml").write_text("mine")
+    assert "Give --overwrite" in command("init", "visits.csv").refusal
+    assert command("init", "visits.csv", "--overwrite").status == 0
+    assert "is an input" in command("init", "study.yaml", "--seed", 3, "--overwrite").refusal
+    assert study_from("study.yaml", {}).seed == 0
+
+
 def test_init_says_that_it_guesses_the_target(command):
     assert "'outcome' is a guess" in command("init", "visits.csv").err
     assert study_from("study.yaml", {}) == study_from("visits.csv", {"target": "outcome"})

@@ -7,11 +7,11 @@ from typing import Any
 
 from dnest.api.presets import NAMES
 from dnest.cli.output.console import say
+from dnest.cli.output.unsealed import write_unsealed
 from dnest.cli.study.file import entries_of, is_study_file, study_from, to_yaml
 from dnest.cli.study.preparation import prepare, read_data
 from dnest.data.files import Table
 from dnest.errors import InputError, some
-from dnest.runtime.files import write_output
 
 # Each key's meaning, and an example to show as a comment if the study does not set it.
 _GUIDE: dict[str, tuple[str, Any]] = {
@@ -54,6 +54,7 @@ _GUIDE: dict[str, tuple[str, Any]] = {
 
 def execute(options: dict[str, Any]) -> str:
     source, path = options.pop("source"), options.pop("output", Path("study.yaml"))
+    overwrite = options.pop("overwrite", False)
     if not is_study_file(path.name):
         raise InputError(
             f"-o must end in .yaml, by which dnest run knows a study; received {path}."
@@ -70,8 +71,10 @@ def execute(options: dict[str, Any]) -> str:
         prepared = prepare(study, table)
         study = prepared.study
         remarks += [f"Warning: {warning}" for warning in prepared.facts["warnings"]]
-    # Unsealed: the file is the user's from now on, and no later command replaces it.
-    write_output(path, _commented(entries_of(study, path.parent), remarks).encode(), seal=False)
+    # Unsealed: the file is the user's from now on, and no later command replaces it unasked.
+    text = _commented(entries_of(study, path.parent), remarks)
+    inputs = Path(source).expanduser(), study.data, study.read.phenotypes
+    write_unsealed(path, text, overwrite, inputs)
     say(f"Wrote {path}. Edit it, then: dnest run {shlex.quote(str(path))}")
     return ""
 

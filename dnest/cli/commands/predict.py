@@ -1,6 +1,6 @@
 """`dnest predict`: a saved run's final model on new rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,13 @@ from dnest.cli.columns.names import ColumnFinder
 from dnest.cli.columns.new_rows import align_features
 from dnest.cli.output.answers import as_csv
 from dnest.cli.output.console import say
-from dnest.cli.output.folder import open_run
+from dnest.cli.output.folder import RECORD, open_run
+from dnest.cli.output.unsealed import write_unsealed
 from dnest.cli.study.objects import allow_imports_from
 from dnest.cli.study.schema import Read, flag_for, validated
 from dnest.data.files import Table, read_table
-from dnest.runtime.files import write_output
+from dnest.data.files.formats.plink import PARTS
+from dnest.results import saving
 from dnest.views.words import counted
 
 
@@ -37,9 +39,20 @@ def execute(options: dict[str, Any]) -> str:
     text = as_csv(pd.concat([names, predicted], axis=1))
     if not (output := options.get("output")):
         return text.removesuffix("\n")
-    write_output(output, text.encode(), seal=False)
+    write_unsealed(output, text, "overwrite" in options, _inputs(options, record))
     say(f"Wrote {counted(len(X), 'prediction')} to {output}.")
     return ""
+
+
+def _inputs(options: Mapping[str, Any], record: Mapping[str, Any]) -> Iterator[Path | None]:
+    """The table, with all files of a PLINK set, then the saved run and the user's modules."""
+    data, folder = options["data"], options["folder"]
+    yield from (data, options.get("phenotypes"))
+    for part in PARTS:
+        yield from (data.with_suffix(part), Path(f"{data}{part}"))
+    yield from (folder / name for name in (*saving.FILES, RECORD))
+    if record["python_path"] and options["output"].suffix == ".py":
+        yield from (folder / record["python_path"]).rglob("*.py")
 
 
 def _saved_model(folder: Path) -> tuple[Any, dict[str, Any]]:
