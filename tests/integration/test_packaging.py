@@ -1,7 +1,10 @@
 """What an installed dnest holds, and what it says when an extra is missing."""
 
+import ast
+import re
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -24,6 +27,40 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else(tmp_path, monkeypatc
     assert held == {path.as_posix() for path in files if "__pycache__" not in path.parts}
     assert {"dnest/py.typed", "dnest/__init__.pyi"} <= held
     assert {".js", ".css", ".html"} <= {Path(name).suffix for name in held}
+
+
+@pytest.fixture(scope="module")
+def syntax():
+    paths = (ROOT / "dnest").rglob("*.py")
+    return [(path, node) for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
+
+
+def test_no_two_classes_have_one_name(syntax):
+    names = Counter(node.name for _, node in syntax if isinstance(node, ast.ClassDef))
+    assert [name for name, n in names.items() if n > 1] == []
+
+
+def multiplies_text(node):
+    """Text or a list of texts, by anything that is not plainly a count."""
+    if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
+        return False
+
+    def is_text(part):
+        if isinstance(part, ast.List | ast.Tuple):
+            return any(map(is_text, part.elts))
+        return isinstance(part, ast.JoinedStr) or isinstance(getattr(part, "value", None), str)
+
+    def is_count(part):
+        return re.fullmatch(r"\d+|len\(.*\)|level|width", ast.unparse(part))
+
+    sides = node.left, node.right
+    return any(is_text(one) and not is_count(other) for one, other in (sides, sides[::-1]))
+
+
+def test_no_text_is_multiplied_by_a_truth_value(syntax):
+    for code in ('"s" * (n > 1)', 'bool(x) * f"{x}"', '["a"] * grouped'):
+        assert multiplies_text(ast.parse(code, mode="eval").body)
+    assert [f"{path}:{node.lineno}" for path, node in syntax if multiplies_text(node)] == []
 
 
 def start_a_cluster():

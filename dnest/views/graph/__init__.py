@@ -14,7 +14,7 @@ from dnest.procedure.study import Study
 from dnest.runtime.files import check_replaceable, write_output
 from dnest.views.graph.belonging import check_result
 from dnest.views.graph.form import Form, heading
-from dnest.views.graph.outcomes import Run
+from dnest.views.graph.outcomes import RunArrays
 from dnest.views.graph.page import render_page
 from dnest.views.graph.texts import Texts
 
@@ -48,7 +48,7 @@ def visualize(
     texts, run, dataset = Texts(), None, dataset_in(graph)
     if result is not None:
         check_result(result, study, dataset)
-        run = Run(result, study, texts)
+        run = RunArrays(result, study, texts)
     if suffix == ".html":
         content = _page(graph, optimize, study, texts, run, bool(optimized), fold).encode()
     else:
@@ -112,7 +112,7 @@ def _page(
     optimize: Callable[[], ReadGraph],
     study: Study,
     texts: Texts,
-    run: Run | None,
+    run: RunArrays | None,
     optimized: bool,
     fold: int | None,
 ) -> str:

@@ -10,7 +10,7 @@ from dnest.procedure.splits.design import Design
 from dnest.procedure.study import Study
 from dnest.views.graph.exposure import Exposure
 from dnest.views.graph.nodes import NONE, Nodes
-from dnest.views.graph.outcomes import Outcomes, Run
+from dnest.views.graph.outcomes import Outcomes, RunArrays
 from dnest.views.graph.stages import find_stages
 from dnest.views.graph.texts import PROPOSED, Contents, Texts
 from dnest.views.words import counted
@@ -19,7 +19,7 @@ from dnest.views.words import counted
 class Form:
     """`leaks` has the audit's message and the path of nodes for each fault that it found."""
 
-    def __init__(self, graph: ReadGraph, study: Study, texts: Texts, run: Run | None) -> None:
+    def __init__(self, graph: ReadGraph, study: Study, texts: Texts, run: RunArrays | None) -> None:
         design = study.design
         self.study, self.texts, self.n_tasks = study, texts, len(graph)
         self.nodes = nodes = Nodes(graph, len(design.outer))

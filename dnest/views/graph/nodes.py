@@ -18,7 +18,7 @@ NONE = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
+class NodeFamily:
     """Consecutive nodes whose keys differ in their indices alone."""
 
     name: str
@@ -46,9 +46,9 @@ class Nodes:
         self.n_outer = n_outer
         nodes, needs, task_of, self.tasks = _flattened(graph)
         self.keys: list[Key] = []
-        self.families: list[Family] = []
+        self.families: list[NodeFamily] = []
         for name, keys, indices in _sorted_families(nodes):
-            self.families.append(Family(name, len(self.keys), indices))
+            self.families.append(NodeFamily(name, len(self.keys), indices))
             self.keys += keys
         self.number = number = dict(zip(self.keys, range(len(self.keys)), strict=True))
         self.values = list(map(nodes.get, self.keys))
@@ -72,7 +72,7 @@ class Nodes:
         spans = [family.span for family in self.families if family.kind in wanted]
         return np.r_[(slice(0, 0), *spans)]
 
-    def _place(self, family: Family) -> None:
+    def _place(self, family: NodeFamily) -> None:
         span, indices, kind = family.span, family.indices, KINDS.get(family.kind, UNKNOWN)
         if family.name.startswith(FINAL):
             self.lane[span] = self.n_outer

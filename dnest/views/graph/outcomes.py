@@ -15,7 +15,7 @@ from dnest.views.words import shortened
 _LONGEST_ERROR = 500
 
 
-class Run:
+class RunArrays:
     """A result's tables as arrays by lane, inner fold and slot. The last lane is the final one.
 
     In a grid, slot c holds candidate c. A search in rounds fills its slots anew in each lane.
@@ -72,7 +72,7 @@ class Outcomes:
     `error`, `chosen` (the lane's winner) and `filled` (the slot's candidate) are texts.
     """
 
-    def __init__(self, run: Run, nodes: Nodes) -> None:
+    def __init__(self, run: RunArrays, nodes: Nodes) -> None:
         self._run, self._nodes = run, nodes
         self.seconds, self.score, self.highest = np.full((3, len(nodes)), np.nan)
         self.winner, self.failed, self.error, self.chosen = np.zeros((4, len(nodes)), int)

@@ -9,17 +9,17 @@ from dnest.views.graph.nodes import NONE, Nodes
 
 
 @dataclass(eq=False)
-class Stage:
+class DrawnStage:
     kind: str
     title: str
     in_lane: bool
     column: int = 0
     row: int = 0
-    before: list["Stage"] = field(default_factory=list)
-    after: list["Stage"] = field(default_factory=list)
+    before: list["DrawnStage"] = field(default_factory=list)
+    after: list["DrawnStage"] = field(default_factory=list)
 
 
-def find_stages(nodes: Nodes, titles: dict[int, str]) -> tuple[list[Stage], Array]:
+def find_stages(nodes: Nodes, titles: dict[int, str]) -> tuple[list[DrawnStage], Array]:
     """The stages, and each node's position among them. `titles` set some nodes of a kind apart."""
     found: dict[tuple[str, str, bool], int] = {}
     stage_of = np.zeros(len(nodes), int)
@@ -30,7 +30,7 @@ def find_stages(nodes: Nodes, titles: dict[int, str]) -> tuple[list[Stage], Arra
         stage_of[family.span] = [
             found.setdefault((kind, titles.get(i, plain), in_lane), len(found)) for i in members
         ]
-    stages = [Stage(*identity) for identity in found]
+    stages = [DrawnStage(*identity) for identity in found]
     ordered = _link(stages, stage_of, nodes)
     for stage in ordered:
         stage.column = max((earlier.column + 1 for earlier in stage.before), default=0)
@@ -38,7 +38,7 @@ def find_stages(nodes: Nodes, titles: dict[int, str]) -> tuple[list[Stage], Arra
     return stages, stage_of
 
 
-def _link(stages: list[Stage], stage_of: Array, nodes: Nodes) -> list[Stage]:
+def _link(stages: list[DrawnStage], stage_of: Array, nodes: Nodes) -> list[DrawnStage]:
     """Orders the stages, and links each to those that feed it from earlier in that order."""
     sources, n = stage_of[nodes.source], len(stages)
     feeders: dict[int, set[int]] = {s: set() for s in range(n)}
@@ -61,9 +61,9 @@ def _link(stages: list[Stage], stage_of: Array, nodes: Nodes) -> list[Stage]:
     return ordered
 
 
-def _assign_rows(ordered: list[Stage]) -> None:
+def _assign_rows(ordered: list[DrawnStage]) -> None:
     """The longest chain takes the top row, and each stage keeps its way to the next one free."""
-    to_go: dict[Stage, int] = {}
+    to_go: dict[DrawnStage, int] = {}
     for stage in reversed(ordered):
         to_go[stage] = max((to_go[later] + 1 for later in stage.after), default=0)
     taken: set[tuple[bool, int, int]] = set()

@@ -24,7 +24,8 @@ def render_figure(
     scene = Scene(form, unfolded)
     title = f"Nested cross-validation: {heading(form.study)}"
     notes = [f"{'Optimized' if optimized else 'Explicit'} graph, {form.size}. {form.verdict}"]
-    notes += [f"Scores are {form.study.metrics[0].name}; ★ winner, ✕ failed."] * bool(form.outcomes)
+    if form.outcomes:
+        notes.append(f"Scores are {form.study.metrics[0].name}; ★ winner, ✕ failed.")
     notes += form.remarks + describe_data(dataset, form.study, 8)
     notes = list(map(printable, notes))
     if suffix == ".dot":

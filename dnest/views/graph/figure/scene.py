@@ -11,7 +11,7 @@ from dnest.graph.keys import describe
 from dnest.views.graph import style
 from dnest.views.graph.form import Form, lane_names
 from dnest.views.graph.nodes import NONE
-from dnest.views.graph.stages import Stage
+from dnest.views.graph.stages import DrawnStage
 from dnest.views.summary import number
 from dnest.views.words import counted, shortened
 
@@ -21,7 +21,7 @@ _MOST_LANES = 12
 @dataclass(eq=False)
 class Box:
     nodes: Array
-    stage: Stage
+    stage: DrawnStage
     name: str
     lines: list[str]
     leaking: bool
@@ -140,7 +140,7 @@ def _grouped(nodes: Array, column: Array) -> dict[int, Array]:
     return dict(zip(keys.tolist(), np.split(nodes, starts[1:]), strict=False))
 
 
-def _caption(form: Form, stage: Stage, nodes: Array) -> list[str]:
+def _caption(form: Form, stage: DrawnStage, nodes: Array) -> list[str]:
     """As `captionOf` words it on the page."""
     lines = [f"{stage.title} ×{len(nodes):,}" if len(nodes) > 1 else stage.title]
     rows = form.exposure.counts["rows"][nodes]
