@@ -38,11 +38,11 @@ class SharedSetting:
                 self._undo.close()
 
 
-class _ThisThread(threading.local):
+class _ThreadWarnings(threading.local):
     caught: list[Caught] | None = None
 
 
-_thread = _ThisThread()
+_thread = _ThreadWarnings()
 
 
 class _InCollectingThread(type):

@@ -41,11 +41,11 @@ class Workload:
         return replace(self, dataset=dataset, features=features_of(dataset.X))
 
 
-class _ThisThread(threading.local):
+class _ThreadExecutor(threading.local):
     execute: Execute | None = None
 
 
-this_thread = _ThisThread()
+this_thread = _ThreadExecutor()
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,13 +17,13 @@ from dnest.graph.user_code import supervision
 from dnest.process_state import Caught, SharedSetting, collected_warnings, warning_hook
 
 
-class _ThisThread(threading.local):
+class _ThreadEnvironment(threading.local):
     environment: "Environment | None" = None
     # The exception that the caller was already handling, which is no cause of a fit's errors.
     handled: BaseException | None = None
 
 
-_thread = _ThisThread()
+_thread = _ThreadEnvironment()
 _exclusive = threading.RLock()
 
 

@@ -43,12 +43,12 @@ class Supervisor:
             self.mark(0)
 
 
-class _ThisThread(threading.local):
+class _ThreadSupervisor(threading.local):
     def __init__(self) -> None:
         self.supervisor = Supervisor()
 
 
-_thread = _ThisThread()
+_thread = _ThreadSupervisor()
 
 
 def current() -> Supervisor:
