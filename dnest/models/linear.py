@@ -74,7 +74,7 @@ class RelativeElasticNet(RegressorMixin, _RelativeLinear):
     l1_ratio : float
         0 for ridge, 1 for the lasso. It mixes the two as if y were standardized, as glmnet does.
     tol : float
-        The duality gap, as for `sklearn.linear_model.ElasticNet`. Ridge is solved directly.
+        The largest duality gap, as for `sklearn.linear_model.ElasticNet`. Ridge is solved directly.
 
     Attributes
     ----------

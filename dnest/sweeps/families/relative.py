@@ -26,6 +26,7 @@ from dnest.sweeps.solvers.likelihoods import Likelihood, logistic, tweedie
 # No ridge penalty removes the features altogether. This many times the trace of the Hessian
 # leaves them less than a tenth of a degree of freedom.
 _TRACES = 10
+_FEW_COLUMNS, _CHEAP_TOL = 200, 1e-9
 _MAX_ITER = 10_000  # passes of coordinate descent for one penalty
 _KNOWS = {"penalty": is_positive, "l1_ratio": is_fraction, "tol": is_positive}
 
@@ -65,13 +66,16 @@ class RelativeElasticNetSweep(LeastSquaresSweep):
         if not (spread and problem.Xy.any()):
             return Solution(coefs)
         problem = replace(problem, precision=np.float64)
+        # With few columns precision costs little, and spares plain fits where scores level off.
+        is_small = isinstance(problem, Tall) and len(problem.Xy) <= _FEW_COLUMNS
+        tol = min(estimator.tol, _CHEAP_TOL) if is_small else estimator.tol
         # The two parts of the penalty keep their balance only if y has a fixed scale.
         standard = replace(problem, Xy=problem.Xy / spread, yy=problem.yy / spread**2)
         for ratio, path, members, places in _paths(settings, not isinstance(problem, Tall)):
             if ratio:
                 largest = np.abs(standard.Xy).max() / (problem.weight * ratio)
                 absolute = [{"alpha": alpha, "l1_ratio": ratio} for alpha in largest * path]
-                found = solve_elastic_net(absolute, standard, estimator.tol, _MAX_ITER, cold=False)
+                found = solve_elastic_net(absolute, standard, tol, _MAX_ITER, cold=False)
                 coefs[members], errors[members] = np.array(found)[:, places] * spread
             else:
                 absolute = [{"alpha": alpha} for alpha in _TRACES * _trace(problem) * path[places]]
@@ -169,9 +173,11 @@ def _ridge_walk(
     method = DiagonalGlmPath if rotates else GlmPath
     start = _null_model(likelihood, rows)
     solver = method(rows, likelihood.loss, start, True, tol)
+    # `tol` bounds the length of the gradient. A diagonal Hessian understates the error of that.
+    slack = tol if rotates else tol / np.sqrt(rows.shape[1])
     for penalty in largest * path:
         converged = solver.solve(penalty)
-        found = [solver.coefs, solver.error(penalty, tol, start)]
+        found = [solver.coefs, solver.error(penalty, slack, start)]
         if basis is not None:
             found = [np.column_stack([basis(one[:, :-1]), one[:, -1]]) for one in found]
         yield found[0], found[1], converged
