@@ -73,7 +73,7 @@ class Blueprint:
             self.pool.key,
             *(branch.key(kinds.SELECT) for branch in self.outer),
             *(branch.key(kinds.EVALUATE) for branch in self.outer),
-            *(node.key for branch in self.outer for node in branch.importances()),
+            *(node.key for branch in self.outer for node in branch.assessments()[1:]),
             *(branch.key(kind) for branch in self.final for kind in (kinds.SELECT, kinds.REFIT)),
         ]
 
@@ -135,18 +135,14 @@ class BranchNodes:
         adjusted = (TaskRef(node.key) for node in nodes[-1:])
         return [*nodes, self._node(kinds.REFIT, TaskRef(self.key(kinds.TRAIN)), *common, *adjusted)]
 
-    def evaluate(self) -> Task:
-        return self._node(kinds.EVALUATE, *self._assessed(), self.branch.name)
-
-    def importances(self) -> list[Task]:
-        shuffles, kind = self.study.shuffles, kinds.IMPORTANCE
-        return [
-            kind.task(self.key(kind, block), *self._assessed(), shuffles, block, self.branch.name)
+    def assessments(self) -> list[Task]:
+        """The nodes that try the refit on the held-out rows. The evaluation comes first."""
+        given = TaskRef(self.key(kinds.REFIT)), TaskRef(self.key(kinds.TEST)), self.context
+        shuffles, kind, where = self.study.shuffles, kinds.IMPORTANCE, self.branch.name
+        return [self._node(kinds.EVALUATE, *given, where)] + [
+            kind.task(self.key(kind, block), *given, shuffles, block, where)
             for block in range(len(shuffles.blocks) if shuffles else 0)
         ]
-
-    def _assessed(self) -> tuple[Any, ...]:
-        return TaskRef(self.key(kinds.REFIT)), TaskRef(self.key(kinds.TEST)), self.context
 
     def _node(self, kind: Kind, *arguments: Any) -> Task:
         return kind.task(self.key(kind), *arguments)
@@ -164,7 +160,7 @@ def rounds_of(study: Study) -> list[range]:
 def explicit_graph(blueprint: Blueprint) -> Graph:
     nodes: list[Any] = [blueprint.data]
     for branch in blueprint.outer:
-        nodes += [*_tuning(branch), branch.test(), branch.evaluate(), *branch.importances()]
+        nodes += [*_tuning(branch), branch.test(), *branch.assessments()]
     nodes.append(blueprint.pool)
     for branch in blueprint.final:
         nodes += _tuning(branch)

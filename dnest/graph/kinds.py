@@ -52,7 +52,8 @@ class Kind:
     _: KW_ONLY
     # The rows that it hands on, which give it its colour.
     rows: Literal["training", "validation", "held_out"] | None = None
-    # "by step": if the pipeline step that it fits does. Permutations share what does not.
+    # "by step": it reads y if the pipeline step that it fits does. A node that does not read y is
+    # computed once for all permutations.
     reads_y: Literal["never", "by step", "always"] = "always"
     # Whether a store keeps its value, and how many fits that then stands for in the progress bar.
     stored: Literal["never", "in the final branch", "always"] = "never"

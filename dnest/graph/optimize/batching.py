@@ -12,20 +12,24 @@ _MOST_UNITS = 50  # in one task, so that progress shows
 _STARVED = 3  # tasks for each worker, below which it pays to ship transformed rows between tasks
 
 
-def cut(fit_plan: FitPlan, units: Sequence[Unit], n_jobs: int, workers: int) -> list[list[Unit]]:
+def cut(
+    fit_plan: FitPlan, units: Sequence[Unit], n_training_sets: int, workers: int
+) -> list[list[Unit]]:
     """The units of each task. A sweep is never cut, and the cuts never change a result."""
     blocks = _sharing_steps(fit_plan, units)
-    wanted = round(_TASKS_PER_WORKER * workers / n_jobs)
-    if workers > 1 and n_jobs * len(blocks) < _STARVED * workers:
+    wanted = round(_TASKS_PER_WORKER * workers / n_training_sets)
+    if workers > 1 and n_training_sets * len(blocks) < _STARVED * workers:
         blocks = [[unit] for unit in units]
     n_tasks = min(len(blocks), max(wanted, math.ceil(len(units) / _MOST_UNITS)))
     # Dealt in turn, because neighbours in a grid tend to cost alike.
     return [[unit for block in blocks[i::n_tasks] for unit in block] for i in range(n_tasks)]
 
 
-def cut_slots(slots: range, n_jobs: int, workers: int) -> list[range]:
-    """The slots of each task, for one of the `n_jobs` inner folds that run a round together."""
-    wanted = max(round(_TASKS_PER_WORKER * workers / n_jobs), math.ceil(len(slots) / _MOST_UNITS))
+def cut_slots(slots: range, n_training_sets: int, workers: int) -> list[range]:
+    """The slots of each task, for one of the inner folds that run a round together."""
+    wanted = max(
+        round(_TASKS_PER_WORKER * workers / n_training_sets), math.ceil(len(slots) / _MOST_UNITS)
+    )
     n_tasks = min(len(slots), wanted)
     return [slots[i::n_tasks] for i in range(n_tasks)]
 

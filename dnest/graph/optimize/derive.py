@@ -126,11 +126,11 @@ class _Optimizer:
 
     def _assess(self, branch: BranchNodes) -> None:
         refit = self._on_values(branch, branch.train(), kinds.VALUES, branch.refit())
-        if importances := branch.importances():  # their tasks need the model too
+        if len(assessments := branch.assessments()) > 1:  # each of their tasks needs the model
             self._fuse(refit)
             refit = []
-        for before, node in [(refit, branch.evaluate()), *(([], node) for node in importances)]:
-            self._fuse(before + self._on_values(branch, branch.test(), kinds.SCORED_VALUES, [node]))
+        for node in assessments:
+            self._fuse(refit + self._on_values(branch, branch.test(), kinds.SCORED_VALUES, [node]))
 
     def _on_values(
         self, branch: BranchNodes, rows: Task, kind: Kind, nodes: list[Task]

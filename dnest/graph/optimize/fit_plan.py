@@ -64,10 +64,6 @@ class FitPlan:
     # Whether the outer folds' refits, which nobody gets to see, can do without column names.
     nameless_refits: bool = False
 
-    @property
-    def recipes(self) -> Sequence[Recipe]:
-        return self.candidates.recipes
-
 
 def plan_fits(study: Study, X: Any) -> FitPlan:
     """Only the type and shape of X are read, so no row has a say in how another is treated."""
