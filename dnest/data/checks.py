@@ -49,7 +49,7 @@ def check_data(X: Any, y: Any, row_params: Any, fit_params: Any, **vectors: Any)
             raise InputError(
                 f"{name} has {length:,} rows but X has {n:,}. Give one value for each row of X."
             )
-    _check_order({"X": X} | given)
+    check_order({"X": X} | given)
     if y is not None:
         _check_target(y)
     columns = {name: _vector(name, values) for name, values in vectors.items()}
@@ -112,9 +112,9 @@ def _check_offsets(row_params: Mapping[str, Any]) -> None:
             _refuse_rows(f"row_params[{name!r}]", "missing or infinite", bad)
 
 
-def _check_order(given: Mapping[str, Any]) -> None:
+def check_order(given: Mapping[str, Any]) -> None:
     """Values are taken by position, so an index that says otherwise is a mistake."""
-    indexed = {k: v.index for k, v in given.items() if isinstance(v, pd.DataFrame | pd.Series)}
+    indexed = {k: index for k, v in given.items() if (index := features_of(v).index) is not None}
     if not indexed:
         return
     (first, reference), *others = indexed.items()

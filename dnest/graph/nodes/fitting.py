@@ -94,7 +94,7 @@ def _transformed(stage: Stage, trained: Stage, context: Context) -> dict[str, An
 def apply(fitted: Fit, method: str, data: Dataset) -> Any:
     """Call a method of a fitted model on these rows, with the per-row values that it takes."""
     data = fitted.recipe.guard(data)
-    return getattr(fitted.model, method)(data.X, **fitted.recipe.row_params(data))
+    return getattr(fitted.recipe.bound(fitted.model, data), method)(data.X)
 
 
 def drop_names(rows: Dataset | Stage) -> Dataset | Stage:

@@ -1,6 +1,5 @@
 """The node that scores an inner fit."""
 
-import copy
 from time import perf_counter
 from typing import Any
 
@@ -9,7 +8,6 @@ from dnest.data.rows import Array
 from dnest.graph.nodes.fitting import apply, as_stage
 from dnest.graph.nodes.node_results import Context, Fit, Output, Scores, Stage
 from dnest.procedure.adjusting.arguments import Adjusting, Labels
-from dnest.procedure.estimators.wrappers.row_params import bind
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.scorers import Scorer
 from dnest.procedure.tasks.responses import check_rows
@@ -57,17 +55,12 @@ def measure(
 ) -> tuple[str | None, Array]:
     """The method that supplied predictions, which are kept in `responses`, and the sums."""
     if isinstance(metric, Scorer) and not metric.methods:
-        return None, metric.sums_of_model(_for_scorer(fitted, data), data, truth)[0]
+        model = fitted.recipe.bound(fitted.model, data, for_scorer=True)
+        return None, metric.sums_of_model(model, data, truth)[0]
     method = method_for(metric, fitted.model)
     if method not in responses:
         responses[method] = respond(fitted, method, data, truth)
     return method, metric.sums(truth, responses[method][None])[0]
-
-
-def _for_scorer(fitted: Fit, data: Dataset) -> Any:
-    """A scorer calls `predict(X)`, so the model must bring these rows' values along."""
-    values = fitted.recipe.row_params(data)
-    return bind(fitted.model, copy.deepcopy(values), data.X) if values else fitted.model
 
 
 def method_for(reader: Metric | Adjusting, model: Any) -> str:

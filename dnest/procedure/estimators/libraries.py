@@ -24,3 +24,8 @@ def class_name(thing: Any) -> str:
 
 def name_of(cls: type) -> str:
     return f"{package_of(cls)}.{cls.__name__}"
+
+
+def library_of(method: Any) -> str:
+    """The package that defines a method, which a subclass may have inherited."""
+    return str(getattr(method, "__module__", "")).partition(".")[0]

@@ -14,6 +14,7 @@ from dnest.procedure.estimators.row_params.wiring import Wiring
 from dnest.procedure.estimators.row_params.wrapping import unwrap_parts, wrap_parts
 from dnest.procedure.estimators.traits import is_known_read_only, parts, steps
 from dnest.procedure.estimators.wrappers.labels import accepting_labels, needs_codes
+from dnest.procedure.estimators.wrappers.row_params import bind
 from dnest.procedure.seeds import searched_estimators
 
 
@@ -89,10 +90,15 @@ class Recipe:
             estimator.set_params(**splitters)
         return estimator, output
 
-    def row_params(self, data: Dataset) -> dict[str, Any]:
-        """What the fitted estimator's `transform` and `predict` take beside these rows' X."""
+    def bound(self, model: Any, data: Dataset, *, for_scorer: bool = False) -> Any:
+        """The fitted model, with what its `transform` and `predict` take beside these rows' X.
+
+        A scorer may write into the values, or pass on other rows than those they belong to.
+        """
         wiring = self.template.wiring
-        return {name: data.per_row[name] for name in wiring.names_for()} if wiring.wrapped else {}
+        if not (wiring.wrapped and (values := {n: data.per_row[n] for n in wiring.names_for()})):
+            return model
+        return bind(model, copy.deepcopy(values), data.X) if for_scorer else bind(model, values)
 
     def last_step(self) -> "Recipe":
         *_, (prefix, step) = steps(self.template.estimator)

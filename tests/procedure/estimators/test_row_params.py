@@ -19,7 +19,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import mean_poisson_deviance
 from sklearn.model_selection import GridSearchCV, KFold, TunedThresholdClassifierCV
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import dnest
 from dnest import InputError
@@ -391,6 +391,67 @@ def test_a_lightgbm_subclass_that_would_ignore_init_score_is_refused():
 
     with pytest.raises(InputError, match="predict of its own"):
         study(Clipped()).plan(X, COUNTS, row_params={"init_score": SHIFT})
+
+
+def test_the_advice_for_a_lightgbm_subclass_works_and_handing_init_score_on_is_refused():
+    plain = counts_model("lightgbm")[0].set_params(n_estimators=3)
+
+    class HandsOn(type(plain)):
+        def predict(self, X, init_score=None):
+            return super().predict(X, init_score=init_score)
+
+    class Adds(type(plain)):
+        def predict(self, X, init_score=None):
+            return np.exp(super().predict(X, raw_score=True) + init_score)
+
+    def estimate(cls):
+        cv = study(cls(**plain.get_params()))
+        return cv.run(X, COUNTS, row_params={"init_score": LOG_YEARS}, scheduler="sync").estimate
+
+    with pytest.raises(dnest.FitError, match=r"whatever its value.*raw_score=True"):
+        estimate(HandsOn)
+    assert estimate(Adds) == pytest.approx(estimate(type(plain)))
+
+
+def test_probabilities_that_a_lightgbm_subclass_inherits_are_refused():
+    class Decides(pytest.importorskip("lightgbm").LGBMClassifier):
+        def predict(self, X, init_score=None):
+            return (self.booster_.predict(X, raw_score=True) + init_score > 0).astype(int)
+
+    cv = study(Decides(n_estimators=2, verbose=-1), scoring="log_loss")
+    with pytest.raises(dnest.FitError, match="predict_proba takes 'init_score'"):
+        cv.run(X, COUNTS % 2, row_params={"init_score": SHIFT}, scheduler="sync")
+
+
+def test_a_predict_that_ignores_its_offset_is_refused():
+    class Ignores(Offset):
+        def predict(self, X, offset=0):
+            return super().predict(X)
+
+    with pytest.raises(dnest.FitError, match="whatever its value"):
+        study(Ignores()).run(X, COUNTS, row_params={"offset": SHIFT}, scheduler="sync")
+
+
+def test_the_final_model_refuses_an_offset_whose_index_is_in_another_order(optimize):
+    class ByPosition(Offset):
+        def fit(self, X, y, offset):
+            return super().fit(np.asarray(X), y, np.asarray(offset))
+
+        def predict(self, X, offset):
+            return super().predict(np.asarray(X), np.asarray(offset))
+
+    # The steps get rows with new labels, which must not count as another order.
+    index = np.r_[np.arange(N // 2)[::-1], np.arange(N // 2, N)]
+    frame, offset = pd.DataFrame(X, index), pd.Series(SHIFT, index)
+    relabel = FunctionTransformer(lambda rows: rows.reset_index(drop=True))
+    model = make_pipeline(relabel, asking(Unshift(), "transform", shift="offset"), ByPosition())
+    plan = study(model).plan(frame, COUNTS, row_params={"offset": offset})
+    final = plan.run(scheduler="sync", optimize=optimize).final_model
+    np.testing.assert_allclose(
+        final.predict(frame, offset=offset), final.predict(frame, offset=SHIFT)
+    )
+    with pytest.raises(InputError, match="offset holds the labels of X in another order"):
+        final.predict(frame, offset=offset.sort_index())
 
 
 def test_an_infinite_offset_is_refused():

@@ -7,6 +7,7 @@ from typing import Any
 
 from dnest.data.checks import OFFSETS
 from dnest.errors import InputError, suggest
+from dnest.procedure.estimators.libraries import library_of
 from dnest.procedure.estimators.row_params.requests import (
     AFTER_FIT,
     keywords_of,
@@ -16,7 +17,7 @@ from dnest.procedure.estimators.row_params.requests import (
     takes_any_keyword,
 )
 from dnest.procedure.estimators.traits import parts, steps
-from dnest.procedure.estimators.wrappers.init_score import inverse_link, is_lightgbm
+from dnest.procedure.estimators.wrappers.init_score import HOW_TO_ADD, inverse_link, is_lightgbm
 from dnest.procedure.estimators.wrappers.row_params import PREDICTING, has_own_fit_transform
 
 # A part's prefix -> method -> keyword -> the name that the user gave the values.
@@ -137,12 +138,13 @@ def _unnamed_takers(part: Any, keyword: str, named: list[str]) -> list[str]:
     if keyword == "init_score" and is_lightgbm(part):
         inverse_link(part)
         return methods
-    # A subclass or a wrapper may hand `**params` on. Those of these libraries are for other things.
+    # A subclass or a wrapper may hand `**params` on. These libraries' own are for other things.
+    # A method inherited from LightGBM still gets init_score, and is refused if it ignores that.
+    others = ("sklearn",) if keyword == "init_score" else ("sklearn", "lightgbm")
     takers = [
         method
         for method in methods
-        if takes_any_keyword(part, method)
-        and getattr(part, method).__module__.partition(".")[0] not in ("sklearn", "lightgbm")
+        if takes_any_keyword(part, method) and library_of(getattr(part, method)) not in others
     ]
     if keyword in method_requests(part, "predict") or set(named) & set(PREDICTING):
         return takers
@@ -152,5 +154,6 @@ def _unnamed_takers(part: Any, keyword: str, named: list[str]) -> list[str]:
             raise InputError(
                 f"{base.__name__} needs {keyword!r} for its predictions, but {type(part).__name__} "
                 "has a predict of its own that does not take it. Add that argument there."
+                + (f" {HOW_TO_ADD}" if is_lightgbm(base) else "")
             )
     return takers

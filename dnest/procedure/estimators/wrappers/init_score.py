@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 
 from dnest.data.rows import Array
 from dnest.errors import InputError
+from dnest.procedure.estimators.libraries import library_of
 
 # LightGBM's objectives and their aliases, by what turns a raw score into a prediction.
 _IDENTITY = """regression regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error
@@ -20,14 +21,16 @@ _LOGISTIC = "cross_entropy xentropy"
 _SCALED_LOGISTIC = "binary multiclassova multiclass_ova ova ovr"
 _SOFTMAX = "multiclass softmax"
 _OBJECTIVE_ALIASES = ("objective_type", "app", "application", "loss")
+HOW_TO_ADD = (
+    "LightGBM's own methods ignore init_score, so add it to the result of raw_score=True and "
+    "apply the inverse link, or use LightGBM's class as it is."
+)
 
 
 def is_lightgbm(model: Any) -> bool:
     """Whether a model or class predicts by LightGBM's own methods, which ignore `init_score`."""
-    methods = (
-        getattr(model, name) for name in ("predict", "predict_proba") if hasattr(model, name)
-    )
-    return {str(method.__module__).partition(".")[0] for method in methods} == {"lightgbm"}
+    names = [name for name in ("predict", "predict_proba") if hasattr(model, name)]
+    return {library_of(getattr(model, name)) for name in names} == {"lightgbm"}
 
 
 def inverse_link(model: Any) -> Callable[[Array], Array]:

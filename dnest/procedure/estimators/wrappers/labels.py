@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from dnest.data.rows import Array
 from dnest.errors import InputError
+from dnest.procedure.estimators.libraries import library_of
 from dnest.procedure.estimators.wrappers.base import Wrapper, replace_parts
 
 
@@ -67,8 +68,7 @@ def _with_shape(X: Any) -> Any:
 
 def needs_codes(part: Any) -> bool:
     """Whether it is one of XGBoost's classifiers, or a subclass that leaves `fit` to XGBoost."""
-    fit = getattr(type(part), "fit", None)
-    return isinstance(part, ClassifierMixin) and str(fit and fit.__module__).startswith("xgboost.")
+    return isinstance(part, ClassifierMixin) and library_of(getattr(part, "fit", None)) == "xgboost"
 
 
 def accepting_labels(estimator: Any, y: Any) -> Any:

@@ -13,10 +13,12 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.metaestimators import available_if
 
-from dnest.data.dataset import n_rows
+from dnest.data.checks import OFFSETS, check_order
+from dnest.data.dataset import n_rows, take
 from dnest.errors import InputError
+from dnest.procedure.estimators.libraries import library_of
 from dnest.procedure.estimators.wrappers.base import Wrapper, offers, replace_parts
-from dnest.procedure.estimators.wrappers.init_score import is_lightgbm, predict_from
+from dnest.procedure.estimators.wrappers.init_score import HOW_TO_ADD, is_lightgbm, predict_from
 
 # Method -> its keyword -> the name of the per-row values that it is given.
 Routes = Mapping[str, Mapping[str, str]]
@@ -78,7 +80,7 @@ class RowParamsEstimator(Wrapper):
         if has_own_fit_transform(self.wrapped):
             return self._fit("fit_transform", X, y, params)
         values = {name: params[name] for name in self.names if name in params}
-        return self.fit(X, y, **params).transform(X, **values)
+        return bind(self.fit(X, y, **params), values).transform(X)
 
     def _fit(self, method: str, X: Any, y: Any, params: Mapping[str, Any]) -> Any:
         own = self.routes.get(method) or self.routes.get("fit", {})
@@ -102,6 +104,7 @@ class RowParamsEstimator(Wrapper):
 
     def _call(self, method: str, X: Any, /, *args: Any, **params: Any) -> Any:
         given = {name: params.pop(name) for name in self.names if name in params}
+        check_order({"X": X} | given)
         if "sample_weight" in given and method == "score":
             params["sample_weight"] = given["sample_weight"]
         if self._rows is not None and not _is_same(X, self._rows):
@@ -123,11 +126,20 @@ class RowParamsEstimator(Wrapper):
 
     def _method(self, model: Any, method: str, values: Mapping[str, Any]) -> Callable[..., Any]:
         def call(X: Any, *args: Any, **params: Any) -> Any:
-            for keyword, name in self.routes[method].items():
-                params[keyword] = _checked(values.get(name), name, X, model, method)
-            if "init_score" in params and is_lightgbm(model):
-                return predict_from(model, method, X, **params)
-            return getattr(model, method)(X, *args, **params)
+            routed = {
+                keyword: _checked(values.get(name), name, X, model, method)
+                for keyword, name in self.routes[method].items()
+            }
+            if "init_score" in routed and is_lightgbm(model):
+                return predict_from(model, method, X, **params | routed)
+            for keyword in routed.keys() & OFFSETS if method in PREDICTING else ():
+                if _ignores(getattr(model, method), X, routed, keyword):
+                    raise InputError(
+                        f"{type(model).__name__}.{method} takes {keyword!r}, but gives the same "
+                        "whatever its value, although the model was fitted with it. "
+                        + (HOW_TO_ADD if keyword == "init_score" else "Make it apply the value.")
+                    )
+            return getattr(model, method)(X, *args, **params | routed)
 
         return call
 
@@ -187,6 +199,23 @@ def _checked(values: Any, name: str, X: Any, model: Any, method: str) -> Any:
     if count != n_rows(X):
         raise InputError(f"{name} has {count} rows but X has {n_rows(X)}. Give a value for each.")
     return values
+
+
+def _ignores(method: Any, X: Any, routed: Mapping[str, Any], keyword: str) -> bool:
+    """Whether a few rows get the same output for a huge offset as for its negative."""
+    if library_of(method) in ("xgboost", "glum"):
+        return False
+    rows = np.arange(min(n_rows(X), 5))
+    try:
+        few = {name: take(values, rows) for name, values in routed.items()}
+        given = few[keyword] if hasattr(few[keyword], "shape") else np.asarray(few[keyword])
+        # Unequal between classes, since the same shift of all leaves probabilities as they are.
+        huge = 0.0 * given + 1e6 * np.arange(1, given.size + 1).reshape(given.shape)
+        with np.errstate(all="ignore"):
+            up, down = (method(take(X, rows), **few | {keyword: one}) for one in (huge, -huge))
+    except Exception:  # a method that rejects such values reads them
+        return False
+    return np.array_equal(up, down)
 
 
 def _is_same(X: Any, other: Any) -> bool:
