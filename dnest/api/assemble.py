@@ -1,7 +1,6 @@
 """Making a Result from the outputs of a graph, and warning of what went wrong in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -9,22 +8,16 @@ import pandas as pd
 from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.errors import Arg, Message, warn
-from dnest.procedure.study import Study
 from dnest.process_state import Caught
 from dnest.results.assemble import assemble
 from dnest.results.data_summary import DataSummary
 from dnest.views.summary import failure_note
 
 
-@dataclass(frozen=True, eq=False)
 class Assembler:
-    study: Study
-    data: DataSummary
-
-    @classmethod
-    def of(cls, setup: Setup) -> "Assembler":
-        study, data = setup.study, setup.data
-        return cls(study, DataSummary(study, data.dataset, data.ids, setup.procedure.weigh_fits))
+    def __init__(self, setup: Setup) -> None:
+        self.study, data = setup.study, setup.data
+        self.data = DataSummary(self.study, data.dataset, data.ids, setup.procedure.weigh_fits)
 
     def __call__(self, values: Sequence[Any]) -> Result:
         run, caught = assemble(self.study, self.data, values)

@@ -45,7 +45,7 @@ class Plan(DaskMethodsMixin):
         self._token = uuid.uuid4().hex[:12]
         self._blueprint = Blueprint(setup.study, setup.work.dataset, setup.context, self._token)
         self.graph = explicit_graph(self._blueprint)
-        self._assemble = Assembler.of(setup)
+        self._assemble = Assembler(setup)
         self._seen, self._as_built = audit(self.graph, setup.study.design), contents(self.graph)
 
     @property
@@ -111,6 +111,7 @@ class Plan(DaskMethodsMixin):
             self.graph,
             self.optimized_graph,
             self._study,
+            self._assemble.data,
             Path(filename).expanduser(),
             optimized=optimized,
             fold=fold,

@@ -20,7 +20,6 @@ from dnest.results.steps import distinct_pipelines
 from dnest.results.trials import Trials
 from dnest.runtime.versions import CORE, versions_of
 from dnest.stats.baseline import against_baseline
-from dnest.stats.digests import digests_of_rows
 
 
 def assemble(
@@ -97,7 +96,7 @@ def _record(
         y_fields=None if truth.y is None else list(truth.y.dtype.names or ()) or None,
         grouped=grouped,
         weighted=truth.weighted,
-        digests={**data.digests_of_X, **digests_of_rows(design, truth)},
+        digests=data.digests(),
         outer=design.outer_kind,
         inner=design.inner_kind,
         n_inner=len(design.branches[0].inner),

@@ -13,7 +13,7 @@ from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.study import Study
 from dnest.procedure.tasks.target import Truth
 from dnest.runtime.store.code import digest_with_code
-from dnest.stats.digests import digest_of_features
+from dnest.stats.digests import digest_of_features, digests_of_rows
 
 # Types whose `str` shows their whole value.
 _PLAIN_TYPES = (str, bytes, Number, date, timedelta, np.generic)
@@ -28,8 +28,11 @@ class DataSummary:
         self.groups = data.per_row.get("groups")
         self.feature_names = features_of(data.X).names
         self.target_names = getattr(data.y, "columns", None)
-        self.digests_of_X = _digests_of(data.X)
+        self._design, self._digests_of_X = study.design, _digests_of(data.X)
         self.scoring = {name: _definition(entry, study) for name, entry in study.scoring.items()}
+
+    def digests(self) -> dict[str, str | None]:
+        return self._digests_of_X | digests_of_rows(self._design, self.truth)
 
 
 def _digests_of(X: Any) -> dict[str, str | None]:

@@ -13,6 +13,7 @@ from dnest.errors import warn
 from dnest.inspection.coefficients import FeatureUse
 from dnest.inspection.lineage import NAME
 from dnest.results.data_summary import DataSummary
+from dnest.results.tables import empty
 from dnest.stats.stability import stability
 
 COLUMNS = {"feature": str, "selected": float, "coefficient": float, "coefficient_sd": float}
@@ -29,7 +30,7 @@ def summarize_features(
             return _summarize(readings, data)
         except Exception as error:  # the rest of the result is still valid
             warn(f"result.features is empty, since the models could not be compared: {error!r}")
-    return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS), None
+    return empty(COLUMNS), None
 
 
 def _summarize(

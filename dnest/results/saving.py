@@ -17,6 +17,7 @@ from dnest.results.model_file import SavedModel, read_verified
 from dnest.results.tagged_json import from_json, to_json
 from dnest.runtime.files import check_replaceable, checksum_of, write_atomically, writing_to
 from dnest.runtime.seals import is_sealed, sealed
+from dnest.runtime.store.folder import holds_work
 
 FORMAT = 1
 MANIFEST, MODEL = "run.json", "final_model.pkl"
@@ -58,7 +59,7 @@ def check_folder(folder: Path) -> None:
     written = _written(folder)
     for name in FILES:
         check_replaceable(folder / name, written.get(name, ()))
-    if not _is_store(folder) and os.path.lexists(folder / MANIFEST):
+    if not holds_work(folder) and os.path.lexists(folder / MANIFEST):
         raise StoreError(
             f"{folder} holds a saved run but no record of what work that belongs to, and it is "
             "not overwritten. Use a new folder",
@@ -66,16 +67,12 @@ def check_folder(folder: Path) -> None:
         )
 
 
-def _is_store(folder: Path) -> bool:
-    return (folder / "work" / "identity.json").is_file()
-
-
 def _note_of_writing(folder: Path) -> Path:
     """The file that lists the checksums of a save in progress.
 
     A store keeps it afterwards, so that it can write its result again if run.json is deleted.
     """
-    return (folder / "work" if _is_store(folder) else folder) / ".dnest-written.json"
+    return (folder / "work" if holds_work(folder) else folder) / ".dnest-written.json"
 
 
 def _written(folder: Path) -> dict[str, list[str]]:
@@ -138,12 +135,9 @@ def read(folder: Path) -> FinishedRun:
 def _manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.is_file():
-        unfinished = _is_store(folder)
-        advice = (
-            "Its run has not finished; run it again to resume."
-            if unfinished
-            else f"It has no {MANIFEST}."
-        )
+        advice = f"It has no {MANIFEST}."
+        if holds_work(folder):
+            advice = "Its run has not finished; run it again to resume."
         raise StoreError(f"{folder} holds no saved run. {advice}")
     try:
         manifest: dict[str, Any] = from_json(path.read_bytes())

@@ -122,7 +122,10 @@ def _small_folds(result: FinishedRun) -> Iterator[Check]:
 def _tuning(result: FinishedRun) -> Iterator[Check]:
     if len(result.candidates) < 2 or (scores := comparable_scores(result)).empty:
         return
-    for edge, n in edges(result, scores).items():
+    means = scores.groupby("candidate")[["score", "se"]].mean()
+    gain = sign_of(result) * means.score
+    noise = means.se[gain.idxmax()]
+    for edge, n in edges(result, gain, noise).items():
         where = "at" if result.record.search_kind == "grid" else "at or near"
         yield Check(
             "edge",
@@ -133,9 +136,7 @@ def _tuning(result: FinishedRun) -> Iterator[Check]:
             f"The estimate holds for these candidates, but {edge.end[:-3]}er values of "
             f"{edge.name} might predict better. {_AFTERWARDS}",
         )
-    means = scores.groupby("candidate")[["score", "se"]].mean()
-    spread = means.score.max() - means.score.min()
-    noise = means.se[(sign_of(result) * means.score).idxmax()]
+    spread = gain.max() - gain.min()
     # The first round of halving is too noisy to tell.
     if (
         len(means) > 1

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dnest.results.finished import FinishedRun, sign_of
+from dnest.results.finished import FinishedRun
 from dnest.views.inner_scores import Subgrid, is_number, subgrids
 
 # By a parameter's own name: the values that it cannot go beyond. Nothing goes below 0.
@@ -33,10 +33,12 @@ class Edge(NamedTuple):
     value: float
 
 
-def edges(result: FinishedRun, scores: pd.DataFrame) -> dict[Edge, int]:
-    """The edges that won at least half of the outer folds, and how many each won."""
-    gain = sign_of(result) * scores.groupby("candidate").score.mean()
-    noise = float(scores.groupby("candidate").se.mean().get(gain.idxmax(), np.nan))
+def edges(result: FinishedRun, gain: pd.Series, noise: float) -> dict[Edge, int]:
+    """The edges that won at least half of the outer folds, and how many each won.
+
+    `gain` is each candidate's mean inner score, higher being better. `noise` is the best one's
+    standard error.
+    """
     wins = result.folds.candidate.value_counts()
     n_features = result.features.get("source", result.features.index).nunique()
     found: Counter[Edge] = Counter()

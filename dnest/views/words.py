@@ -32,12 +32,12 @@ def p_value(value: float) -> str:
     return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
 
 
-def shown(value: Any) -> str:
+def shown(value: Any, digits: int = DIGITS) -> str:
     """A parameter's value, which reads the same before saving and after."""
     value = value.item() if hasattr(value, "item") and not getattr(value, "ndim", 1) else value
     if type(value) is str:  # repr would double its backslashes
         return f"'{value}'"
-    return f"{value:.4g}" if isinstance(value, float) else " ".join(repr(value).split())
+    return f"{value:.{digits}g}" if isinstance(value, float) else " ".join(repr(value).split())
 
 
 def settings(params: Mapping[str, Any]) -> str:

@@ -9,9 +9,10 @@ from typing import Any
 import dnest
 from dnest.cli.output.answers import result_as_json, result_as_text
 from dnest.cli.output.console import everything_to_stderr, say
-from dnest.cli.output.folder import check_out, holds_work, report_path, save_report, save_study
+from dnest.cli.output.folder import check_out, report_path, save_report, save_study
 from dnest.cli.study.file import study_from
 from dnest.cli.study.preparation import Prepared, prepare, read_data
+from dnest.runtime.store.folder import holds_work
 
 
 def execute(options: dict[str, Any]) -> str | tuple[str, Callable[[], None]]:

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,9 @@ from dnest.cli.study.preparation import Prepared
 from dnest.errors import StoreError
 from dnest.results import saving
 from dnest.runtime.files import check_replaceable, is_replaceable, write_output, writing_to
-from dnest.runtime.store.folder import IDENTITY, check_unused, read_identity
+from dnest.runtime.store.folder import check_unused, holds_work, read_identity
 
 RECORD = "dnest-command.json"
-
-
-def holds_work(folder: Path) -> bool:
-    return (folder / IDENTITY).exists()
 
 
 def check_out(folder: Path) -> None:
@@ -46,7 +42,7 @@ def save_study(prepared: Prepared, folder: Path, result: Result | None = None) -
     }
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        path = next(filter(is_replaceable, _numbered(folder, "study", "yaml")))
+        path = _free_path(folder, "study", "yaml")
         write_output(path, to_yaml(entries).encode())
         write_output(folder / RECORD, json.dumps(record, indent=1).encode())
     return path
@@ -61,12 +57,12 @@ def save_report(result: Result, facts: Mapping[str, Any], path: Path, **sections
 
 def report_path(folder: Path) -> Path:
     """report.html, unless the user has a file of that name there."""
-    return next(filter(is_replaceable, _numbered(folder, "report", "html")))
+    return _free_path(folder, "report", "html")
 
 
-def _numbered(folder: Path, stem: str, ending: str) -> Iterator[Path]:
-    yield folder / f"{stem}.{ending}"
-    yield from (folder / f"{stem}-{n}.{ending}" for n in itertools.count(2))
+def _free_path(folder: Path, stem: str, ending: str) -> Path:
+    names = (f"{stem}-{n}.{ending}" if n > 1 else f"{stem}.{ending}" for n in itertools.count(1))
+    return next(folder / name for name in names if is_replaceable(folder / name))
 
 
 def open_run(folder: Path) -> tuple[Result, dict[str, Any]]:

@@ -21,7 +21,7 @@ import numpy as np
 from dnest.data.digest import PLAIN, digest_of_data, is_data
 from dnest.runtime.store.functions import Library, Unknown, closure, loaded_by, members
 from dnest.runtime.store.libraries import COMPILERS, is_library
-from dnest.runtime.store.objects import Global, parts_of
+from dnest.runtime.store.objects import parts_of
 
 _SAME_AS_PLAIN = frozenset({np.float64, np.int64, np.bool_, np.str_, np.complex128})
 # What Python itself notes on a class.
@@ -89,8 +89,8 @@ class Digester:
         if kind is Unknown:
             self.unknown[f"{self._owner}:{thing.name}"] = f"{thing.description} in {self._owner}"
             return "unknown"
-        if kind in (Library, Global):
-            return self._library(thing.name if kind is Library else str(thing))
+        if kind is Library:
+            return self._library(thing.name)
         if isinstance(thing, ModuleType):
             return self._module(thing)
         if isinstance(thing, type):

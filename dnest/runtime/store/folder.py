@@ -50,6 +50,10 @@ def opened(
         yield Store(journal, permutations, accepted, after_death)
 
 
+def holds_work(folder: Path) -> bool:
+    return (folder / IDENTITY).is_file()
+
+
 def check_unused(folder: Path) -> None:
     """For a folder that is to become a store."""
     for work in (folder / "work", folder / PERMUTATIONS / "work"):
@@ -72,7 +76,7 @@ def _matched(
     folder: Path, identity: Identity, accept: Collection[str]
 ) -> tuple[Identity, dict[str, str]]:
     """The store's identity and accepted changes from now on; raises if it holds other work."""
-    if not (folder / IDENTITY).is_file():
+    if not holds_work(folder):
         check_unused(folder)
         return identity, {}
     stored, accepted = read_identity(folder)

@@ -28,7 +28,7 @@ _REACH_ANY_MODULE = frozenset(
 
 @dataclass(frozen=True)
 class Library:
-    """A library that a function imports. It need not be imported to know its version."""
+    """A library or an object in one, by its full name. Its version is known without an import."""
 
     name: str
 

@@ -17,16 +17,12 @@ from sklearn.utils import check_random_state
 
 from dnest.data.digest import PLAIN
 from dnest.data.rows import Rows
-from dnest.runtime.store.functions import instructions
+from dnest.runtime.store.functions import Library, instructions
 from dnest.runtime.store.libraries import is_library
 
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 # Entries of an object's state that decide nothing.
 _NOTES = ("__doc__", "__module__", "__annotations__", "_sklearn_version")
-
-
-class Global(str):
-    """The full name of an object that pickle knows by its name, such as `numpy.log1p`."""
 
 
 def parts_of(thing: Any) -> Any:
@@ -75,11 +71,11 @@ def _named(thing: Any, name: str) -> Any:
     if isinstance(thing, np.ufunc):  # most do not know their module
         for module in ("numpy", "scipy.special"):
             if getattr(sys.modules.get(module), name, None) is thing:
-                return Global(f"{module}.{name}")
+                return Library(f"{module}.{name}")
     pickle.dumps(thing)  # raises unless the name leads to this very object
     module = pickle.whichmodule(thing, name)  # type: ignore[attr-defined]
     if is_library(module):
-        return Global(f"{module}.{name}")
+        return Library(f"{module}.{name}")
     return name, sys.modules[module], _without_notes(thing, getattr(thing, "__dict__", None))
 
 

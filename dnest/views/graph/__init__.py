@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,8 @@ from typing import Any
 from dnest.errors import Arg, InputError
 from dnest.graph.build import collector_paused
 from dnest.graph.keys import ReadGraph
-from dnest.graph.kinds import DATA, kind_of
 from dnest.procedure.study import Study
+from dnest.results.data_summary import DataSummary
 from dnest.runtime.files import check_replaceable, write_output
 from dnest.views.graph.belonging import check_result
 from dnest.views.graph.form import Form, heading
@@ -28,6 +29,7 @@ def visualize(
     graph: ReadGraph,
     optimize: Callable[[], ReadGraph],
     study: Study,
+    data: DataSummary,
     path: Path,
     *,
     optimized: bool = False,
@@ -45,17 +47,18 @@ def visualize(
             "plan with fewer candidates or repeats, which has the same shape; plan.audit() checks "
             "one of any size."
         )
-    texts, run, dataset = Texts(), None, dataset_in(graph)
+    texts, run = Texts(), None
     if result is not None:
-        check_result(result, study, dataset)
+        check_result(result, study, data)
         run = RunArrays(result, study, texts)
+    form_of = partial(Form, study=study, texts=texts, run=run)
     if suffix == ".html":
-        content = _page(graph, optimize, study, texts, run, bool(optimized), fold).encode()
+        content = render_page(_forms(graph, optimize, form_of), bool(optimized), fold).encode()
     else:
         from dnest.views.graph.figure.render import render_figure
 
-        form = Form(_rewritten(graph, optimize) if optimized else graph, study, texts, run)
-        content = render_figure(form, dataset, suffix, bool(optimized), fold)
+        form = form_of(optimize() if optimized else graph)
+        content = render_figure(form, suffix, bool(optimized), fold)
     write_output(path, content)
     return path
 
@@ -69,7 +72,8 @@ def for_notebook(graph: ReadGraph, optimize: Callable[[], ReadGraph], study: Stu
             f"<p>{line}. Its {len(graph):,} nodes are too many to show here; "
             '<code>plan.visualize("graph.html")</code> writes a page.</p>'
         )
-    page = html.escape(_page(graph, optimize, study, Texts(), None, False, None))
+    forms = _forms(graph, optimize, partial(Form, study=study, texts=Texts(), run=None))
+    page = html.escape(render_page(forms, False, None))
     return (
         f'<p>{line}</p><iframe title="The task graph" sandbox="allow-scripts" srcdoc="{page}" '
         'style="width:100%;height:720px;border:1px solid #ccc"></iframe>'
@@ -90,11 +94,6 @@ def check_path(path: Path) -> str:
     return suffix
 
 
-def dataset_in(graph: ReadGraph) -> Any:
-    held = (getattr(node, "value", None) for key, node in graph.items() if kind_of(key) is DATA)
-    return next(held, None)
-
-
 def _checked_fold(fold: Any, n_outer: int) -> int | None:
     if fold is None:
         return None
@@ -107,22 +106,10 @@ def _checked_fold(fold: Any, n_outer: int) -> int | None:
     return int(fold)
 
 
-def _page(
-    graph: ReadGraph,
-    optimize: Callable[[], ReadGraph],
-    study: Study,
-    texts: Texts,
-    run: RunArrays | None,
-    optimized: bool,
-    fold: int | None,
-) -> str:
-    explicit, rewritten = Form(graph, study, texts, run), _rewritten(graph, optimize)
-    other = explicit if rewritten is graph else Form(rewritten, study, texts, run)
-    return render_page(explicit, other, optimized, fold)
-
-
-def _rewritten(graph: ReadGraph, optimize: Callable[[], ReadGraph]) -> ReadGraph:
-    """The graph itself if it was edited so that no rewrite applies."""
+def _forms(
+    graph: ReadGraph, optimize: Callable[[], ReadGraph], form_of: Callable[[ReadGraph], Form]
+) -> list[Form]:
+    """The explicit form, and the optimized one unless an edit keeps any rewrite from applying."""
     rewritten = optimize()
     same = len(rewritten) == len(graph) and all(graph.get(k) is v for k, v in rewritten.items())
-    return graph if same else rewritten
+    return [form_of(graph)] if same else [form_of(graph), form_of(rewritten)]

@@ -1,4 +1,4 @@
-"""Whether a result came from a study, as far as the result's own tables can tell."""
+"""Whether a result came from a study, as far as its record can tell."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,16 +8,22 @@ import numpy as np
 from dnest.errors import Arg, InputError
 from dnest.procedure import rules
 from dnest.procedure.study import Study
-from dnest.stats.digests import digest_of_features
+from dnest.results.data_summary import DataSummary
+
+_DIGESTS = {
+    "outer folds": "the rows that each outer fold trains on and holds out",
+    "y": "the values of y",
+    "X": "the features",
+}
 
 
-def check_result(result: Any, study: Study, dataset: Any) -> None:
+def check_result(result: Any, study: Study, data: DataSummary) -> None:
     if not all(hasattr(result, table) for table in ("folds", "inner", "record")):
         raise InputError(
             f"result must be a dnest.Result; received a {type(result).__name__}. Pass what "
             "plan.run() or dnest.load(folder) returns."
         )
-    if difference := next(_differences(result, study, dataset), None):
+    if difference := next(_differences(result, study, data), None):
         raise InputError(
             Arg("result"),
             f" is of another plan: it differs in {difference}. ",
@@ -25,8 +31,9 @@ def check_result(result: Any, study: Study, dataset: Any) -> None:
         )
 
 
-def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
-    record, design = result.record, study.design
+def _differences(result: Any, study: Study, data: DataSummary) -> Iterator[str]:
+    record, design, adjusting = result.record, study.design, study.adjusting
+    has_threshold = bool(adjusting and adjusting.threshold)
     facts = {
         "the number of rows": (record.n_rows, design.separation.n_rows),
         "the number of outer folds": (len(result.folds), len(design.outer)),
@@ -40,29 +47,16 @@ def _differences(result: Any, study: Study, dataset: Any) -> Iterator[str]:
         "the pooling": (record.pooling, study.pooling),
         "the seed": (record.seed, study.seed),
         "having a final model": (record.final_params is not None, design.final is not None),
+        "the calibration": (record.calibration, adjusting and adjusting.calibration),
+        "having a threshold": (bool(record.threshold_metric), has_threshold),
     }
-    for name, used in {
-        "calibration": record.calibration,
-        "threshold": record.threshold_metric,
-    }.items():
-        ours = getattr(study.adjusting, name, None)
-        facts[f"having a {name}"] = bool(used), ours is not None
     for name, (theirs, ours) in facts.items():
         if theirs != ours:
             yield f"{name} ({theirs} in the run, {ours} here)"
     if not all(map(_same_settings, result.candidates.params, study.candidates.params)):
         yield "the candidates' parameters"
-    predictions = result.predictions
-    rows, at = predictions.row.to_numpy(), predictions.groupby(["repeat", "fold"]).indices
-    for split in design.outer:
-        held_out = rows[at.get((split.repeat, split.fold), [])]
-        if not np.array_equal(np.sort(held_out), np.sort(split.test.positions)):
-            yield f"the rows that outer fold {split.fold} holds out"
-    y = np.asarray(getattr(dataset, "y", None))
-    if y.ndim == 1 and "y_true" in predictions and not _same_values(y[rows], predictions.y_true):
-        yield "the values of y"
-    if dataset is not None and record.digests["X"] != digest_of_features(dataset.X):
-        yield "the features"
+    digests = data.digests()
+    yield from (words for part, words in _DIGESTS.items() if record.digests[part] != digests[part])
 
 
 def _same_settings(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> bool:
@@ -72,10 +66,3 @@ def _same_settings(theirs: Mapping[str, Any], ours: Mapping[str, Any]) -> bool:
         for name, value in ours.items()
         if isinstance(value, int | float | str | np.integer | None)
     )
-
-
-def _same_values(ours: Any, theirs: Any) -> bool:
-    theirs = np.asarray(theirs)
-    if ours.dtype.kind in "biuf" and theirs.dtype.kind in "biuf":
-        return np.allclose(ours, theirs, rtol=1e-6, atol=0, equal_nan=True)
-    return bool((ours == theirs).all()) or np.array_equal(ours.astype(str), theirs.astype(str))

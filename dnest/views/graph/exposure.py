@@ -11,7 +11,8 @@ from dnest.graph.audit.reachability import Reach
 from dnest.procedure.splits.design import Design
 from dnest.views.graph.nodes import NONE, Nodes
 
-COUNTS = ("rows", "held_out", "barred", "validating", "validation_size", "steering", "row_set")
+# Named as the page's scripts read them.
+COUNTS = ("rows", "heldOut", "barred", "validating", "validationSize", "steering", "rowSet")
 _MOST_LISTED_BYTES = 100_000
 
 
@@ -19,7 +20,7 @@ class Exposure:
     """`counts` has a column for each of COUNTS, NONE where the walk could not get to the node.
 
     `barred` are rows that are not held out, but share a group with those or are no earlier.
-    `row_set` is a position in `row_sets`, which has a bit a row and is empty for large studies.
+    `rowSet` is a position in `row_sets`, which has a bit a row and is empty for large studies.
     """
 
     def __init__(self, nodes: Nodes, inspection: Inspection, design: Design) -> None:
@@ -37,7 +38,7 @@ class Exposure:
         table = np.array([self._count(*case) for case in distinct], int).reshape(-1, len(COUNTS))
         self.counts = dict(zip(COUNTS, table[which].T, strict=True))
         if self._sets is None:
-            self.counts["row_set"][:] = NONE
+            self.counts["rowSet"][:] = NONE
         self.row_sets = b"".join(bits.to_bytes(self._width, "little") for bits in self._sets or ())
 
     def _count(self, reach: Reach, steering: Reach, k: int, j: int) -> tuple[int, ...]:

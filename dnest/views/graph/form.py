@@ -24,7 +24,7 @@ class Form:
         self.study, self.texts, self.n_tasks = study, texts, len(graph)
         self.nodes = nodes = Nodes(graph, len(design.outer))
         contents = Contents(nodes, study, texts)
-        self.about = contents.about
+        self.about, self.dataset = contents.about, contents.dataset
         self.stages, self.stage_of = find_stages(nodes, contents.titles)
         inspection = Inspection(graph, design)
         self.exposure = Exposure(nodes, inspection, design)

@@ -21,12 +21,11 @@ _SCRIPTS = ("data", "words", "bands", "layout", "drawing", "panel", "viewport", 
 _MOST_LEAKS = 20
 
 
-def render_page(explicit: Form, optimized: Form, start_optimized: bool, fold: int | None) -> str:
-    study, columns = explicit.study, _Columns()
-    design, separation = study.design, study.design.separation
-    forms = [_form(explicit, columns)]
-    if optimized is not explicit:
-        forms.append(_form(optimized, columns, explicit))
+def render_page(forms: list[Form], start_optimized: bool, fold: int | None) -> str:
+    """The first form is the explicit one."""
+    explicit, columns = forms[0], _Columns()
+    study, design = explicit.study, explicit.study.design
+    separation = design.separation
     barred = ["of the held-out groups"] if separation.groups is not None else []
     barred += ["from the held-out period on"] if separation.times is not None else []
     study_facts = {
@@ -39,7 +38,7 @@ def render_page(explicit: Form, optimized: Form, start_optimized: bool, fold: in
         "roles": {name: role._asdict() for name, role in style.ROLES.items()},
         "texts": explicit.texts.all,
         "members": explicit.texts.members,
-        "forms": forms,
+        "forms": [_form(form, columns, explicit) for form in forms],
         "start": {"optimized": start_optimized, "fold": fold},
     }
     assets = files(__package__) / "assets"
@@ -84,7 +83,7 @@ class _Columns:
         return self._size - len(content)
 
 
-def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[str, Any]:
+def _form(form: Form, columns: _Columns, explicit: Form) -> dict[str, Any]:
     nodes, causes = form.nodes, form.causes
     order = np.lexsort((nodes.source, nodes.target, form.stage_of[nodes.source]))
     arrays = {
@@ -99,7 +98,7 @@ def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[s
         "item": nodes.item,
         "task": nodes.task,
         "about": form.about,
-        **{_camel(name): counts for name, counts in form.exposure.counts.items()},
+        **form.exposure.counts,
         **_outcomes(form, explicit),
     }
     return {
@@ -132,12 +131,7 @@ def _form(form: Form, columns: _Columns, explicit: Form | None = None) -> dict[s
     }
 
 
-def _camel(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(map(str.title, rest))
-
-
-def _outcomes(form: Form, explicit: Form | None) -> dict[str, Array]:
+def _outcomes(form: Form, explicit: Form) -> dict[str, Array]:
     if not form.outcomes:
         return {}
     names = ("seconds", "score", "highest", "winner", "failed", "error", "chosen")
@@ -145,7 +139,7 @@ def _outcomes(form: Form, explicit: Form | None) -> dict[str, Array]:
     # Times and scores are most of a page. Two digits of a time do, and neither is stored twice.
     fraction, exponent = np.frexp(arrays["seconds"])
     arrays["seconds"] = np.ldexp(np.round(fraction * 1024) / 1024, exponent)
-    if explicit is not None:
+    if form is not explicit:
         twin = np.array([explicit.nodes.number.get(key, NONE) for key in form.nodes.keys])
         for name in ("seconds", "score"):
             arrays[name] = np.where(twin == NONE, arrays[name], np.nan)

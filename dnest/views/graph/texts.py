@@ -13,7 +13,7 @@ from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.study import Study
 from dnest.views import about
 from dnest.views.graph.nodes import Nodes
-from dnest.views.words import counted, shortened
+from dnest.views.words import counted, shortened, shown
 
 PROPOSED = "proposed during the run"
 _LONGEST_VALUE = 300
@@ -44,15 +44,7 @@ class Texts:
 
     def _value(self, value: Any) -> str:
         if id(value) not in self._values:  # an estimator takes a millisecond to print
-            plain = value.item() if isinstance(value, np.generic) else value
-            if isinstance(plain, float):
-                text = f"{plain:.6g}"
-            else:
-                text = (
-                    printable(f"'{plain}'")
-                    if isinstance(plain, str)
-                    else " ".join(repr(plain).split())
-                )
+            text = printable(shown(value, 6))
             self._values[id(value)] = value, shortened(text, _LONGEST_VALUE, keep_end=False)
         return self._values[id(value)][1]
 
@@ -67,8 +59,8 @@ def printable(text: str) -> str:
 def describe_data(dataset: Any, study: Study, most: int = _MOST_NAMES) -> list[str]:
     def listed(title: str, names: Any) -> str:
         rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-        shown = (shortened(str(name), _LONGEST_VALUE, keep_end=False) for name in names[:most])
-        return printable(f"{title}: {', '.join(shown)}{rest}")
+        first = (shortened(str(name), _LONGEST_VALUE, keep_end=False) for name in names[:most])
+        return printable(f"{title}: {', '.join(first)}{rest}")
 
     columns = getattr(getattr(dataset, "X", None), "columns", None)
     named = {"Columns": columns, "Classes": study.task.classes}
@@ -91,9 +83,10 @@ class Contents:
         self._inherit("rescores", "recheck")
         for step, transform in self._inherit("transform", "step"):
             self.titles[transform] = f"apply {self.titles.get(step, 'step')}"
+        self.dataset = None
         for i in nodes.of_kind("data").tolist():
-            dataset = getattr(nodes.values[i], "value", None)
-            self.about[i] = texts.add("\n".join(describe_data(dataset, study)))
+            self.dataset = getattr(nodes.values[i], "value", None)
+            self.about[i] = texts.add("\n".join(describe_data(self.dataset, study)))
         for family in nodes.families:
             noun = {"propose": "round", "importance": "block"}.get(family.kind)
             if noun and family.indices.size:

@@ -2,21 +2,15 @@
 
 import io
 import re
-import threading
-import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import matplotlib
 from matplotlib.figure import Figure
 
 from dnest.errors import warn
-from dnest.process_state import warning_hook
 from dnest.results.finished import FinishedRun
 from dnest.views.plots import draw, kinds_for
 from dnest.views.plots.canvas import WIDE, NothingToPlot
-
-# matplotlib takes its settings from one global, which is changed only under this lock.
-_SETTINGS_IN_USE = threading.Lock()
+from dnest.views.rendering import default_style
 
 
 class EmbeddedPlot(NamedTuple):
@@ -28,8 +22,7 @@ class EmbeddedPlot(NamedTuple):
 
 def figures(result: FinishedRun) -> dict[str, EmbeddedPlot]:
     found, faults = {}, []
-    with _SETTINGS_IN_USE, matplotlib.rc_context(_settings()), warning_hook:
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
+    with default_style("svg", **{"font.size": 9.5}):
         for kind in kinds_for(result):
             try:
                 figure, title, caption = draw(result, kind)
@@ -43,12 +36,6 @@ def figures(result: FinishedRun) -> dict[str, EmbeddedPlot]:
     for fault in faults:
         warn(fault)
     return found
-
-
-def _settings() -> Any:
-    """The defaults, whatever style the user has set, with SVG text in place of outlines."""
-    defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if not k.startswith("backend")}
-    return defaults | {"svg.fonttype": "none", "svg.hashsalt": "dnest", "font.size": 9.5}
 
 
 def _svg(figure: Figure, kind: str) -> str:

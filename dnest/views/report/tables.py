@@ -8,7 +8,7 @@ from pandas.api.types import is_numeric_dtype
 
 from dnest.errors import InputError
 from dnest.results.finished import FinishedRun, fold_columns
-from dnest.views.words import digits_for, number, settings, shortened
+from dnest.views.words import digits_for, number, settings, shortened, span
 
 _MOST_ROWS = 200
 _HEADINGS = {
@@ -95,10 +95,7 @@ def _as_text(whole: pd.DataFrame) -> TextTable:
     if "low" in table:
         bounds = list(zip(table["low"].astype(float), table["high"].astype(float), strict=True))
         digits = [digits_for(low, high) for low, high in bounds]
-        columns["low"] = [
-            f"{number(low, n)} to {number(high, n)}" if low < high else "–"
-            for (low, high), n in zip(bounds, digits, strict=True)
-        ]
+        columns["low"] = [span(low, high) if low < high else "–" for low, high in bounds]
         if "estimate" in table:
             columns["estimate"] = list(map(_cell, table["estimate"], digits))
     if "p_value" in table:

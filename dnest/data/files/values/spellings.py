@@ -55,7 +55,7 @@ class Spellings:
         by_rows = 2 * self.count(chosen) > self.counts.sum()
         return bool(by_rows or 2 * _mask(chosen).sum() > len(self.values))
 
-    def require(self, valid: pa.Array, kind: str, advice: str = "") -> None:
+    def require(self, valid: pa.Array, kind: str) -> None:
         stray = pa.array(~_mask(valid))
         if n_stray := self.count(stray):
             others = f" ({n_stray:,} such rows in all)" if n_stray > 1 else ""
@@ -63,7 +63,7 @@ class Spellings:
                 stray,
                 f"among {kind}{others}. Correct it, give it to ",
                 flags("{missing} if it marks a missing value, or give {text}"),
-                f" {self.name!r} if the column holds labels.{advice}",
+                f" {self.name!r} if the column holds labels.",
             )
 
     def refusal(self, chosen: pa.Array, *cause: str) -> InputError:

@@ -2,16 +2,13 @@
 
 import io
 import math
-import warnings
 from typing import Any
 
-import matplotlib
 from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon, Rectangle
 from matplotlib.path import Path
 
-from dnest.process_state import warning_hook
 from dnest.views.graph import style
 from dnest.views.graph.figure.layout import (
     BOX_HEIGHT,
@@ -27,19 +24,14 @@ from dnest.views.graph.figure.layout import (
 )
 from dnest.views.graph.figure.scene import Box, Scene, Wire
 from dnest.views.graph.style import INK, LEAK, MUTED, ROLES, STRIPE, WIRE
+from dnest.views.rendering import default_style
 
 _MOST_PIXELS, _LONGEST_SIDE = 40e6, 60_000
-# Text stays text, which an editor can change and a reader can search.
-_STYLE: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "dnest"}
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def as_picture(scene: Scene, title: str, notes: list[str], kind: str) -> bytes:
-    with matplotlib.rc_context(), warning_hook:
-        if kind == "svg":  # its reader's fonts draw the text
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE)
+    with default_style(kind):
         figure = _Painter(scene, title, notes).figure
         width, height = figure.get_size_inches()
         dpi = min(144, math.sqrt(_MOST_PIXELS / width / height), _LONGEST_SIDE / max(width, height))

@@ -1,7 +1,5 @@
 """A figure for a paper or a slide: all outer folds folded, or one of them in full."""
 
-from typing import Any
-
 from dnest.errors import Arg, InputError
 from dnest.views.graph.figure.scene import Scene, nodes_for
 from dnest.views.graph.form import Form, heading
@@ -10,9 +8,7 @@ from dnest.views.graph.texts import describe_data, printable
 MOST_IN_PICTURE, MOST_IN_DOT = 1_000, 20_000
 
 
-def render_figure(
-    form: Form, dataset: Any, suffix: str, optimized: bool, fold: int | None
-) -> bytes:
+def render_figure(form: Form, suffix: str, optimized: bool, fold: int | None) -> bytes:
     unfolded = None if fold is None else nodes_for(form, fold)
     most = MOST_IN_DOT if suffix == ".dot" else MOST_IN_PICTURE
     if unfolded is not None and len(unfolded) > most:
@@ -26,7 +22,7 @@ def render_figure(
     notes = [f"{'Optimized' if optimized else 'Explicit'} graph, {form.size}. {form.verdict}"]
     if form.outcomes:
         notes.append(f"Scores are {form.study.metrics[0].name}; ★ winner, ✕ failed.")
-    notes += form.remarks + describe_data(dataset, form.study, 8)
+    notes += form.remarks + describe_data(form.dataset, form.study, 8)
     notes = list(map(printable, notes))
     if suffix == ".dot":
         from dnest.views.graph.figure.dot import as_dot

@@ -12,8 +12,7 @@ from dnest.views.graph import style
 from dnest.views.graph.form import Form, lane_names
 from dnest.views.graph.nodes import NONE
 from dnest.views.graph.stages import DrawnStage
-from dnest.views.summary import number
-from dnest.views.words import counted, shortened
+from dnest.views.words import counted, number, shortened
 
 _MOST_LANES = 12
 
