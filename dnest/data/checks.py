@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from dnest.data.dataset import Dataset, n_rows
-from dnest.data.features import Features, features_of
-from dnest.data.fit_params import check_fit_params
+from dnest.data.features import Features, as_array, features_of
+from dnest.data.fit_params import check_fit_params, check_named
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError, some
 
@@ -87,13 +86,7 @@ def _length(name: str, values: Any) -> int:
 
 
 def _check_row_params(row_params: Any) -> Mapping[str, Any]:
-    if row_params is None:
-        return {}
-    if not isinstance(row_params, Mapping) or not all(isinstance(k, str) for k in row_params):
-        raise InputError(
-            "row_params must be a dict from names of fit arguments to per-row values; "
-            f"received {row_params!r:.60}."
-        )
+    row_params = check_named("row_params", row_params, "per-row values")
     for name in ("sample_weight", "groups"):
         if name in row_params:
             raise InputError(
@@ -131,7 +124,7 @@ def check_order(given: Mapping[str, Any]) -> None:
 
 def _check_target(y: Any) -> None:
     try:
-        values = np.asarray(y.toarray() if sparse.issparse(y) else y)
+        values = as_array(y)
     except ValueError as error:
         raise InputError(
             "y holds rows of different lengths. Give each row one value for each target; "

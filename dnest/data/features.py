@@ -137,6 +137,10 @@ class SparseFeatures(Features):
         return [part.astype(float) for part in (rows.data, rows.indices, rows.indptr)]
 
 
+def as_array(values: Any) -> Array:
+    return np.asarray(values.toarray() if sparse.issparse(values) else values)
+
+
 def feature_names(names: Sequence[Any] | pd.Index | None, n: int) -> list[str]:
     """As text. Columns without names are x0, x1, ..., as in scikit-learn."""
     return [f"x{i}" for i in range(n)] if names is None else list(map(str, names))

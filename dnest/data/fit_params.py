@@ -19,15 +19,20 @@ _NOT_PER_ROW = (
 )
 
 
+def check_named(argument: str, given: Any, values: str) -> Mapping[str, Any]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(k, str) for k in given):
+        raise InputError(
+            f"{argument} must be a dict from names of fit arguments to {values}; "
+            f"received {given!r:.60}."
+        )
+    return given
+
+
 def check_fit_params(fit_params: Any, n_rows: int, per_row: Collection[str]) -> dict[str, Any]:
     """A copy, so that later changes to the user's objects do not change the plan."""
-    if fit_params is None:
-        return {}
-    if not isinstance(fit_params, Mapping) or not all(isinstance(k, str) for k in fit_params):
-        raise InputError(
-            "fit_params must be a dict from names of fit arguments to their values; "
-            f"received {fit_params!r:.60}."
-        )
+    fit_params = check_named("fit_params", fit_params, "their values")
     for name, value in fit_params.items():
         keyword = name.rpartition("__")[2]
         if keyword in ("sample_weight", "groups"):

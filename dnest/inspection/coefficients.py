@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from dnest.data.features import features_of
+from dnest.data.features import as_array, features_of
 from dnest.data.rows import Array, Rows
 from dnest.inspection.lineage import MIXED, Lineage, follow
 from dnest.procedure.estimators.traits import steps, takes_pairwise
@@ -87,7 +86,7 @@ def _coefficients(model: Any, width: int) -> tuple[Array | None, tuple[Any, ...]
     found = getattr(model, "coef_", None)
     if found is None:
         return None, ()
-    values = np.atleast_2d(np.asarray(found.toarray() if sparse.issparse(found) else found, float))
+    values = np.atleast_2d(np.asarray(as_array(found), float))
     classes = np.asarray(getattr(model, "classes_", ())).tolist()
     by_pairs = len(classes) > 2 and hasattr(model, "support_")  # as libsvm has them
     if values.shape[1:] != (width,) or by_pairs:

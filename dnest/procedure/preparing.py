@@ -25,7 +25,7 @@ from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits import feasibility
 from dnest.procedure.splits.arguments import FoldArguments
 from dnest.procedure.splits.design import Design
-from dnest.procedure.splits.drawing import draw
+from dnest.procedure.splits.drawing import Drawer
 from dnest.procedure.study import Procedure, Study
 from dnest.procedure.tasks.target import Truth
 
@@ -55,7 +55,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         # What the threshold is tuned for is reported, and unless told otherwise it selects too.
         metrics = (tuned_for, *metrics) if procedure.scoring is None else (*metrics, tuned_for)
         entries[tuned_for.name] = threshold
-    design = draw(folds, truth.task)
+    design = Drawer(folds, truth.task).design()
     study = Study(
         candidates,
         design,
@@ -76,7 +76,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
 
 def redrawn(study: Study, procedure: Procedure, data: CheckedData) -> Study:
     """The same study, with folds drawn for other labels."""
-    design = draw(_folds(procedure, data), study.task)
+    design = Drawer(_folds(procedure, data), study.task).design()
     return _on_design(study, design, Truth.of(data.dataset, study.task))
 
 

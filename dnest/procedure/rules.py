@@ -10,6 +10,7 @@ from dnest.data.rows import Array
 from dnest.errors import Arg, InputError, suggest
 
 TIE = 1e-12
+ONE_SE = Arg("dnest.OneSE", "OneSE")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class OneSE:
         losses = inner.losses
         best = _first_lowest(losses)
         limit = losses[best] + _standard_error(inner.fold_scores[best], inner.fold_weights)
-        near = np.flatnonzero(losses <= limit + TIE * abs(limit))
+        near = np.flatnonzero(at_most(losses, limit))
         simplest = self._simplest(inner.params, near)
         return int(simplest[_first_lowest(losses[simplest])])
 
@@ -92,11 +93,11 @@ class OneSE:
         slack = np.sqrt(squares / (len(weights) - 1))
         lowest = (losses - margins).min() + np.maximum(errors - slack, 0).min()
         highest = (losses + margins).min() + (errors + slack).max()
-        left, winners = np.flatnonzero(losses - margins <= highest + TIE * abs(highest)), []
+        left, winners = np.flatnonzero(at_most(losses - margins, highest)), []
         while left.size:  # from the simplest on, until one is sure to be within the limit
             simplest = self._simplest(inner.params, left)
             winners += simplest[_could_be_lowest(losses[simplest], margins[simplest])].tolist()
-            if (losses + margins)[simplest].min() <= lowest + TIE * abs(lowest):
+            if at_most((losses + margins)[simplest].min(), lowest):
                 break
             left = np.setdiff1d(left, simplest)
         return np.array(winners), np.union1d(winners, best)
@@ -128,7 +129,7 @@ class OneSE:
                 pick(map(key, candidates))
         except (TypeError, KeyError, ValueError) as error:
             raise InputError(
-                Arg("dnest.OneSE", "OneSE"),
+                ONE_SE,
                 f" cannot order the candidates by simplicity ({error!r}). Give a function that "
                 "returns a number for each candidate's parameters.",
             ) from error
@@ -138,7 +139,7 @@ class OneSE:
         stated = isinstance(ends, Mapping) and ends
         if not (stated and all(end in ("high", "low") for end in stated.values())):
             raise InputError(
-                Arg("dnest.OneSE", "OneSE"),
+                ONE_SE,
                 " must be told which end of a parameter is simple, 'high' or 'low', as in "
                 f"{{'alpha': 'high'}}; received {ends!r:.60}.",
             )
@@ -146,12 +147,12 @@ class OneSE:
         for name in stated:
             if name not in tuned:
                 raise InputError(
-                    Arg("dnest.OneSE", "OneSE"),
+                    ONE_SE,
                     f" names {name!r}, which is not tuned. {suggest(name, tuned)}",
                 )
             if any(name not in p or isinstance(p[name], str) for p in candidates):
                 raise InputError(
-                    Arg("dnest.OneSE", "OneSE"),
+                    ONE_SE,
                     f" names {name!r}, for which some candidates have no number. Give a function "
                     "that returns a number for each candidate's parameters.",
                 )
@@ -163,14 +164,17 @@ def name_of(rule: Rule) -> str | None:
     return getattr(rule, "description", built_in)
 
 
+def at_most(losses: Array, limit: float) -> Array:
+    """Which losses are below the limit, or tie with it."""
+    return losses <= limit + TIE * abs(limit)
+
+
 def _first_lowest(losses: Array) -> int:
-    lowest = losses.min()
-    return int(np.argmax(losses <= lowest + TIE * abs(lowest)))
+    return int(np.argmax(at_most(losses, losses.min())))
 
 
 def _could_be_lowest(losses: Array, margins: Array) -> Array:
-    ceiling = (losses + margins).min()
-    contenders = np.flatnonzero(losses - margins <= ceiling + TIE * abs(ceiling))
+    contenders = np.flatnonzero(at_most(losses - margins, (losses + margins).min()))
     return contenders if margins[contenders].any() else contenders[:1]
 
 

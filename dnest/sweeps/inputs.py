@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from dnest.data.features import features_of
 from dnest.data.rows import Array
 from dnest.sweeps.interface import Declined
 
 
 def as_dense(X: Any) -> Array:
     """A finite matrix of numbers, in its own dtype and if possible without a copy."""
-    if sparse.issparse(X):
+    if features_of(X).is_sparse:
         raise Declined("X is sparse")
     if isinstance(X, pd.DataFrame):
         X = frame_values(X)

@@ -4,7 +4,7 @@ import numpy as np
 
 from dnest.data.rows import Array
 from dnest.procedure.metrics.base import Metric
-from dnest.procedure.rules import TIE
+from dnest.procedure.rules import at_most
 from dnest.procedure.tasks.responses import check_rows
 from dnest.procedure.tasks.target import Truth
 
@@ -22,7 +22,7 @@ def best_threshold(metric: Metric, truth: Truth, scores: Array, usual: float) ->
     thresholds = np.concatenate([[-np.inf], (scores[gaps] + scores[gaps + 1]) / 2, [np.inf]])
     values = (_by_calls if metric.per_fold else _by_sums)(metric, truth, below)
     losses = np.nan_to_num(-values if metric.greater_is_better else values, nan=np.inf)
-    best = np.flatnonzero(losses <= losses.min() + TIE * abs(losses.min()))
+    best = np.flatnonzero(at_most(losses, losses.min()))
     return float(thresholds[best[np.argmin(abs(thresholds[best] - usual))]])
 
 

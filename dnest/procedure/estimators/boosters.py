@@ -29,8 +29,9 @@ class Booster(ABC):
     def asks(self, model: Any) -> bool:
         return bool(self.patience(model))
 
-    @abstractmethod
-    def patience(self, model: Any) -> int | None: ...
+    def patience(self, model: Any) -> int | None:
+        """The model's own number of rounds without a gain, by default under scikit-learn's name."""
+        return model.n_iter_no_change
 
     @abstractmethod
     def fit(self, model: Any, train: Dataset, held: Dataset, **params: Any) -> None: ...
@@ -55,9 +56,6 @@ class _Histogram(Booster):
     def asks(self, model: Any) -> bool:
         return model.early_stopping is True
 
-    def patience(self, model: Any) -> int:
-        return int(model.n_iter_no_change)
-
     def fit(self, model: Any, train: Dataset, held: Dataset, **params: Any) -> None:
         validation = {"X_val": held.X, "y_val": held.y, "sample_weight_val": held.weights}
         with _set(model, early_stopping=True):
@@ -69,9 +67,6 @@ class _Histogram(Booster):
 
 class _Gradient(Booster):
     splits_itself = True
-
-    def patience(self, model: Any) -> int | None:
-        return model.n_iter_no_change
 
     def fit(self, model: Any, train: Dataset, held: Dataset, **params: Any) -> None:
         patience = model.n_iter_no_change or _PATIENCE

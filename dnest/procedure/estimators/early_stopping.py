@@ -3,12 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array
@@ -16,7 +14,7 @@ from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.boosters import STOPPING_PARAMS, booster_for
 from dnest.procedure.estimators.estimator_types import kind
 from dnest.procedure.estimators.traits import last_step, steps
-from dnest.procedure.estimators.wrappers.base import replace_parts
+from dnest.procedure.estimators.wrappers.base import Wrapper
 from dnest.procedure.estimators.wrappers.row_params import unwrapped
 from dnest.procedure.splits.assignment import spread_out
 
@@ -65,7 +63,7 @@ class Stopping:
         return replace(self, prefix=prefix)
 
     def applied(self, estimator: Any, data: Dataset, constants: Collection[str]) -> Any:
-        """What to call `fit` on, so that the last step stops early; then see `without_stopping`.
+        """What to call `fit` on, so that the last step stops early inside a `Stopped`.
 
         `constants` are the keywords of that step's `fit` that are not per row.
         """
@@ -74,7 +72,7 @@ class Stopping:
         booster = booster_for(model)
         if not (booster and (self.always or booster.asks(model))):
             return estimator
-        stopped = _Stopped(model, self._validation_rows(model, data), tuple(constants))
+        stopped = Stopped(model, self._validation_rows(model, data), tuple(constants))
         return estimator.set_params(**{name: stopped}) if name else stopped
 
     def _validation_rows(self, model: Any, data: Dataset) -> tuple[Array, Array]:
@@ -103,10 +101,6 @@ class Stopping:
                 "groups or distinct times."
             )
         return np.flatnonzero(learns), np.flatnonzero(held)
-
-
-def without_stopping(fitted: Any) -> Any:
-    return replace_parts(fitted, lambda part: part.model if isinstance(part, _Stopped) else part)
 
 
 def rounds_of(fitted: Any, stopping: Stopping | None) -> int | None:
@@ -158,21 +152,20 @@ def _start_of_latest(times: Array, strata: Array, wanted: int) -> float:
     return max(min([ordered[-min(wanted, len(ordered))], *reachable]), ordered[0] + 0.5)
 
 
-class _Stopped(BaseEstimator):
+class Stopped(Wrapper):
     """Takes the model's place while its pipeline is fitted."""
 
-    def __init__(self, model: Any, parts: tuple[Array, Array], constants: tuple[str, ...]) -> None:
-        self.model = model
+    def __init__(
+        self, wrapped: Any, parts: tuple[Array, Array], constants: Collection[str]
+    ) -> None:
+        self.wrapped = wrapped
         self.parts = parts
         self.constants = constants
 
-    def fit(self, X: Any, y: Any, **params: Any) -> "_Stopped":
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
         constants = {keyword: params.pop(keyword) for keyword in self.constants}
-        booster, rows = booster_for(self.model), Dataset(X, y, params)
+        booster, rows = booster_for(self.wrapped), Dataset(X, y, params)
         assert booster is not None
         train, held = (rows.at(part) for part in self.parts)
-        booster.fit(self.model, train, held, **constants)
+        booster.fit(self.wrapped, train, held, **constants)
         return self
-
-    def get_metadata_routing(self) -> Any:
-        return get_routing_for_object(self.model)

@@ -9,10 +9,11 @@ import sklearn
 from sklearn.base import clone
 
 from dnest.data.dataset import Dataset
-from dnest.procedure.estimators.early_stopping import Stopping, without_stopping
+from dnest.procedure.estimators.early_stopping import Stopped, Stopping
 from dnest.procedure.estimators.row_params.wiring import Wiring
 from dnest.procedure.estimators.row_params.wrapping import unwrap_parts, wrap_parts
 from dnest.procedure.estimators.traits import is_known_read_only, parts, steps
+from dnest.procedure.estimators.wrappers.base import without
 from dnest.procedure.estimators.wrappers.labels import accepting_labels, needs_codes
 from dnest.procedure.estimators.wrappers.row_params import bind
 from dnest.procedure.seeds import searched_estimators
@@ -85,7 +86,7 @@ class Recipe:
         estimator = wrap_parts(estimator, wiring)
         with sklearn.config_context(enable_metadata_routing=wiring.routed):
             output = getattr(estimator, method)(data.X, data.y, **keywords)
-        estimator = unwrap_parts(without_stopping(estimator) if stopping else estimator, wiring)
+        estimator = unwrap_parts(without(Stopped, estimator) if stopping else estimator, wiring)
         if splitters:
             estimator.set_params(**splitters)
         return estimator, output

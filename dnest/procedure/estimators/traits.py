@@ -57,14 +57,16 @@ def is_skipped(step: Any) -> bool:
     return step is None or (isinstance(step, str) and step in ("passthrough", "drop"))
 
 
+def children(estimator: Any) -> dict[str, Any]:
+    """The estimators directly inside it, by the names of their parameters."""
+    return {k: v for k, v in estimator.get_params().items() if "__" not in k and is_estimator(v)}
+
+
 def parts(estimator: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The estimator and all those inside it, each with the prefix of its parameters."""
     yield prefix, estimator
-    if isinstance(estimator, FrozenEstimator):
-        return
-    params = estimator.get_params()
-    for name, value in params.items():
-        if "__" not in name and is_estimator(value):
+    if not isinstance(estimator, FrozenEstimator):
+        for name, value in children(estimator).items():
             yield from parts(value, f"{prefix}{name}__")
 
 

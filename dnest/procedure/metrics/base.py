@@ -60,7 +60,6 @@ class Metric(ABC):
         return np.mean([self.value(self.add(folds)) for folds in each], axis=0)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class PerFold(Metric):
     """A metric of a whole fold. Pooling its rows would mix the scales of different models."""
 

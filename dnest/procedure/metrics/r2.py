@@ -1,7 +1,5 @@
 """R² from pooled sums."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from dnest.data.rows import Array
@@ -10,7 +8,6 @@ from dnest.procedure.metrics.per_row import squared_error
 from dnest.procedure.tasks.target import Truth
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class R2(Metric):
     """For each target: rows, weight, mean, squares about the mean, squared residuals.
 

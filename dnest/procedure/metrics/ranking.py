@@ -86,7 +86,6 @@ def lacks_classes(truth: Truth, needed: int) -> str | None:
     return f"only {found} of the {len(truth.labels)} classes" if found < needed else None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Pearson(PerFold):
     """Weighted correlation, averaged over targets. Constant predictions have none: NaN."""
 

@@ -10,6 +10,7 @@ from sklearn.model_selection import PredefinedSplit
 
 from dnest.data.checks import CheckedData
 from dnest.data.dataset import Dataset, take
+from dnest.data.features import features_of
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError
 from dnest.procedure.estimators.libraries import class_name
@@ -107,8 +108,8 @@ class Permuter:
 
 def _reordered(values: Any, order: Array) -> Any:
     """Each row keeps its label."""
-    moved = take(values, order)
-    return moved.set_axis(values.index) if hasattr(moved, "set_axis") else moved
+    moved, index = take(values, order), features_of(values).index
+    return moved if index is None else moved.set_axis(index)
 
 
 def _check_moves_with_y(name: str, values: Any, scheme: PermutationScheme) -> None:

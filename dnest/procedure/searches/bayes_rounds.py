@@ -1,7 +1,7 @@
 """Rounds whose candidates Optuna proposes. Each makes a new sampler and gives it the history."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
 from typing import Any
@@ -24,21 +24,16 @@ class Bayes(Rounds):
     """The sampler sees a distribution as its quantiles, so any of scipy's will do."""
 
     def __init__(
-        self,
-        space: Space,
-        grids: list[Grid],
-        sizes: Sequence[int],
-        sampler: Callable[..., Any],
-        seed: int,
+        self, space: Space, grids: list[Grid], sizes: Sequence[int], sampler: Any, seed: int
     ) -> None:
         self.grids, self.sampler, self.seed = grids, sampler, seed
         space.make_every_template()
         first = self._fresh(sizes[0], set(), np.random.default_rng(seed))
         super().__init__(space, first, [len(first), *sizes[1:]])
 
-    def new_sampler(self, seed: int) -> Any:
+    def new_sampler(self) -> Any:
         with collected_warnings():
-            return self.sampler(seed=seed)
+            return self.sampler(seed=0)
 
     def dry_run(self, n_trials: int, sign: int) -> list[Point]:
         """What the sampler proposes after a made-up history. `sign` reverses its scores."""

@@ -11,7 +11,7 @@ from dnest.procedure.estimators.templates import TemplateFactory
 from dnest.procedure.searches.bayes_rounds import Bayes, default_sampler
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.searches.grid_and_random import DrawnSearch
-from dnest.procedure.searches.space import Point, Space, describe_draws, is_distribution
+from dnest.procedure.searches.space import Point, Space, is_distribution
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits.arguments import check_count
 
@@ -105,17 +105,16 @@ class BayesSearch(DrawnSearch):
             f"state; received {make!r:.60}. Give the class, or a functools.partial of it."
         )
 
-    def about(self, candidates: Candidates) -> dict[str, Any]:
+    def describe(self, candidates: Candidates) -> tuple[str, str]:
         rounds = candidates.rounds
         assert isinstance(rounds, Bayes)
-        sampler = rounds.new_sampler(0)
+        sampler = rounds.new_sampler()
         how = "random search" if _is_random(sampler) else "Bayesian optimization"
         whose = "Optuna's " if type(sampler).__module__.startswith("optuna.") else ""
-        text = (
+        return "bayes", (
             f"{how} with {whose}{type(sampler).__name__} "
             f"({candidates.n_slots:,} candidates, the first {len(candidates):,} random)"
         )
-        return {"kind": "bayes", "description": text, "drawn": describe_draws(self.grids)}
 
 
 def _is_random(sampler: Any) -> bool:
@@ -126,7 +125,7 @@ def _is_random(sampler: Any) -> bool:
 
 def _check_learns(rounds: Bayes) -> None:
     """Each round has a new sampler and study, so state that was kept in either one is lost."""
-    if _is_random(sampler := rounds.new_sampler(0)):
+    if _is_random(sampler := rounds.new_sampler()):
         return
     name, n_trials = type(sampler).__name__, sum(rounds.sizes[:-1])
 

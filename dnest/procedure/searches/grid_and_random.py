@@ -1,7 +1,6 @@
 """What every search offers, and the two whose candidates are listed in advance."""
 
 import copy
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -25,17 +24,32 @@ from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits.arguments import check_count
 
 
-class Search(ABC):
-    @abstractmethod
+class Search:
+    """By default every point of the grids is a candidate."""
+
+    @property
+    def grids(self) -> list[Grid]:
+        raise NotImplementedError
+
     def count(self) -> int:
         """The most candidates that an inner fold may fit, known without listing them."""
+        return int(count_points(self.grids))
 
-    @abstractmethod
+    def points(self, seed: int) -> list[Point]:
+        return every_point(self.grids)
+
     def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
         """`n_rows` is the size of the smallest inner training set."""
+        return Candidates.of(Space(self.grids, factory), self.points(factory.seed))
+
+    def describe(self, candidates: Candidates) -> tuple[str, str] | None:
+        """Its kind, and the search in words. None for a plain grid."""
+        return None
 
     def about(self, candidates: Candidates) -> dict[str, Any] | None:
-        return None
+        if not (words := self.describe(candidates)):
+            return None
+        return {"kind": words[0], "description": words[1], "drawn": describe_draws(self.grids)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +59,6 @@ class GridSearch(Search):
     @property
     def grids(self) -> list[Grid]:
         return check_grids(self.param_grid)
-
-    def count(self) -> int:
-        return int(count_points(self.grids))
-
-    def points(self, seed: int) -> list[Point]:
-        return every_point(self.grids)
-
-    def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
-        return Candidates.of(Space(self.grids, factory), self.points(factory.seed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,12 +121,8 @@ class RandomSearch(DrawnSearch):
             (draw.pop(""), tuple(_plain(draw[name]) for name in sorted(draw))) for draw in draws
         ]
 
-    def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
-        return Candidates.of(Space(self.grids, factory), self.points(factory.seed))
-
-    def about(self, candidates: Candidates) -> dict[str, Any]:
-        text = f"a random search of {len(candidates):,} draws"
-        return {"kind": "random", "description": text, "drawn": describe_draws(self.grids)}
+    def describe(self, candidates: Candidates) -> tuple[str, str]:
+        return "random", f"a random search of {len(candidates):,} draws"
 
 
 def as_search(given: Any) -> Search:

@@ -14,14 +14,10 @@ from dnest.procedure.splits.assignment import spread_out
 from dnest.procedure.tasks.target import Truth
 
 
-def count_rounds(n_candidates: float, factor: float, most: float, least: float) -> int:
-    """As in scikit-learn: enough to leave few candidates, if the first gets `least` resources."""
-    return 1 + max(0, int(math.log(min(n_candidates, most / least), factor) + 1e-9))
-
-
-def round_sizes(n_candidates: int, factor: float, n_rounds: int) -> list[int]:
+def round_sizes(n_candidates: int, factor: float, growth: float = math.inf) -> list[int]:
+    """As in scikit-learn: rounds until few are left, or the budget has grown by `growth`."""
     sizes = [n_candidates]
-    while len(sizes) < n_rounds:
+    for _ in range(int(math.log(min(n_candidates, growth), factor) + 1e-9)):
         sizes.append(math.ceil(sizes[-1] / factor))
     return sizes
 
@@ -32,8 +28,7 @@ class Halving(Rounds):
     def __init__(
         self, space: Space, first: list[Point], factor: float, most: int, least: int
     ) -> None:
-        n_rounds = count_rounds(len(first), factor, most, least)
-        super().__init__(space, first, round_sizes(len(first), factor, n_rounds))
+        super().__init__(space, first, round_sizes(len(first), factor, most / least))
         self.factor, self.most = factor, most
 
     @property

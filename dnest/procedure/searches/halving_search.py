@@ -7,15 +7,19 @@ from typing import Any
 from dnest.errors import InputError, suggest
 from dnest.procedure.estimators.templates import TemplateFactory
 from dnest.procedure.searches.candidates import Candidates
-from dnest.procedure.searches.grid_and_random import GridSearch, RandomSearch, Search, copied
+from dnest.procedure.searches.grid_and_random import (
+    GridSearch,
+    RandomSearch,
+    Search,
+    copied,
+)
 from dnest.procedure.searches.halving_rounds import (
     Halving,
     HalvingParameter,
     HalvingRows,
-    count_rounds,
     round_sizes,
 )
-from dnest.procedure.searches.space import Space, describe_draws
+from dnest.procedure.searches.space import Grid, Space
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits.arguments import check_count
 
@@ -63,23 +67,26 @@ class HalvingSearch(Search):
                 "max_resources is for a parameter as the resource. The last round of halving over "
                 "rows has them all, as the refit does; leave max_resources out."
             )
-        if any(self.resource in grid for grid in self._first_round.grids):
+        if any(self.resource in grid for grid in self.grids):
             raise InputError(
                 f"{self.resource!r} is both the resource and in param_grid. Halving sets it, so "
                 "take it out of the grid, and give its highest value as max_resources."
             )
 
     @property
-    def _first_round(self) -> "GridSearch | RandomSearch":
+    def _first_round(self) -> Search:
         drawn = isinstance(self.param_grid, RandomSearch)
         return self.param_grid if drawn else GridSearch(self.param_grid)
 
+    @property
+    def grids(self) -> list[Grid]:
+        return self._first_round.grids
+
     def count(self) -> int:
-        n = self._first_round.count()
-        return sum(round_sizes(n, self.factor, count_rounds(n, self.factor, n, 1)))
+        return sum(round_sizes(self._first_round.count(), self.factor))
 
     def candidates(self, factory: TemplateFactory, n_rows: int) -> Candidates:
-        grids, points = self._first_round.grids, self._first_round.points(factory.seed)
+        grids, points = self.grids, self._first_round.points(factory.seed)
         rounds: Halving
         if self.resource == ROWS:
             least = self.min_resources or _LEAST_ROWS
@@ -109,13 +116,9 @@ class HalvingSearch(Search):
             )
         return int(most)
 
-    def about(self, candidates: Candidates) -> dict[str, Any]:
+    def describe(self, candidates: Candidates) -> tuple[str, str]:
         assert candidates.rounds is not None
         sizes = ", ".join(f"{size:,}" for size in candidates.rounds.sizes)
         over = "training rows" if self.resource == ROWS else self.resource
         text = f"successive halving over {over} by a factor of {self.factor:g} ({sizes} candidates)"
-        return {
-            "kind": "halving",
-            "description": text,
-            "drawn": describe_draws(self._first_round.grids),
-        }
+        return "halving", text

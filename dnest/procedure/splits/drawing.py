@@ -31,11 +31,7 @@ from dnest.procedure.splits.design import Branch, Design, Separation, Split
 from dnest.procedure.tasks.base import Task
 
 
-def draw(folds: FoldArguments, task: Task) -> Design:
-    return _Drawer(folds, task).design()
-
-
-class _Drawer:
+class Drawer:
     def __init__(self, folds: FoldArguments, task: Task) -> None:
         self.folds, self.task, self.data = folds, task, folds.data
         self.separation = Separation(self.data.n_rows, self.data.group_codes, self.data.time_ranks)
@@ -49,31 +45,28 @@ class _Drawer:
             check_alignable(outer, n, partitions, time_ordered)
         if isinstance(folds.inner, Integral):
             folds.check_inner([split.train for split in outer])
-        branches = []
-        for split in outer:
+
+        def branch(split: Split) -> Branch:
             name = f"outer fold {split.fold}"
             if outer[-1].repeat > 0:
                 name += f" of repeat {split.repeat}"
             if folds.aligned:
                 inner = aligned_with(split, repeats[split.repeat], n)
             else:
-                inner = self._inner(
-                    split.train, Message(Arg("inner"), f" (in {name})"), split.repeat, split.fold
-                )
-            branches.append(Branch(split.train, split.test, inner, name))
-        final = None
+                inner = self._inner(split.train, f"in {name}", split.repeat, split.fold)
+            return Branch(split.train, split.test, inner, name)
+
+        branches, final = tuple(map(branch, outer)), None
         if folds.final:
-            everything = Rows(np.arange(n))
+            rows = Rows(np.arange(n))
             if folds.aligned:
                 inner = repeats[0]
             else:
-                inner = self._inner(
-                    everything, Message(Arg("inner"), " (for the final model)"), "final"
-                )
-            final = Branch(everything, None, inner, "the final model's tuning")
+                inner = self._inner(rows, "for the final model", "final")
+            final = Branch(rows, None, inner, "the final model's tuning")
         return Design(
             outer,
-            tuple(branches),
+            branches,
             final,
             self.separation,
             partitions,
@@ -103,13 +96,13 @@ class _Drawer:
             )
         return numbered(repeats), partitions is not None
 
-    def _inner(self, train: Rows, what: str, *path: object) -> tuple[Split, ...]:
+    def _inner(self, train: Rows, where: str, *path: object) -> tuple[Split, ...]:
         # A bootstrap sample repeats rows. Its distinct rows are split, so copies stay together.
         given, n = train.positions, self.separation.n_rows
         distinct = np.flatnonzero(train.mask(n))
         rows = given if len(distinct) == len(given) else distinct
         seed = derive_seed(self.folds.seed, "inner", *path)
-        splits = self._splits(self.folds.inner, rows, what, seed)
+        splits = self._splits(self.folds.inner, rows, Message(Arg("inner"), f" ({where})"), seed)
         inner = numbered(as_partitions(splits, len(rows)) or [splits])
         return inner if rows is given else tuple(with_copies(split, given, n) for split in inner)
 

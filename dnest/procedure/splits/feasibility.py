@@ -7,6 +7,7 @@ import numpy as np
 from dnest.data.rows import Rows
 from dnest.errors import Arg, InputError, Message, some, warn
 from dnest.procedure.metrics.base import Metric, Pooling
+from dnest.procedure.rules import ONE_SE
 from dnest.procedure.splits.design import Design
 from dnest.procedure.tasks.target import Truth
 
@@ -58,8 +59,7 @@ def check_held_out_sets(
     for branch in design.all_branches:
         if needs_se and len(branch.inner) < 2:
             raise InputError(
-                Arg("dnest.OneSE", "OneSE"),
-                " needs at least 2 inner folds for a standard error; there is 1.",
+                ONE_SE, " needs at least 2 inner folds for a standard error; there is 1."
             )
         if first.per_fold or pooling == "folds" or needs_se:
             for j, split in enumerate(branch.inner):

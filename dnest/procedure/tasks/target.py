@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from dnest.data.dataset import Dataset, n_rows
+from dnest.data.features import as_array
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError, some
 from dnest.procedure.tasks.base import Task
@@ -73,7 +73,7 @@ def as_target(y: Any) -> Array | None:
     """An array, which is flat if it holds one target."""
     if y is None:
         return None
-    values = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    values = as_array(y)
     return values[:, 0] if values.shape[1:] == (1,) else values
 
 
@@ -99,7 +99,7 @@ def align(response: Any, method: str, learned: Array | None, classes: Array | No
     """
     if isinstance(response, list) and method != "predict" and classes is None:
         return response  # one block of columns for each target
-    response = np.asarray(response.toarray() if sparse.issparse(response) else response)
+    response = as_array(response)
     if method != "predict_proba" and response.shape[1:] == (1,):
         response = response[:, 0]
     if method == "predict" or classes is None:

@@ -16,10 +16,9 @@ from sklearn.utils.metadata_routing import (
     MethodMapping,
     get_routing_for_object,
 )
-from sklearn.utils.metaestimators import available_if
 
 from dnest.data.dataset import Dataset, n_rows
-from dnest.procedure.estimators.wrappers.base import Wrapper, offers, replace_parts
+from dnest.procedure.estimators.wrappers.base import Wrapper, forwarding, without
 from dnest.procedure.estimators.wrappers.row_params import bind, routing_name
 
 
@@ -64,9 +63,7 @@ class OnPositions(Wrapper):
         # Members look the rest up, since stacking would hand it to its final estimator as well.
         routed = get_routing_for_object(wrapper).consumes("fit", params.keys() & {"sample_weight"})
         wrapper.fit(np.arange(n_rows(X))[:, None], y, **{k: params[k] for k in routed})
-        self.wrapped = replace_parts(
-            wrapper, lambda part: part.wrapped if isinstance(part, _Member) else part
-        )
+        self.wrapped = without(_Member, wrapper)
         return self
 
     def get_metadata_routing(self) -> MetadataRequest:
@@ -74,16 +71,6 @@ class OnPositions(Wrapper):
         for keyword in self.keywords:
             request.fit.add_request(param=keyword, alias=True)
         return request
-
-
-def _looking_up(method: str) -> Any:
-    def respond(self: "_Member", positions: Any) -> Any:
-        rows = self.rows.at(np.ravel(positions))
-        values = {self.keywords[keyword]: given for keyword, given in rows.per_row.items()}
-        return getattr(bind(self.wrapped, values), method)(rows.X)
-
-    respond.__name__ = method  # scorers tell probabilities from decisions by this
-    return available_if(offers(method))(respond)
 
 
 class _Member(Wrapper):
@@ -105,10 +92,12 @@ class _Member(Wrapper):
         self.wrapped.fit(rows.X, y, **own, **params)
         return self
 
-    predict = _looking_up("predict")
-    predict_proba = _looking_up("predict_proba")
-    predict_log_proba = _looking_up("predict_log_proba")
-    decision_function = _looking_up("decision_function")
+    def _call(self, method: str, positions: Any) -> Any:
+        rows = self.rows.at(np.ravel(positions))
+        values = {self.keywords[keyword]: given for keyword, given in rows.per_row.items()}
+        return getattr(bind(self.wrapped, values), method)(rows.X)
 
-    def get_metadata_routing(self) -> Any:
-        return get_routing_for_object(self.wrapped)
+    predict = forwarding("predict")
+    predict_proba = forwarding("predict_proba")
+    predict_log_proba = forwarding("predict_log_proba")
+    decision_function = forwarding("decision_function")

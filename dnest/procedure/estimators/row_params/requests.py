@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
 from dnest.procedure.estimators.libraries import class_name
-from dnest.procedure.estimators.traits import is_estimator
+from dnest.procedure.estimators.traits import children
 from dnest.procedure.estimators.wrappers.row_params import PREDICTING
 
 AFTER_FIT = ("transform", *PREDICTING)
@@ -73,8 +73,4 @@ def members(step: Any) -> dict[str, Any]:
     """The predictors inside a wrapper that can route arguments to them."""
     if not isinstance(routing(step), MetadataRouter):
         return {}
-    return {
-        name: value
-        for name, value in step.get_params().items()
-        if "__" not in name and is_estimator(value) and hasattr(value, "predict")
-    }
+    return {name: child for name, child in children(step).items() if hasattr(child, "predict")}

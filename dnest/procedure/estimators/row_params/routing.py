@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import has_fit_parameter
 
-from dnest.errors import Arg, InputError
+from dnest.errors import Arg, InputError, Message
 from dnest.procedure.estimators.libraries import class_name
 from dnest.procedure.estimators.row_params.deliveries import Deliveries
 from dnest.procedure.estimators.row_params.requests import (
@@ -28,6 +28,9 @@ from dnest.procedure.estimators.wrappers.row_params import routing_name
 _FORWARDS_KEYWORDS = (*SEARCHES, "sklearn.TransformedTargetRegressor", "sklearn.RFE")
 # These hand on `sample_weight` alone, although their `fit` does not name it.
 _FORWARDS_WEIGHTS = ("sklearn.Voting", "sklearn.Stacking")
+UNWEIGHTED_FITS = Message(
+    Arg("weigh_fits", "pass weigh_fits=False to NestedCV"), " to weigh the scores alone"
+)
 
 
 def weight_deliveries(
@@ -60,8 +63,8 @@ def _weight_keyword(estimator: Any) -> str | None:
             Arg("sample_weight"),
             f" was given, but {type(last).__name__}.fit takes no weights. Use an estimator that "
             "does, or ",
-            Arg("weigh_fits", "pass weigh_fits=False to NestedCV"),
-            " to weigh the scores alone.",
+            UNWEIGHTED_FITS,
+            ".",
         )
     # A wrapper that names the weights has a use for them even if a member has none.
     weighed = [m for m in members(last).values() if not named or _takes_weights(m)]

@@ -14,12 +14,13 @@ from dnest.procedure.estimators.row_params.deliveries import Deliveries, find_de
 from dnest.procedure.estimators.row_params.reachable import check_reachable
 from dnest.procedure.estimators.row_params.requests import AFTER_FIT, HOLD_ROWS_OUT, SEARCHES
 from dnest.procedure.estimators.row_params.routing import (
+    UNWEIGHTED_FITS,
     needs_routing,
     request_all,
     unrouted_parts,
     weight_deliveries,
 )
-from dnest.procedure.estimators.traits import is_estimator, parts, steps
+from dnest.procedure.estimators.traits import children, parts, steps
 from dnest.procedure.estimators.wrappers.row_params import PREDICTING, Routes, routing_name
 from dnest.procedure.seeds import is_splitter, uses_groups
 
@@ -134,15 +135,7 @@ def _check_rows_are_kept(chain: list[tuple[str, Any]], keywords: Mapping[str, st
     later = tuple(prefix for prefix, _ in chain[at + 1 :])
     for keyword, name in keywords.items():
         if keyword.startswith(later):
-            way_out = (
-                Message(
-                    ", or ",
-                    Arg("weigh_fits", "pass weigh_fits=False to NestedCV"),
-                    " to weigh the scores alone",
-                )
-                if name == "sample_weight"
-                else ""
-            )
+            way_out = Message(", or ", UNWEIGHTED_FITS) if name == "sample_weight" else ""
             raise InputError(
                 Arg(name),
                 f" is meant for a step after {type(chain[at][1]).__name__}, which resamples X "
@@ -177,9 +170,8 @@ def _same_rows(estimator: Any, path: str = "") -> set[str]:
     for prefix, step in steps(estimator, path):
         direct.add(prefix)
         if class_name(step) in ("sklearn.ColumnTransformer", "sklearn.FeatureUnion"):
-            for name, branch in step.get_params().items():
-                if "__" not in name and is_estimator(branch):
-                    direct |= _same_rows(branch, f"{prefix}{name}__")
+            for name, branch in children(step).items():
+                direct |= _same_rows(branch, f"{prefix}{name}__")
         if hasattr(step, "fit_resample"):
             break
     return direct

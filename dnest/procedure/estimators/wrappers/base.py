@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from dnest.procedure.estimators.estimator_types import tags_of
@@ -34,6 +36,9 @@ class Wrapper(BaseEstimator):
             self.wrapped.set_params(**inner)
         return self
 
+    def get_metadata_routing(self) -> Any:
+        return get_routing_for_object(self.wrapped)
+
     def __sklearn_tags__(self) -> Tags:
         return tags_of(self.wrapped) or super().__sklearn_tags__()
 
@@ -47,9 +52,19 @@ class Wrapper(BaseEstimator):
         return True
 
 
-def offers(method: str) -> Callable[[Wrapper], bool]:
-    """A condition for `available_if`."""
-    return lambda wrapper: hasattr(wrapper.wrapped, method)
+def forwarding(method: str) -> Any:
+    """A method that goes through the wrapper's `_call`, and exists if the wrapped one does."""
+
+    def forward(self: Any, X: Any, **params: Any) -> Any:
+        return self._call(method, X, **params)
+
+    forward.__name__ = method  # scorers tell probabilities from decisions by this
+    return available_if(lambda self: hasattr(self.wrapped, method))(forward)
+
+
+def without(kind: type[Wrapper], model: Any) -> Any:
+    """The model with every wrapper of this kind taken off."""
+    return replace_parts(model, lambda part: part.wrapped if isinstance(part, kind) else part)
 
 
 def replace_parts(model: Any, replacement: Callable[[Any], Any]) -> Any:

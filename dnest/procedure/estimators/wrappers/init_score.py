@@ -16,10 +16,6 @@ from dnest.procedure.estimators.libraries import library_of
 _IDENTITY = """regression regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error
 rmse regression_l1 l1 mean_absolute_error mae huber fair quantile mape
 mean_absolute_percentage_error lambdarank rank_xendcg"""
-_EXP = "poisson gamma tweedie"
-_LOGISTIC = "cross_entropy xentropy"
-_SCALED_LOGISTIC = "binary multiclassova multiclass_ova ova ovr"
-_SOFTMAX = "multiclass softmax"
 _OBJECTIVE_ALIASES = ("objective_type", "app", "application", "loss")
 HOW_TO_ADD = (
     "LightGBM's own methods ignore init_score, so add it to the result of raw_score=True and "
@@ -36,24 +32,23 @@ def is_lightgbm(model: Any) -> bool:
 def inverse_link(model: Any) -> Callable[[Array], Array]:
     """Of a fitted or unfitted model. Raises InputError for settings under which it is unknown."""
     params, classifies = model.get_params(), is_classifier(model)
-    forest = {params.get(k) for k in ("boosting_type", "boosting", "boost")} & {
-        "rf",
-        "random_forest",
-    }
+    kinds = {params.get(k) for k in ("boosting_type", "boosting", "boost")}
+    forest = kinds & {"rf", "random_forest"}
     others = [k for k in ("reg_sqrt", *_OBJECTIVE_ALIASES) if params.get(k)]
     default = "binary" if classifies else "regression"
     objective = getattr(model, "objective_", params["objective"]) or default
-    if not (forest or others):
-        if objective in _IDENTITY.split() or (callable(objective) and not classifies):
-            return np.asarray
-        if objective in _EXP.split():
-            return np.exp
-        if objective in _LOGISTIC.split():
-            return expit
-        if objective in _SCALED_LOGISTIC.split():
-            return lambda raw: expit(params.get("sigmoid", 1) * raw)
-        if objective in _SOFTMAX.split():
-            return partial(softmax, axis=1)
+    slope = params.get("sigmoid", 1)
+    links: dict[str, Callable[[Array], Array]] = {
+        _IDENTITY: np.asarray,
+        "poisson gamma tweedie": np.exp,
+        "cross_entropy xentropy": expit,
+        "binary multiclassova multiclass_ova ova ovr": lambda raw: expit(slope * raw),
+        "multiclass softmax": partial(softmax, axis=1),
+    }
+    name = "regression" if callable(objective) and not classifies else objective
+    for names, link in links.items():
+        if name in names.split() and not (forest or others):
+            return link
     setting = "boosting_type='rf'" if forest else f"objective={objective!r:.60}"
     raise InputError(
         "LightGBM predicts without init_score, and dnest cannot add it to the predictions of a "

@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.preprocessing import LabelEncoder
-from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.multiclass import check_classification_targets
 
 from dnest.data.rows import Array
@@ -56,9 +55,6 @@ class LabelEncodedClassifier(ClassifierMixin, Wrapper):
         tags = Wrapper.__sklearn_tags__(self)
         tags.classifier_tags.multi_label = False
         return tags
-
-    def get_metadata_routing(self) -> Any:
-        return get_routing_for_object(self.wrapped)
 
 
 def _with_shape(X: Any) -> Any:

@@ -17,20 +17,12 @@ from dnest.data.checks import OFFSETS, check_order
 from dnest.data.dataset import n_rows, take
 from dnest.errors import InputError
 from dnest.procedure.estimators.libraries import library_of
-from dnest.procedure.estimators.wrappers.base import Wrapper, offers, replace_parts
+from dnest.procedure.estimators.wrappers.base import Wrapper, forwarding, replace_parts, without
 from dnest.procedure.estimators.wrappers.init_score import HOW_TO_ADD, is_lightgbm, predict_from
 
 # Method -> its keyword -> the name of the per-row values that it is given.
 Routes = Mapping[str, Mapping[str, str]]
 PREDICTING = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score_samples")
-
-
-def _forwarding(method: str) -> Any:
-    def forward(self: "RowParamsEstimator", X: Any, **params: Any) -> Any:
-        return self._call(method, X, **params)
-
-    forward.__name__ = method  # scorers tell probabilities from decisions by this
-    return available_if(offers(method))(forward)
 
 
 class RowParamsEstimator(Wrapper):
@@ -91,14 +83,14 @@ class RowParamsEstimator(Wrapper):
         with sklearn.config_context(enable_metadata_routing=self.routed):
             return getattr(self.wrapped, method)(X, y, **keywords)
 
-    transform = _forwarding("transform")
-    predict = _forwarding("predict")
-    predict_proba = _forwarding("predict_proba")
-    predict_log_proba = _forwarding("predict_log_proba")
-    decision_function = _forwarding("decision_function")
-    score_samples = _forwarding("score_samples")
+    transform = forwarding("transform")
+    predict = forwarding("predict")
+    predict_proba = forwarding("predict_proba")
+    predict_log_proba = forwarding("predict_log_proba")
+    decision_function = forwarding("decision_function")
+    score_samples = forwarding("score_samples")
 
-    @available_if(offers("score"))
+    @available_if(lambda self: hasattr(self.wrapped, "score"))
     def score(self, X: Any, y: Any = None, **params: Any) -> Any:
         return self._call("score", X, *(() if y is None else (y,)), **params)
 
@@ -186,7 +178,7 @@ def bind(model: Any, values: Mapping[str, Any], X: Any = None) -> Any:
 
 def unwrapped(model: Any) -> Any:
     """The model as the user's own classes, to be inspected."""
-    return replace_parts(model, lambda p: p.wrapped if isinstance(p, RowParamsEstimator) else p)
+    return without(RowParamsEstimator, model)
 
 
 def _checked(values: Any, name: str, X: Any, model: Any, method: str) -> Any:
