@@ -8,6 +8,7 @@ import pandas as pd
 from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.errors import Arg, Message, warn
+from dnest.graph.keys import Key
 from dnest.process_state import Caught
 from dnest.results.assemble import assemble
 from dnest.results.data_summary import DataSummary
@@ -15,12 +16,12 @@ from dnest.views.summary import failure_note
 
 
 class Assembler:
-    def __init__(self, setup: Setup) -> None:
-        self.study, data = setup.study, setup.data
+    def __init__(self, setup: Setup, keys: list[Key]) -> None:
+        self.study, self.keys, data = setup.study, keys, setup.data
         self.data = DataSummary(self.study, data.dataset, data.ids, setup.procedure.weigh_fits)
 
     def __call__(self, values: Sequence[Any]) -> Result:
-        run, caught = assemble(self.study, self.data, values)
+        run, caught = assemble(self.study, self.data, zip(self.keys, values, strict=True))
         result = Result(**vars(run))
         _announce(result, caught)
         return result

@@ -45,7 +45,7 @@ class Plan(DaskMethodsMixin):
         self._token = uuid.uuid4().hex[:12]
         self._blueprint = Blueprint(setup.study, setup.work.dataset, setup.context, self._token)
         self.graph = explicit_graph(self._blueprint)
-        self._assemble = Assembler(setup)
+        self._assemble = Assembler(setup, self._blueprint.outputs)
         self._seen, self._as_built = audit(self.graph, setup.study.design), contents(self.graph)
 
     @property

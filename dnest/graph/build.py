@@ -72,8 +72,7 @@ class Blueprint:
         return [
             self.pool.key,
             *(branch.key(kinds.SELECT) for branch in self.outer),
-            *(branch.key(kinds.EVALUATE) for branch in self.outer),
-            *(node.key for branch in self.outer for node in branch.assessments()[1:]),
+            *(node.key for branch in self.outer for node in branch.assessments()),
             *(branch.key(kind) for branch in self.final for kind in (kinds.SELECT, kinds.REFIT)),
         ]
 
@@ -136,7 +135,7 @@ class BranchNodes:
         return [*nodes, self._node(kinds.REFIT, TaskRef(self.key(kinds.TRAIN)), *common, *adjusted)]
 
     def assessments(self) -> list[Task]:
-        """The nodes that try the refit on the held-out rows. The evaluation comes first."""
+        """The nodes that try the refit on the held-out rows."""
         given = TaskRef(self.key(kinds.REFIT)), TaskRef(self.key(kinds.TEST)), self.context
         shuffles, kind, where = self.study.shuffles, kinds.IMPORTANCE, self.branch.name
         return [self._node(kinds.EVALUATE, *given, where)] + [

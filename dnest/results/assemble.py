@@ -1,9 +1,12 @@
 """From the outputs of a graph, whichever scheduler ran it, to the tables and record of a run."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from dnest.graph import kinds
+from dnest.graph.keys import Key
+from dnest.graph.kinds import Kind, kind_of
 from dnest.graph.nodes.node_results import Evaluation, Fit, Selection
 from dnest.procedure import rules
 from dnest.procedure.metrics.r2 import R2
@@ -23,15 +26,15 @@ from dnest.stats.baseline import against_baseline
 
 
 def assemble(
-    study: Study, data: DataSummary, values: Sequence[Any]
+    study: Study, data: DataSummary, values: Iterable[tuple[Key, Any]]
 ) -> tuple[FinishedRun, list[Caught]]:
-    """The run, and the warnings that its fits gave. `values` are those of `Outputs.keys`."""
-    design, truth, n = study.design, data.truth, len(study.design.outer)
-    pooled, selections, evaluations = values[0], values[1 : n + 1], values[n + 1 : 2 * n + 1]
-    end = len(values) - (2 if design.final else 0)
-    importances = values[2 * n + 1 : end]
-    final_selection, final = values[end:] or (None, None)
-    tuned = [*selections, final_selection] if final_selection else selections
+    """The run, and the warnings that its fits gave. `values` are those of `Blueprint.outputs`."""
+    design, truth, of = study.design, data.truth, defaultdict[Kind, list[Any]](list)
+    for key, value in values:
+        of[kind_of(key)].append(value)
+    (pooled,), evaluations = of[kinds.POOL], of[kinds.EVALUATE]
+    importances, final = of[kinds.IMPORTANCE], next(iter(of[kinds.REFIT]), None)
+    tuned = of[kinds.SELECT]  # the final model's comes last
     trials = Trials(study, tuned)
 
     caught = _warnings(tuned, [*evaluations, final] if final else evaluations)
