@@ -12,7 +12,7 @@ from dnest.graph.keys import Graph, Key, label_of, make_key, place_of
 from dnest.graph.kinds import is_stored, kind_of
 from dnest.graph.nodes.node_results import Scores
 from dnest.graph.optimize.fit_plan import FitPlan, Sweeping
-from dnest.graph.optimize.fused import Bundle, fused_in, with_ancestors
+from dnest.graph.optimize.fused import Bundle, fused_in, without_finished
 from dnest.runtime.events import Address, Listener, NodeFinished
 
 
@@ -75,16 +75,9 @@ class Ledger:
 
     def rest_of(self, key: Key, task: Any) -> Any:
         """One task without what is finished of it."""
-        fused = fused_in(task)
-        if not (fused and fused.outputs):
-            return task if (value := self.value_of(key)) is None else DataNode(key, value)
-        done = {k: value for k in fused.outputs if (value := self.value_of(k)) is not None}
-        if len(done) == len(fused.outputs):
-            return DataNode(key, Bundle(done))
-        if not done:
-            return task
-        nodes = with_ancestors([k for k in fused.outputs if k not in done], fused.nodes)
-        return replace(fused, nodes={k: DataNode(k, v) for k, v in done.items()} | nodes).task(key)
+        outputs = fused.outputs if (fused := fused_in(task)) else ()
+        done = {k: value for k in outputs or [key] if (value := self.value_of(k)) is not None}
+        return without_finished(key, task, done)
 
     def value_of(self, key: Key) -> Any:
         """None unless the node has finished, in this run or an earlier one."""

@@ -37,6 +37,13 @@ class Logged(RegressorMixin, BaseEstimator):
         return X @ self.coef_
 
 
+class Hungry(Logged):
+    def fit(self, X, y):
+        held = np.ones(2**27)  # 1 GiB
+        time.sleep(3)
+        return super().fit(X * held[0], y)
+
+
 class CrashingStep(TransformerMixin, BaseEstimator):
     def __init__(self, crash=False):
         self.crash = crash

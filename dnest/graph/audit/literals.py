@@ -15,8 +15,8 @@ from dnest.procedure.importance import Shuffles
 from dnest.sweeps.interface import InParts
 
 # References, and what was fixed in the plan.
-_PLANNED = (Context, Tuning, Members, Variants, Recipe, InParts, Rows, Columns, Shuffles)
-_SETTINGS = (TaskRef, Alias, *_PLANNED, int, str, type(None))
+PLANNED = (Context, Tuning, Members, Variants, Recipe, InParts, Rows, Columns, Shuffles)
+_SETTINGS = (TaskRef, Alias, *PLANNED, int, str, type(None))
 _EXACT = frozenset(_SETTINGS)
 
 

@@ -1,11 +1,11 @@
 """A task made of many nodes. It keeps their edges, which the audit reads and execution follows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from dask.task_spec import GraphNode, Task, TaskRef
+from dask.task_spec import DataNode, GraphNode, Task, TaskRef
 
 from dnest.graph.keys import Graph, Key
 from dnest.graph.user_code import supervision
@@ -63,6 +63,18 @@ class Fused:
 def fused_in(node: GraphNode) -> Fused | None:
     function = getattr(node, "func", None)
     return function if isinstance(function, Fused) else None
+
+
+def without_finished(key: Key, task: Any, finished: Mapping[Key, Any]) -> Any:
+    """What is left of a task, given its own value or those of some of its outputs."""
+    if key in finished:
+        return DataNode(key, finished[key])
+    if not (finished and (fused := fused_in(task))):
+        return task
+    if not (left := [output for output in fused.outputs if output not in finished]):
+        return DataNode(key, Bundle(finished))
+    known = {output: DataNode(output, value) for output, value in finished.items()}
+    return replace(fused, nodes=known | with_ancestors(left, fused.nodes)).task(key)
 
 
 def with_ancestors(sinks: Iterable[Key], graph: Graph) -> Graph:

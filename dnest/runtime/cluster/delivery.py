@@ -6,16 +6,17 @@ each newcomer; the worker writes it to its own scratch folder and maps it from t
 
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from distributed import Client, WorkerPlugin, get_worker
 
 from dnest.errors import WorkerError
-from dnest.runtime.local.mapping import Image, Spans, read_image
+from dnest.runtime.local.mapping import Image, MappedDataset, Spans, read_image
 from dnest.runtime.run import Workload
 from dnest.runtime.shipping import shipping
 
@@ -23,14 +24,23 @@ _CHUNK_BYTES = 2**26
 
 
 @dataclass(frozen=True)
-class Delivered:
-    """Unpickled on a worker, this turns into the data set."""
+class Ticket:
+    """Small, and part of every task."""
 
     name: str
     spans: Spans
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _collect, (self.name, self.spans)
+    def collect(self) -> MappedDataset:
+        """On a worker, in a task."""
+        return shipping(partial(_collect, self.name), self.spans)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    ticket: Ticket
+
+    def serve(self, workers: Collection[str]) -> None:
+        """Called twice a second with the addresses of all workers. It must not block."""
 
 
 def _collect(name: str, spans: Spans) -> Any:
@@ -44,16 +54,16 @@ def _collect(name: str, spans: Spans) -> Any:
 
 
 @contextmanager
-def delivered(client: Client, work: Workload) -> Iterator[Delivered]:
+def delivered(client: Client, work: Workload, settings: Sequence[Any]) -> Iterator[Delivery]:
     dataset = work.dataset.with_features(work.features.for_workers())
-    image, name = shipping(Image, dataset), f"dnest-data-{uuid.uuid4().hex}"
+    image, name = shipping(partial(Image, dataset), settings), f"dnest-data-{uuid.uuid4().hex}"
     plugins, offset = [], 0
     try:
         for chunk in image.chunks(_CHUNK_BYTES):
             plugins.append(f"{name}-{offset}")
             client.register_plugin(_courier(name, offset, chunk), name=plugins[-1])
             offset += len(chunk)
-        yield Delivered(name, image.spans)
+        yield Delivery(Ticket(name, image.spans))
     finally:
         for plugin in plugins:
             with suppress(Exception):  # the cluster may be gone
@@ -77,8 +87,6 @@ def _courier(name: str, offset: int, chunk: bytes) -> WorkerPlugin:
 
         def teardown(self, worker: Any) -> None:
             Path(worker.local_directory, name).unlink(missing_ok=True)
-            for guard in vars(worker).pop("dnest_guards", {}).values():
-                guard.kill()
             if mapping := sys.modules.get("dnest.runtime.local.mapping"):
                 mapping.read_image.cache_clear()
 

@@ -1,126 +1,153 @@
 """Running a graph on a distributed client.
 
-Tasks are submitted as they become ready, and their results are fetched at once. The cluster thus
-holds nothing but work in flight, so losing any or all of its workers loses no more than that.
+The scheduler gets the whole graph with its edges, and decides what runs where. Workers report
+finished nodes as events, which the driver records as they come. No other value passes through it.
 """
 
-import itertools
+import operator
 import pickle
+import queue
 import uuid
-import zlib
-from collections.abc import Callable
-from contextlib import closing, suppress
-from functools import cache
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
-from dask.task_spec import DataNode
-from distributed import Client, KilledWorker
+import dask.config
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, Task, TaskRef
+from distributed import Client, Future, KilledWorker
 
 from dnest.errors import WorkerError
-from dnest.graph.keys import Key, describe
-from dnest.graph.user_code.supervision import Abandoned
+from dnest.graph.keys import Graph, Key, describe
 from dnest.runtime.cluster.delivery import delivered
-from dnest.runtime.cluster.on_worker import Orders
-from dnest.runtime.cluster.watch import Watch
-from dnest.runtime.local.lanes import Lanes
+from dnest.runtime.cluster.finished_work import TOPIC, remembering
+from dnest.runtime.cluster.on_worker import Orders, end_guards
+from dnest.runtime.cluster.parcels import Packer
+from dnest.runtime.cluster.watch import Watch, scheduler_lost
 from dnest.runtime.run import Run
 from dnest.runtime.shipping import pack, unpack_result
+from dnest.runtime.versions import versions_for
 
-_MOST_LANES = 4096
 _MOST_KILLS = 5  # times that the scheduler may give a task up, each after several lost workers
+_WAKE = 0.05  # seconds
 
 
-def run_on_client(run: Run, client: Client, worker_timeout: float | None) -> Any:
-    remote = _Remote(run, client, Watch(client, run, worker_timeout))
-    pack(run.work.estimators)  # what cannot be sent is refused before any waiting
-    with delivered(client, run.work) as data, closing(remote), closing(Lanes(run)) as lanes:
-
-        def look() -> None:
-            remote.watch.look()
-            # Twice the threads, so that each has its next task at hand.
-            lanes.use(
-                remote.run_task, min(max(2 * remote.watch.slots, 8), _MOST_LANES, run.n_tasks)
-            )
-
-        look()
-        try:
-            return lanes.drive(data, max(2 * remote.watch.slots, 2), look)
-        except Exception:
-            with suppress(OSError):
-                remote.watch.check_new_workers()  # an unfit worker explains more than its error
-            raise
-
-
-@cache
-def _entry() -> Callable[[bytes, bytes], Any]:
-    # Local, so that it travels whole: a worker dies of a task that it cannot unpickle.
-    def run_task(orders: bytes, message: bytes) -> Any:
-        from dnest.runtime.cluster import on_worker
-
-        return on_worker.run_task(pickle.loads(orders), message)
-
-    return run_task
-
-
-class _Remote:
-    def __init__(self, run: Run, client: Client, watch: Watch) -> None:
-        self.run, self.client, self.watch = run, client, watch
-        self.topic = f"dnest-{uuid.uuid4().hex}"
-        self._numbers = itertools.count()
-        self._reporters: dict[Key, str] = {}  # the worker that each task last reported from
-        # Once tasks are seen to kill workers, each runs in a process that can die in their stead.
-        self._guarded = False
-        client.subscribe_topic(self.topic, self._receive)
-
-    def run_task(self, task: Any, values: dict[Key, Any]) -> Any:
-        key, kills = task.key, 0
-        while True:
+def run_on_client(run: Run, client: Client, worker_timeout: float | None) -> list[Any]:
+    packer = Packer(run)
+    parcels = packer.parcels(run.graph)  # what cannot be sent is refused before any waiting
+    with ExitStack() as stack:
+        delivery = stack.enter_context(delivered(client, run.work, packer.settings))
+        watch = Watch(client, run, worker_timeout, delivery)
+        orders = Orders(delivery.ticket, versions_for(run.work.estimators))
+        graph, values = run.graph, dict[Key, Any]()
+        for _ in range(_MOST_KILLS):
             try:
-                if (packed := self._attempt(task, values)) is not None:
-                    return unpack_result(packed)
-            except KilledWorker:
-                self._guarded = True
-                if (kills := kills + 1) >= _MOST_KILLS:
-                    raise WorkerError(
-                        f"Workers keep dying during {describe(key)}, through no crash of a "
-                        "candidate. Give them more memory or a longer walltime."
-                    ) from None
-            task = self.run.ledger.rest_of(key, task)
-            if isinstance(task, DataNode):
-                return task.value
+                _Submission(client, run, graph, values).run(parcels, orders, watch)
+                return [values[key] for key in run.keys]
+            except KilledWorker as error:
+                killer = error.task
+            if not orders.guarded:
+                # From now on each task runs in a child process, which can die in its stead.
+                orders = replace(orders, guarded=True)
+                stack.callback(_end_guards, client)
+            graph = run.ledger.remaining(run.graph, [k for k in run.keys if k not in values])
+            parcels = packer.parcels(graph)
+    raise WorkerError(
+        f"Workers keep dying during {describe(killer)}, through no crash of a candidate. Give "
+        "them more memory or a longer walltime."
+    )
 
-    def _attempt(self, task: Any, values: dict[Key, Any]) -> bytes | None:
-        """None if the task should be sent afresh: less is left of it, or it now needs a guard."""
-        orders = Orders(self.topic, self._guarded, self.watch.expected)
-        # Opaque bytes: the scheduler needs none of the user's modules.
-        message = zlib.compress(pack((task, values)), 1)
-        name = (*task.key, f"{self.topic[-6:]}{next(self._numbers)}")
-        future = self.client.submit(_entry(), pack(orders), message, key=name)
+
+def _end_guards(client: Client) -> None:
+    with suppress(Exception):  # the cluster may be gone
+        client.run(end_guards, on_error="ignore")
+
+
+class _Submission:
+    """One graph on the scheduler. `values` gains the run's outputs as they arrive."""
+
+    def __init__(self, client: Client, run: Run, graph: Graph, values: dict[Key, Any]) -> None:
+        self._client, self._run, self._graph, self._values = client, run, graph, values
+        stored = (key for key in run.keys if isinstance(graph.get(key), DataNode))
+        values |= {key: graph[key].value for key in stored}
+        self._wanted = {key for key in run.keys if key not in values}
+        # A cluster answers a key that it knows with the result that it holds.
+        self._token = uuid.uuid4().hex[:12]
+
+    def run(
+        self, parcels: dict[Key, tuple[bytes, list[Key]]], orders: Orders, watch: Watch
+    ) -> None:
+        with self._reports() as reports, remembering(self._client, self._token):
+            futures = self._submit(parcels, replace(orders, token=self._token))
+            try:
+                while self._wanted:
+                    self._receive(reports)
+                    if watch.is_due():
+                        self._raise_errors(futures, reports)
+                        watch.look()
+            finally:
+                for future in futures.values():
+                    future.release()
+
+    @contextmanager
+    def _reports(self) -> Iterator["queue.SimpleQueue[Any]"]:
+        reports: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._client.subscribe_topic(TOPIC + self._token, reports.put)
         try:
-            while not self.run.ended.is_set():
-                with suppress(TimeoutError):
-                    future.exception(timeout=0.5)
-                    result: bytes | None = future.result()
-                    return result
-                reporter = self._reporters.get(name)
-                if reporter is not None and reporter not in self.watch.addresses:
-                    return None
-                if self._guarded and not orders.guarded and reporter is None:
-                    return None
-            raise Abandoned
+            yield reports
         finally:
-            self._reporters.pop(name, None)
-            future.release()
+            with suppress(Exception):  # the client may be gone
+                self._client.unsubscribe_topic(TOPIC + self._token)
 
-    def _receive(self, event: tuple[float, dict[str, Any]]) -> None:
-        _, report = event
-        self.watch.addresses.add(report["worker"])
-        name, outputs = unpack_result(report["outputs"])
-        self._reporters[name] = report["worker"]
-        with suppress(OSError):  # a store that cannot be written says so when the task ends
-            for key, value in outputs:
-                self.run.ledger.record(key, value)
+    def _submit(
+        self, parcels: dict[Key, tuple[bytes, list[Key]]], orders: Orders
+    ) -> dict[Key, Future]:
+        """Returns futures for the outputs. They serve for errors; values come as reports."""
+        # The standard library and opaque bytes: the scheduler needs none of the user's modules.
+        run_task = Task(None, pickle.loads, pack(orders))
+        names = {key: self._name(key) for key in parcels}
+        tasks = {
+            names[key]: Task(
+                names[key], operator.call, run_task, parcel, *(TaskRef(names[k]) for k in inputs)
+            )
+            for key, (parcel, inputs) in parcels.items()
+        }
+        outputs = list(self._wanted)
+        layers = HighLevelGraph.from_collections(f"dnest-{self._token}", tasks, dependencies=())
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
+            futures = self._client.get(layers, [names[key] for key in outputs], sync=False)
+        return dict(zip(outputs, futures, strict=True))
 
-    def close(self) -> None:
-        with suppress(Exception):  # the client may be gone
-            self.client.unsubscribe_topic(self.topic)
+    def _name(self, key: Key) -> Key:
+        name, *indices = key if isinstance(key, tuple) else (key,)
+        return (f"{name}{self._token}", *indices)
+
+    def _receive(self, reports: "queue.SimpleQueue[Any]") -> None:
+        with suppress(queue.Empty):
+            _, report = reports.get(timeout=_WAKE)
+            key, outputs = unpack_result(report["outputs"])
+            for name, value in outputs.items():
+                self._run.ledger.record(name, value)
+            if report["done"] and key in self._wanted:
+                if key not in outputs:  # a batch, whose outputs came in several reports
+                    outputs[key] = self._run.ledger.rest_of(key, self._graph[key]).value
+                self._values[key] = outputs[key]
+                self._wanted.remove(key)
+
+    def _raise_errors(self, futures: dict[Key, Future], reports: "queue.SimpleQueue[Any]") -> None:
+        for key, future in list(futures.items()):
+            if key in self._values:
+                futures.pop(key).release()  # or the scheduler would make it again if it were lost
+            elif future.status == "cancelled":
+                raise scheduler_lost("its tasks were cancelled")
+            elif future.status == "error":
+                while not reports.empty():  # finished work is kept, whatever else has failed
+                    self._receive(reports)
+                try:
+                    future.result()
+                except ImportError as error:  # the user's own modules are named by the worker
+                    raise WorkerError(
+                        f"A worker lacks dnest, or has another version of it ({error}). Start the "
+                        "workers from the same Python environment as this process."
+                    ) from None

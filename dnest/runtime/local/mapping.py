@@ -3,7 +3,7 @@
 import mmap
 import pickle
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -20,9 +20,11 @@ Spans = tuple[tuple[int, int], ...]
 class Image:
     """A data set's pickle, with its arrays laid out after it so that they can be used in place."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, settings: Sequence[Any] = ()) -> None:
         buffers: list[pickle.PickleBuffer] = []
-        skeleton = cloudpickle.dumps(dataset, protocol=5, buffer_callback=buffers.append)
+        skeleton = cloudpickle.dumps(
+            (dataset, settings), protocol=5, buffer_callback=buffers.append
+        )
         self._pieces = [memoryview(skeleton), *(buffer.raw() for buffer in buffers)]
         spans, end = [], 0
         for piece in self._pieces:
@@ -48,6 +50,7 @@ class MappedDataset(Dataset):
     """Written out when it is first pickled; from then on a pickle is just the file's name."""
 
     path: Path = Path()
+    settings: Sequence[Any] = ()  # on a cluster, what its tasks refer to by position
     spans: list[tuple[int, int]] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -68,5 +71,7 @@ def read_image(path: Path, spans: Spans) -> MappedDataset:
     # Touch every page now: loky restarts a worker whose memory grows after its first task.
     bytes(mapped[:: mmap.PAGESIZE])
     skeleton, *buffers = (mapped[start:end] for start, end in spans)
-    dataset = pickle.loads(skeleton, buffers=buffers)
-    return MappedDataset(dataset.X, dataset.y, dataset.per_row, path=path, spans=list(spans))
+    dataset, settings = pickle.loads(skeleton, buffers=buffers)
+    return MappedDataset(
+        dataset.X, dataset.y, dataset.per_row, path=path, settings=settings, spans=list(spans)
+    )

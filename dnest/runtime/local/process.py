@@ -15,12 +15,14 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
 import loky
+import psutil
+from dask.utils import format_bytes
 
 from dnest.errors import WorkerError
 from dnest.graph.keys import Key, describe
@@ -46,8 +48,9 @@ Report = Callable[[Key, Any], None]
 class WorkerProcess:
     """It shares one small file with its parent: the number of the call in hand, then outputs."""
 
-    def __init__(self, scratch: Path, needed: Any) -> None:
-        self._scratch, self._needed = scratch, needed
+    def __init__(self, scratch: Path, needed: Any, memory_limit: int | None = None) -> None:
+        self._scratch, self._needed, self._memory_limit = scratch, needed, memory_limit
+        self._pid = 0
         self._notes = scratch / f"notes-{uuid.uuid4().hex}"
         self._executor: Any = None
         self._killed = False
@@ -67,7 +70,7 @@ class WorkerProcess:
             )
             ready = self._executor.submit(_settle, message)
         try:
-            ready.result()
+            self._pid = ready.result()
         except BaseException:
             self._discard()
             raise
@@ -98,6 +101,7 @@ class WorkerProcess:
             self.start()
         future, read = self._executor.submit(_answer, message, crashes, self._notes), _MARKER_BYTES
         while not wait([future], REPORT_EVERY).done:
+            self._check_memory()
             with self._notes.open("rb") as notes:
                 start = notes.seek(read)
                 for outputs, end in unframe(notes.read()):
@@ -105,6 +109,17 @@ class WorkerProcess:
                     for key, value in outputs:
                         report(key, value)
         return unpack_result(future.result())
+
+    def _check_memory(self) -> None:
+        if not self._memory_limit:
+            return
+        with suppress(psutil.NoSuchProcess):  # its death is reported by the executor
+            if (used := psutil.Process(self._pid).memory_info().rss) > self._memory_limit:
+                self._discard()
+                raise WorkerError(
+                    f"A fit needs more memory than a worker has: it had taken {format_bytes(used)} "
+                    f"of {format_bytes(self._memory_limit)}. Give the workers more memory."
+                )
 
     def _discard(self) -> None:
         with self._lock:
@@ -183,9 +198,10 @@ def _answer(message: bytes, crashes: Mapping[int, str], path: Path) -> bytes:
             return pack(task(values))
 
 
-def _settle(message: bytes) -> None:
+def _settle(message: bytes) -> int:
     unpack(message)
     gc.freeze()  # what was imported is no garbage, and loky collects every second
+    return os.getpid()
 
 
 def _begin(parent: int, scratch: Path) -> None:

@@ -1,6 +1,7 @@
 """Runs on a distributed cluster: protection, lost workers, unfit workers and absent ones."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -52,10 +53,13 @@ def test_the_local_cluster_is_protected_and_survives_losing_every_worker(tmp_pat
 
 
 def test_data_does_not_ride_in_the_tasks(client, monkeypatch):
-    sizes, submit = [], client.submit
-    monkeypatch.setattr(
-        client, "submit", lambda f, o, m, **k: sizes.append(len(m)) or submit(f, o, m, **k)
-    )
+    sizes, get = [], client.get
+
+    def measured(graph, *keys, **options):
+        sizes.extend(len(pickle.dumps(task)) for task in graph.values())
+        return get(graph, *keys, **options)
+
+    monkeypatch.setattr(client, "get", measured)
     wide = np.random.default_rng(0).normal(size=(60, 400))
     logged().run(wide, y, scheduler=client)
     assert max(sizes) < wide.nbytes / 10
