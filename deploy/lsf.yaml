@@ -5,7 +5,7 @@ jobqueue:
     queue: null
     project: null
     cores: 1
-    memory: 4GB
+    memory: null           # for the whole job, such as 8GB; null leaves it to the plan
     lsf-units: mb          # LSF_UNIT_FOR_LIMITS in the site's lsf.conf
     use-stdin: true
     walltime: "02:00"      # hours and minutes

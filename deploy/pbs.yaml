@@ -5,8 +5,8 @@ jobqueue:
     queue: null
     account: null
     cores: 1
-    memory: 4GB
-    resource-spec: select=1:ncpus=1:mem=4GB  # PBS Pro; on Torque: nodes=1:ppn=1,mem=4gb
+    memory: null           # for the whole job, such as 8GB; null leaves it to the plan
+    resource-spec: select=1  # PBS Pro; on Torque: nodes=1. Cores and memory are added
     walltime: "02:00:00"
     interface: null
     local-directory: $TMPDIR

@@ -4,9 +4,9 @@ jobqueue:
     name: dnest
     queue: null
     project: null
-    cores: 1               # more needs a parallel environment: job-extra-directives: ["-pe smp 4"]
-    memory: 4GB            # tells Dask; the queue is told by resource-spec
-    resource-spec: m_mem_free=4G  # some sites call it h_vmem or mem_free
+    cores: 1               # more adds "-pe smp N", unless job-extra-directives has another -pe
+    memory: null           # for the whole job, such as 8GB; null leaves it to the plan
+    resource-spec: null    # memory is asked for as mem_free; or name another, as in h_vmem=4G
     walltime: "02:00:00"
     interface: null
     local-directory: $TMPDIR

@@ -5,9 +5,9 @@ jobqueue:
     queue: null            # the partition; null takes the site's default
     account: null
     cores: 1               # small jobs start soonest
-    memory: 4GB            # for the whole job
-    walltime: "02:00:00"
+    memory: null           # for the whole job, such as 8GB; null leaves it to the plan
+    walltime: "02:00:00"   # in quotes
     interface: null        # such as ib0, if nodes cannot reach the driver by its default address
-    local-directory: /tmp  # each worker's copy of the data
+    local-directory: /tmp  # scratch space on the nodes
     log-directory: dnest-logs
     job-script-prologue: []  # such as ["module load gcc"]

@@ -16,5 +16,5 @@ if __name__ == "__main__":
     grid = {"n_estimators": [20, 40], "max_depth": [1, 2]}
     cv = dnest.NestedCV(GradientBoostingRegressor(), grid, inner=3, scoring=["rmse", "r2"])
     plan = cv.plan(*load_diabetes(return_X_y=True))  # bad input is refused before any job is sent
-    with dnest.cluster(kind, jobs=2):
+    with dnest.cluster(kind):  # the plan decides how many jobs, and their memory
         print(plan.run(store=store))

@@ -12,11 +12,16 @@ def cluster(
     Connections use TLS with keys made for this cluster alone. Each worker is a process with one
     thread. Jobs that end are replaced, and all are cancelled when the block is left.
 
+    A queue gets one job on entering. When a run starts, the jobs grow in number to what
+    `Plan.max_workers` can use, and in memory to `Plan.worker_memory` (at least 4 GB a core),
+    unless `jobs` or `memory` is given.
+
     Parameters
     ----------
     kind : {"local", "slurm", "pbs", "sge", "lsf", "htcondor", "moab", "oar"}
     jobs : int, optional
-        How many jobs to keep in the queue (default 1); for "local", workers (default all cores).
+        How many jobs to keep in the queue (by default up to 20); for "local", workers (by default
+        all cores).
     host : str, optional
         The scheduler's address. With "127.0.0.1" the workers stay on loopback too.
     **options

@@ -23,7 +23,8 @@ from dnest.graph.build import Blueprint, explicit_graph
 from dnest.graph.keys import Graph, Key, ReadGraph, label_of
 from dnest.graph.optimize.derive import optimized_graph
 from dnest.runtime.runner import Runner
-from dnest.runtime.schedulers import active_client, count_cores, count_slots, place_for
+from dnest.runtime.schedulers import active_client, count_cores, place_for, provided_slots
+from dnest.runtime.sizing import Needs, needs_of
 from dnest.runtime.store.changes import check_names
 from dnest.views.explanation import explain
 
@@ -54,6 +55,20 @@ class Plan(DaskMethodsMixin):
         return {label_of((name,)): n for name, n in Counter(key[0] for key in self.graph).items()}
 
     @property
+    def worker_memory(self) -> int:
+        """The bytes to give each worker of a cluster. What a model itself takes comes on top."""
+        return self._needs().memory
+
+    @property
+    def max_workers(self) -> int:
+        """How many workers the study can keep busy at once."""
+        return self._needs().workers
+
+    def _needs(self, n_permutations: int = 0) -> Needs:
+        setup = self._setup
+        return needs_of(setup.study, setup.fit_plan, setup.work.features, n_permutations)
+
+    @property
     def _edited(self) -> bool:
         return not is_unchanged(self.graph, self._as_built)
 
@@ -82,7 +97,7 @@ class Plan(DaskMethodsMixin):
 
     def explain(self) -> str:
         """What is merged, swept and shared, how many real fits remain, and what is not swept."""
-        return explain(self.graph, self.optimized_graph(), self._setup.fit_plan)
+        return explain(self.graph, self.optimized_graph(), self._setup.fit_plan, self._needs())
 
     def visualize(  # type: ignore[override]
         self,
@@ -173,7 +188,7 @@ class Plan(DaskMethodsMixin):
         accept = check_names(accept_changes)
         nulls = Nulls(setup, n_permutations, optimize) if n_permutations else None
         with (
-            place_for(scheduler, n_jobs) as place,
+            place_for(scheduler, n_jobs, lambda: self._needs(n_permutations)) as place,
             setup.store(folder, accept, bool(optimize), bool(nulls)) as kept,
         ):
             graph = self._audited(place.workers if optimize else None)
@@ -224,7 +239,8 @@ class Plan(DaskMethodsMixin):
         self, graph: Mapping[Any, Any], keys: Any, **options: Any
     ) -> HighLevelGraph:
         client = active_client()
-        optimized = self._audited(count_cores(None) if client is None else count_slots(client))
+        slots = count_cores(None) if client is None else provided_slots(client, self._needs)
+        optimized = self._audited(slots)
         added_by_dask = {key: node for key, node in graph.items() if key not in self.graph}
         return self._layers(optimized | added_by_dask)
 

@@ -1,7 +1,7 @@
 """From the `scheduler` and `n_jobs` arguments to a place where graphs run."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
@@ -12,6 +12,7 @@ from dask.system import cpu_count
 from dnest.errors import Arg, InputError, suggest
 from dnest.runtime.local.machine import run_locally
 from dnest.runtime.run import Run
+from dnest.runtime.sizing import Needs
 
 _LOCAL = ("sync", "threads", "processes")
 
@@ -23,6 +24,7 @@ class Place:
     workers: int
     client: Any = None
     local: str | None = None
+    needs: Needs | None = None  # to which `dnest.cluster` grows, once there is work to do
 
     def run(self, run: Run, worker_timeout: float | None) -> Any:
         if not run.progress.wanted:  # everything is stored; no worker is worth waiting for
@@ -31,11 +33,13 @@ class Place:
             return run_locally(run, self.local, self.workers)
         from dnest.runtime.cluster.remote import run_on_client
 
+        if self.needs:
+            _keeper(self.client).provide(self.needs)
         return run_on_client(run, self.client, worker_timeout)
 
 
 @contextmanager
-def place_for(scheduler: Any, n_jobs: int | None) -> Iterator[Place]:
+def place_for(scheduler: Any, n_jobs: int | None, needs: Callable[[], Needs]) -> Iterator[Place]:
     cores = count_cores(n_jobs)
     scheduler = active_client() if scheduler is None else scheduler
     if scheduler is None or scheduler in _LOCAL:
@@ -52,10 +56,31 @@ def place_for(scheduler: Any, n_jobs: int | None) -> Iterator[Place]:
     from distributed import Client  # importing it takes most of a second
 
     if isinstance(scheduler, Client):
-        yield Place(count_slots(scheduler), scheduler)
+        yield _on_client(scheduler, needs)
     else:
         with Client(scheduler, set_as_default=False) as client:
-            yield Place(count_slots(client), client)
+            yield _on_client(client, needs)
+
+
+def _on_client(client: Any, needs: Callable[[], Needs]) -> Place:
+    if (keeper := _keeper(client)) is None:
+        return Place(count_slots(client), client)
+    wanted = needs()
+    return Place(max(count_slots(client), keeper.slots_for(wanted)), client, needs=wanted)
+
+
+def provided_slots(client: Any, needs: Callable[[], Needs]) -> int:
+    """For a graph that Dask itself is about to submit."""
+    place = _on_client(client, needs)
+    if place.needs:
+        _keeper(client).provide(place.needs)
+    return place.workers
+
+
+def _keeper(client: Any) -> Any:
+    from dnest.runtime.cluster.keeper import keeper_of
+
+    return keeper_of(client.cluster)
 
 
 def active_client() -> Any:

@@ -9,10 +9,11 @@ from dnest.graph.kinds import kind_of
 from dnest.graph.optimize.fit_plan import FitPlan, Plain, Sweeping
 from dnest.graph.optimize.fused import fused_in
 from dnest.procedure.estimators.recipe import Recipe
+from dnest.runtime.sizing import Needs
 from dnest.views.words import counted
 
 
-def explain(explicit: ReadGraph, optimized: ReadGraph, fit_plan: FitPlan) -> str:
+def explain(explicit: ReadGraph, optimized: ReadGraph, fit_plan: FitPlan, needs: Needs) -> str:
     before = _kinds(explicit)
     after = _kinds(
         {k: None for task in optimized.values() if (f := fused_in(task)) for k in f.nodes}
@@ -30,6 +31,8 @@ def explain(explicit: ReadGraph, optimized: ReadGraph, fit_plan: FitPlan) -> str
         f"Real work: {after['fit']:,} plain fits, {after['sweep']:,} sweeps, "
         f"{after['step']:,} pipeline steps and {after['refit']:,} refits, in "
         f"{len(optimized) - 1:,} tasks.",
+        f"On a cluster: up to {counted(needs.workers, 'worker')}, each with "
+        f"{needs.memory / 1e9:,.1f} GB of memory and whatever a model itself takes.",
     ]
     if after["recheck"]:
         lines.append("Where a sweep's tolerance leaves the winner open, contenders get plain fits.")

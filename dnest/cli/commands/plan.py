@@ -28,6 +28,7 @@ def execute(options: dict[str, Any]) -> str:
     audit, counts, work = plan.audit(), plan.counts, in_flags(plan.explain())
     if wants_json:
         planned = {"folds": audit.to_dict("records"), "counts": counts, "optimizer": work}
+        planned |= {"worker_memory": plan.worker_memory, "max_workers": plan.max_workers}
         return as_json(prepared.facts | planned)
     folds = audit.rename(columns=_AUDIT_HEADINGS).to_string(index=False, max_rows=_MOST_LINES)
     sections = [

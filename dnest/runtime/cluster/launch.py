@@ -15,8 +15,12 @@ from typing import Any
 import dask.config
 
 from dnest.errors import InputError, suggest, warn
-from dnest.runtime.cluster.keeper import Keeper
-from dnest.runtime.cluster.settings import LOOPBACK, NO_HTTP_ROUTES, QUEUES, job_options
+from dnest.runtime.cluster.dashboard import PrivateDashboard
+from dnest.runtime.cluster.keeper import Keeper, Kept
+from dnest.runtime.cluster.queues import Queue
+from dnest.runtime.cluster.resources import Settings
+from dnest.runtime.cluster.settings import LOOPBACK, QUEUES, job_options
+from dnest.runtime.cluster.slurm import Slurm
 from dnest.runtime.schedulers import count_cores
 
 
@@ -44,7 +48,7 @@ def launched(
         if kind == "local":
             cluster = _local(stack, count_cores(jobs), options)
         else:
-            cluster = _queued(stack, kind, jobs or 1, host, options)
+            cluster = _queued(stack, kind, jobs, host, options)
         yield stack.enter_context(Client(cluster))
 
 
@@ -78,7 +82,8 @@ def _local(stack: ExitStack, workers: int, options: dict[str, Any]) -> Any:
         "dashboard_address": f"{LOOPBACK}:0",
         "worker_dashboard_address": f"{LOOPBACK}:0",
     }
-    return stack.enter_context(LocalCluster(**ours | options))
+    make = type("LocalCluster", (PrivateDashboard, LocalCluster), {})
+    return stack.enter_context(make(**ours | options))
 
 
 def _restore(environment: dict[str, str]) -> None:
@@ -93,21 +98,28 @@ def _restore(environment: dict[str, str]) -> None:
         os.environ.update({name: environment[name]} if name in environment else {})
 
 
-def _queued(stack: ExitStack, kind: str, jobs: int, host: str | None, given: dict[str, Any]) -> Any:
+def _queued(
+    stack: ExitStack, kind: str, jobs: int | None, host: str | None, given: dict[str, Any]
+) -> Any:
     # Importing dask-jobqueue makes Ctrl-C exit with status 0, as if the study had finished.
     on_interrupt = signal.getsignal(signal.SIGINT)
-    make = getattr(_need("dask_jobqueue"), QUEUES[kind])
+    base = getattr(_need("dask_jobqueue"), QUEUES[kind])
+    make = type(base.__name__, (Kept, PrivateDashboard, base), {})
     if signal.getsignal(signal.SIGINT) is not on_interrupt:
         signal.signal(signal.SIGINT, on_interrupt)
     options = job_options(kind, host, given)
     if options["security"] is True:
         options["security"] = _new_keys(stack, options["shared_temp_directory"])
     try:
-        with dask.config.set({} if options["scheduler_options"]["dashboard"] else NO_HTTP_ROUTES):
-            cluster = stack.enter_context(make(**options))
+        cluster = stack.enter_context(make(**options))
     except (ValueError, TypeError) as error:
         raise InputError(f"The {kind} cluster cannot be set up: {error!s:.300}") from error
-    keeper = Keeper(cluster, jobs, is_slurm=kind == "slurm")
+    if kind == "slurm":
+        scripts = stack.enter_context(tempfile.TemporaryDirectory(prefix="dnest-jobs-"))
+        queue: Queue = Slurm(Path(scripts))
+    else:
+        queue = Queue()
+    keeper = Keeper(cluster, queue, Settings(kind, given), jobs)
     stack.callback(keeper.stop)
     keeper.start()
     return cluster

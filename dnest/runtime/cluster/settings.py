@@ -8,9 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import dask.config
-
 from dnest.errors import InputError
+from dnest.runtime.cluster.resources import Settings, Source, requests
 from dnest.runtime.local.process import ONE_THREAD
 
 LOOPBACK = "127.0.0.1"
@@ -37,18 +36,12 @@ _PASTED = (
 _WORD = re.compile(r"[\w@%+=:,./-]+")
 # Dask serves logs and exceptions over plain HTTP even without a dashboard, and on a shared
 # machine loopback is open to every user.
-NO_HTTP_ROUTES: dict[str, Any] = {"distributed.scheduler.http.routes": []}
 _WORKER_ENVIRONMENT = ONE_THREAD | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
 
 
 def job_options(kind: str, host: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
-    section = given.get("config_name", kind)
-
-    def setting(name: str, default: Any = None) -> Any:
-        key = "name" if name == "job_name" else name
-        value = given.get(name, dask.config.get(f"jobqueue.{section}.{key}", None))
-        return default if value is None else value
-
+    settings = Settings(kind, given)
+    setting = settings.get
     keys = os.path.expandvars(setting("shared_temp_directory", "~"))
     given = {**given, "shared_temp_directory": str(Path(keys).expanduser().absolute())}
     for name in _PASTED:
@@ -57,9 +50,10 @@ def job_options(kind: str, host: str | None, given: Mapping[str, Any]) -> dict[s
                 f"{name}={value!r} would be read as more than a name in the job script. Use only "
                 "letters, digits and @%+=:,./-_."
             )
-    cores = setting("cores", 1)
+    if (walltime := _walltime(settings)) is not None:
+        given["walltime"] = walltime
     arguments = list(setting("worker_extra_args", []))
-    ours = {"--dashboard-address": f"{LOOPBACK}:0"} | _lifetime(kind, setting("walltime"))
+    ours = {"--dashboard-address": f"{LOOPBACK}:0"} | _lifetime(kind, walltime)
     if host == LOOPBACK:
         ours["--host"] = host
     for flag, value in ours.items():
@@ -73,10 +67,8 @@ def job_options(kind: str, host: str | None, given: Mapping[str, Any]) -> dict[s
     scheduler = {"dashboard_address": f"{LOOPBACK}:0", "dashboard": False} | (
         {"host": host} if host else {}
     )
-    options = dict(given) | {
-        "cores": cores,
-        "processes": setting("processes", cores),
-        "memory": setting("memory", f"{4 * cores}GB"),
+    options = given | requests(settings)
+    options |= {
         "security": given.get("security", True) or None,  # dask-jobqueue raises on False
         "python": _quoted(setting("python", sys.executable)),
         "scheduler_options": scheduler | dict(setting("scheduler_options", {})),
@@ -99,9 +91,27 @@ def _quoted(path: str) -> str:
     return variable[0] + (shlex.quote(rest) if rest else "")
 
 
-def _lifetime(kind: str, walltime: Any) -> dict[str, str]:
+def _walltime(settings: Settings) -> str | None:
+    """YAML reads an unquoted 12:00:00 as 43200, and 30:00 as 1800, which may pass for minutes."""
+    walltime, kind = settings.get("walltime"), settings.kind
+    if not isinstance(walltime, int):
+        return None if walltime is None else str(walltime)
+    clock = f"{walltime // 3600:02}:{walltime // 60 % 60:02}:{walltime % 60:02}"
+    if walltime_seconds(kind, str(walltime)) == walltime:  # this queue counts seconds too
+        return clock
+    # LSF's 12:00 is 720 minutes either way. As a keyword, a modest number is meant.
+    is_lenient = kind == "lsf" or settings.source("walltime") is Source.KEYWORD
+    if walltime >= (3600 if is_lenient else 60):
+        raise InputError(
+            f"walltime is the number {walltime}, which is also how YAML reads an unquoted {clock}. "
+            "Put it in quotes, like '12:00:00' (for LSF '12:00')."
+        )
+    return str(walltime)
+
+
+def _lifetime(kind: str, walltime: str | None) -> dict[str, str]:
     """Workers retire shortly before the walltime, at slightly different moments."""
-    if walltime is None or not (seconds := walltime_seconds(kind, str(walltime))):
+    if walltime is None or not (seconds := walltime_seconds(kind, walltime)):
         return {}
     margin = min(max(seconds / 50, 60), seconds / 4)
     return {"--lifetime": f"{seconds - margin:.0f}s", "--lifetime-stagger": f"{margin / 4:.0f}s"}

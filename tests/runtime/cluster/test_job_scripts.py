@@ -69,6 +69,59 @@ def test_the_configurations_in_deploy(kind, directive):
     assert directive in text and "--lifetime 7056s" in text and "dnest-logs" in text
 
 
+def configured(kind, **settings):
+    return dask.config.set({f"jobqueue.{kind}.{key}": value for key, value in settings.items()})
+
+
+@pytest.mark.filterwarnings("ignore:OAR Job memory")
+@pytest.mark.parametrize(
+    ("kind", "config", "wanted"),
+    [
+        ("slurm", {}, ["--cpus-per-task=4", "--mem=30G"]),
+        ("slurm", {"job_cpu": 1, "job_mem": "4G"}, ["--cpus-per-task=4", "--mem=32G"]),
+        ("slurm", {"job_extra_directives": ["--mem-per-cpu=1G"]}, ["--mem-per-cpu=8G"]),
+        ("pbs", {}, ["-l select=1:ncpus=4:mem=32GB\n"]),
+        ("pbs", {"resource_spec": "select=1:ncpus=1:mem=4GB:a=b"}, ["ncpus=4:mem=32GB:a=b\n"]),
+        ("pbs", {"resource_spec": "nodes=1"}, ["-l nodes=1:ppn=4,mem=32GB\n"]),
+        ("moab", {"resource_spec": "nodes=1:ppn=1,pmem=4gb"}, ["-l nodes=1:ppn=4,pmem=8GB\n"]),
+        ("sge", {}, ["-l mem_free=8G\n", "-pe smp 4"]),
+        (
+            "sge",
+            {"resource_spec": "h_vmem=4G", "job_extra_directives": ["-pe omp 8"]},
+            ["-l h_vmem=8G\n", "-pe omp 4"],
+        ),
+        ("lsf", {"ncpus": 1, "mem": 10**9, "lsf_units": "mb"}, ["-n 4", "-M 32000\n"]),
+        ("htcondor", {}, ["Cores = 4", "Memory = 32000000000"]),
+        ("oar", {"resource_spec": "/nodes=1/core=1"}, ["-l /nodes=1/core=4,"]),
+        ("oar", {"resource_spec": "/nodes=1"}, ["-l /nodes=1/core=4,"]),
+    ],
+)
+def test_keywords_reach_the_queue_whatever_is_configured(kind, config, wanted):
+    with configured(kind, **config):
+        text = script(kind, cores=4, memory="32GB")
+    assert [one for one in [*wanted, "--memory-limit 7.45GiB"] if one not in text] == []
+    assert not ("--mem=" in text and "--mem-per-cpu" in text)
+
+
+def test_dask_is_told_what_a_resource_spec_asks_for():
+    with configured("pbs", cores=1, memory="4GB"):
+        text = script("pbs", resource_spec="select=1:ncpus=8:mem=64GB")
+    assert "ncpus=8:mem=64GB\n" in text and "--memory-limit 8.00GiB --nworkers 8" in text
+    roomy = script("pbs", cores=2, memory="8GB", resource_spec="select=1:ncpus=2:mem=10GB")
+    assert "ncpus=2:mem=10GB\n" in roomy and "--memory-limit 3.73GiB" in roomy
+
+
+@pytest.mark.parametrize("kind", ["slurm", "lsf", "oar", "pbs", "moab", "sge"])
+def test_an_unquoted_walltime_is_twelve_hours_or_refused(kind):
+    with configured(kind, **yaml.safe_load("walltime: 12:00:00")):
+        if kind in ("pbs", "moab", "sge"):
+            assert "=12:00:00\n" in script(kind)
+        else:
+            with pytest.raises(dnest.InputError, match="in quotes"):
+                script(kind)
+    assert "-t 120\n" in script("slurm", walltime=120)
+
+
 def test_the_users_own_arguments_stay():
     text = script(
         "slurm", worker_extra_args=["--lifetime=1h"], job_script_prologue=["module load x"]
@@ -116,6 +169,8 @@ def test_paths_stay_one_word():
         ("slrum", {}, "Did you mean 'slurm'"),
         ("slurm", {"jobs": 0}, "jobs must be"),
         ("slurm", {"walltime": "2h"}, "walltime must be"),
+        ("slurm", {"memory": 8}, "memory must be"),
+        ("slurm", {"cores": 0}, "cores must be"),
         ("slurm", {"partition": "x"}, "partition"),
     ],
 )

@@ -1,6 +1,7 @@
 """Studies on a real one-node Slurm, as deploy/one-node-slurm starts it."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,14 +14,19 @@ import pytest
 from distributed import Client, Security
 from outcomes import assert_same
 from places import ROOT
-from studies_to_resume import X, fits, logged, wait_until, y
+from studies_to_resume import Hungry, X, fits, logged, wait_until, y
 
 import dnest
+from dnest.runtime.cluster.keeper import keeper_of
 
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("DNEST_TEST_SLURM"),
-    reason="needs the Slurm of deploy/one-node-slurm, and DNEST_TEST_SLURM=1",
-)
+BARE = {name: os.environ.get(name, "") for name in ("PATH", "SLURM_CONF")}
+pytestmark = [
+    pytest.mark.machines,
+    pytest.mark.skipif(
+        not os.environ.get("DNEST_TEST_SLURM"),
+        reason="needs Slurm: as root, run these with tests/support/unprivileged.py",
+    ),
+]
 
 
 @pytest.fixture
@@ -32,9 +38,10 @@ def options(tmp_path):
     return {"host": "127.0.0.1", "memory": "1GB", "job_name": f"t{uuid.uuid4().hex}", **folders}
 
 
-def jobs(name):
-    command = ["squeue", "--noheader", "--format=%i", f"--name={name}", "--states=PD,R"]
-    return subprocess.check_output(command, text=True).split()
+def jobs(name, states="PD,R", field="%i"):
+    command = ["squeue", "-h", "--all", f"--format={field}", f"--name={name}", f"--states={states}"]
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("SQUEUE_")}
+    return subprocess.check_output(command, text=True, env=environment).split()
 
 
 def test_cancelled_jobs_change_nothing_and_strangers_are_turned_away(options, tmp_path):
@@ -84,15 +91,90 @@ def test_a_queue_that_does_not_exist_is_named(options):
 
 def test_jobs_that_cannot_start_a_worker_give_one_error(options, monkeypatch):
     monkeypatch.setattr("dnest.runtime.cluster.keeper._ASK_EVERY", 0.1)
-    launch = dnest.cluster("slurm", python="/bin/false", **options)
+    launch = dnest.cluster("slurm", jobs=1, python="/bin/false", **options)
     with pytest.raises(dnest.WorkerError, match="ended before their workers connected"), launch:
         logged().run(X, y)
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    monkeypatch.setattr("dnest.runtime.cluster.keeper._ASK_EVERY", 0.1)
+    monkeypatch.setattr("dnest.runtime.cluster.jobs._FIRST_RETRY", 0.5)
+    monkeypatch.setattr("dnest.runtime.cluster.jobs._LAST_RETRY", 1)
+
+
+def test_a_submit_limit_is_lived_with(options, hurried):
+    name = options["job_name"]
+    other = ["sbatch", "--parsable", "-H", "-p", "limited", "-o", "/dev/null", "--wrap", "true"]
+    other = subprocess.check_output(other, text=True).strip()
+    with dnest.cluster("slurm", jobs=3, queue="limited", **options) as client:
+        assert_same(logged().run(X, y), logged().run(X, y, scheduler="sync"))
+        assert len(jobs(name)) == 1 and "QOSMaxSubmit" in keeper_of(client.cluster).state
+        subprocess.run(["scancel", other], check=True)
+        wait_until(lambda: len(jobs(name)) == 2)
+    assert jobs(name) == [] and len(jobs(name, "all")) == 2
+
+
+def test_hidden_partitions_and_filters_hide_no_job(options, hurried, monkeypatch):
+    for variable in ("SQUEUE_PARTITION", "SCANCEL_PARTITION", "SBATCH_PARTITION"):
+        monkeypatch.setenv(variable, "short")
+    with dnest.cluster("slurm", jobs=1, queue="hidden", **options):
+        logged().run(X, y)
+        assert jobs(options["job_name"], "all", "%P") == ["hidden"]
+        if os.geteuid():
+            assert not subprocess.check_output(["squeue", "-h", "--me"], env=BARE)
+    assert jobs(options["job_name"]) == []
+
+
+TIMING_OUT_ONCE = """#!/bin/sh
+mkdir "$0.called" 2>/dev/null || exec {real} "$@"
+{real} "$@" >/dev/null
+{then}
+"""
+TIMED_OUT = "echo 'error: Socket timed out on send/recv operation' >&2; exit 1"
+
+
+@pytest.mark.parametrize("then", [TIMED_OUT, "sleep 60"], ids=["gives up", "hangs"])
+def test_timeouts_leave_no_orphan_or_duplicate(options, hurried, then, tmp_path, monkeypatch):
+    name, wrappers = options["job_name"], tmp_path / "bin"
+    wrappers.mkdir()
+    for command in ("sbatch", "squeue", "scancel"):
+        text = TIMING_OUT_ONCE.format(real=shutil.which(command), then=then)
+        (wrappers / command).write_text(text)
+        (wrappers / command).chmod(0o755)
+    monkeypatch.setattr("dnest.runtime.cluster.queues.COMMAND_TIMEOUT", 1.5)
+    options |= {"queue": "hidden", "job_extra_directives": ["--hold"]}
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(wrappers), prepend=os.pathsep)
+        with dnest.cluster("slurm", jobs=2, **options) as client:
+            wanted = "2 of 2 jobs queued or starting (JobHeldUser)"
+            wait_until(lambda: keeper_of(client.cluster).state == wanted)
+    assert jobs(name) == [] and len(jobs(name, "all")) == 2
+
+
+def test_a_wait_is_explained_and_a_hopeless_one_ends(options, hurried, capsys):
+    held = dnest.cluster("slurm", jobs=1, job_extra_directives=["--begin=now+600"], **options)
+    with pytest.raises(dnest.WorkerError, match="BeginTime"), held:
+        logged().run(X, y, worker_timeout=5)
+    assert "queued or starting (BeginTime)" in capsys.readouterr().err
+    too_long = dnest.cluster("slurm", jobs=1, queue="short", walltime="01:00:00", **options)
+    with pytest.raises(dnest.WorkerError, match=r"never start.*PartitionTimeLimit"), too_long:
+        logged().run(X, y, worker_timeout=60)
+
+
+def test_jobs_that_are_killed_for_memory_end_the_run(options, hurried):
+    options |= {"memory": "600MB", "worker_extra_args": ["--memory-limit", "0"]}
+    with (
+        pytest.raises(dnest.WorkerError, match=r"queue killed 3 jobs.*memory="),
+        dnest.cluster("slurm", jobs=1, **options),
+    ):
+        dnest.NestedCV(Hungry(), {"alpha": [1, 2]}, outer=2, inner=2).run(X, y)
 
 
 STUDY = """
 import signal, dnest, studies_to_resume as s
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell turns it off
-with dnest.cluster("slurm", **{options!r}):
+with dnest.cluster("slurm", jobs=1, **{options!r}):
     s.logged("log", 0.04, 10).run(s.X, s.y, store="store")
 """
 
