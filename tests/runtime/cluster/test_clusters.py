@@ -18,14 +18,13 @@ from sklearn.linear_model import Ridge
 from studies_to_resume import X, fits, logged, wait_until, y
 
 import dnest
-from dnest.runtime.cluster import delivery, watch
+from dnest.runtime.cluster import watch
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
-def test_the_local_cluster_is_protected_and_survives_losing_every_worker(tmp_path, monkeypatch):
+def test_the_local_cluster_is_protected_and_survives_losing_every_worker(tmp_path):
     log, before = tmp_path / "log", set(psutil.Process().children(recursive=True))
-    monkeypatch.setattr(delivery, "_CHUNK_BYTES", 1000)
     with dnest.cluster(jobs=2, silence_logs=50) as client:
         assert client.scheduler.address.startswith("tls://127.0.0.1")
         started = [p for p in psutil.Process().children(recursive=True) if p not in before]
