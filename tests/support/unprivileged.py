@@ -2,9 +2,9 @@
 
 As root: python tests/support/unprivileged.py PYTEST_ARGUMENT...
 
-Python or the checkout may lie in a folder that only root can enter, such as /root. In a private
-mount namespace that folder is covered by an empty one, into which just those two are mounted. No
-permissions change. Slurm starts in the same namespace, so that its jobs see them too.
+The tests run in a copy of the checkout. Python may lie in a folder that only root can enter, such
+as /root: in a private mount namespace that folder is covered by an empty one, into which just
+Python is mounted. Slurm starts in the same namespace, so that its jobs see it too.
 """
 
 import os
@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+COPIED = ["dnest", "deploy", "examples", "tests", "pyproject.toml"]
 
 
 def reveal(folders):
@@ -43,18 +44,21 @@ def free_ports():
     raise OSError("no free ports")
 
 
-def main(arguments):
+def main(copy, arguments):
     os.umask(0o022)
-    reveal({ROOT, Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve()})
-    nobody, slurm = pwd.getpwnam("nobody"), ROOT / "deploy" / "one-node-slurm"
+    subprocess.run(["cp", "-r", *COPIED, copy], cwd=ROOT, check=True)
+    subprocess.run(["chmod", "-R", "a+rX", copy], check=True)
+    reveal({Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve()})
+    nobody, slurm = pwd.getpwnam("nobody"), copy / "deploy" / "one-node-slurm"
     with tempfile.TemporaryDirectory() as state, tempfile.TemporaryDirectory() as home:
         os.chown(home, nobody.pw_uid, nobody.pw_gid)
         environment = {
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
             "HOME": home,
             "TMPDIR": home,
+            "HYPOTHESIS_STORAGE_DIRECTORY": home,
             "USER": "nobody",
-            "PYTHONPATH": str(ROOT),
+            "PYTHONPATH": str(copy),
             "SLURM_CONF": f"{state}/slurm.conf",
             "SLURM_PORT": str(free_ports()),
             "DNEST_TEST_SLURM": "1",
@@ -64,7 +68,7 @@ def main(arguments):
         try:
             return subprocess.run(
                 [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments],
-                cwd=ROOT,
+                cwd=copy,
                 env=environment,
                 user=nobody.pw_uid,
                 group=nobody.pw_gid,
@@ -77,4 +81,5 @@ def main(arguments):
 if __name__ == "__main__":
     if sys.argv[1] != "--inside":
         os.execvp("unshare", ["unshare", "-m", sys.executable, __file__, "--inside", *sys.argv[1:]])
-    sys.exit(main(sys.argv[2:]))
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(main(Path(folder), sys.argv[2:]))

@@ -19,7 +19,7 @@ from dnest.runtime.cluster.dashboard import PrivateDashboard
 from dnest.runtime.cluster.keeper import Keeper, Kept
 from dnest.runtime.cluster.queues import Queue
 from dnest.runtime.cluster.resources import Settings
-from dnest.runtime.cluster.settings import LOOPBACK, QUEUES, job_options
+from dnest.runtime.cluster.settings import LOOPBACK, QUEUES, job_options, worker_preloads
 from dnest.runtime.cluster.slurm import Slurm
 from dnest.runtime.schedulers import count_cores
 
@@ -73,7 +73,11 @@ def _local(stack: ExitStack, workers: int, options: dict[str, Any]) -> Any:
         raise InputError(f"A local cluster has no option {name!r}. {suggest(name, known)}")
     environment = dict(os.environ)
     stack.callback(_restore, environment)  # a LocalCluster leaves its thread limits behind
-    stack.enter_context(dask.config.set({"distributed.worker.http.routes": []}))
+    stack.enter_context(
+        dask.config.set(
+            {"distributed.worker.http.routes": [], "distributed.worker.preload": worker_preloads()}
+        )
+    )
     ours = {
         "n_workers": workers,
         "threads_per_worker": 1,

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import dask.config
+
 from dnest.errors import InputError
 from dnest.runtime.cluster.resources import Settings, Source, requests
 from dnest.runtime.local.process import ONE_THREAD
@@ -37,6 +39,16 @@ _WORD = re.compile(r"[\w@%+=:,./-]+")
 # Dask serves logs and exceptions over plain HTTP even without a dashboard, and on a shared
 # machine loopback is open to every user.
 _WORKER_ENVIRONMENT = ONE_THREAD | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
+# Without routes there is still /sitemap.json. This is text, so that a worker without dnest starts.
+_SERVE_NOTHING = (
+    "from tornado.web import Application; "
+    'dask_setup = lambda worker: setattr(worker.http_server, "request_callback", Application())'
+)
+
+
+def worker_preloads() -> list[str]:
+    """With the configured ones, which Dask drops once it is given any."""
+    return [*dask.config.get("distributed.worker.preload", []), _SERVE_NOTHING]
 
 
 def job_options(kind: str, host: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,6 +75,8 @@ def job_options(kind: str, host: str | None, given: Mapping[str, Any]) -> dict[s
             for word in str(argument).split()
         ):
             arguments += [flag, value]
+    for preload in worker_preloads():
+        arguments += ["--preload", shlex.quote(preload)]
     exports = [f"export {name}={shlex.quote(value)}" for name, value in _WORKER_ENVIRONMENT.items()]
     scheduler = {"dashboard_address": f"{LOOPBACK}:0", "dashboard": False} | (
         {"host": host} if host else {}

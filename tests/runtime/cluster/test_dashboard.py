@@ -10,7 +10,7 @@ import pytest
 
 import dnest
 
-ROUTES = ["", "status", "graph", "graph/ws", "health", "metrics", "info/main/logs.html"]
+ROUTES = ["", "status", "graph", "graph/ws", "health", "sitemap.json", "info/main/logs.html"]
 
 
 def status_of(address):
@@ -24,7 +24,7 @@ def status_of(address):
 def assert_private(link):
     assert urlsplit(link).hostname == "127.0.0.1"
     assert status_of(link) == status_of(link.replace("status", "info/main/logs.html")) == 200
-    for route in [*ROUTES, "sitemap.json", "json/identity.json", f"{'0' * 32}/status"]:
+    for route in [*ROUTES, "metrics", "json/identity.json", f"{'0' * 32}/status"]:
         assert status_of(f"http://{urlsplit(link).netloc}/{route}") == 404, route
 
 

@@ -1,5 +1,6 @@
 """Studies on a real one-node Slurm, as deploy/one-node-slurm starts it."""
 
+import json
 import os
 import shutil
 import signal
@@ -77,7 +78,7 @@ def test_cancelled_jobs_change_nothing_and_strangers_are_turned_away(options, tm
         ports = client.run(lambda dask_worker: dask_worker.http_server.port).values()
         for port in [client.cluster.scheduler.http_server.port, *ports]:
             opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            for route in ("health", "metrics", "info/main/logs.html"):
+            for route in ("health", "metrics", "sitemap.json", "info/main/logs.html"):
                 with pytest.raises(urllib.error.HTTPError, match="404"):
                     opener.open(f"http://127.0.0.1:{port}/{route}", timeout=10)
     assert jobs(name) == [] and not list(tmp_path.glob(".dnest-*"))
@@ -169,6 +170,29 @@ def test_jobs_that_are_killed_for_memory_end_the_run(options, hurried):
         dnest.cluster("slurm", jobs=1, **options),
     ):
         dnest.NestedCV(Hungry(), {"alpha": [1, 2]}, outer=2, inner=2).run(X, y)
+
+
+def test_the_command_sizes_its_jobs(options, tmp_path):
+    del options["memory"]
+    study = {"data": str(ROOT / "examples" / "diabetes.csv"), "target": "progression"}
+    study |= {"outer": 2, "inner": 2, "cluster": {"kind": "slurm", **options}}
+    (tmp_path / "study.yaml").write_text(json.dumps(study))
+    command = [sys.executable, "-m", "dnest", "run", "study.yaml", "--cluster", "slurm"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=180)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    assert "ERROR" not in done.stderr, done.stderr
+    assert jobs(options["job_name"], "all", "%m") == 6 * ["4G"] and jobs(options["job_name"]) == []
+
+
+def test_a_worker_that_is_too_small_for_the_study_is_replaced(options, monkeypatch):
+    del options["memory"]
+    monkeypatch.setattr("dnest.runtime.sizing._LIBRARIES", 5 * 10**9)
+    with dnest.cluster("slurm", jobs=1, **options) as client:
+        client.wait_for_workers(1, timeout=90)
+        assert_same(logged().run(X, y), logged().run(X, y, scheduler="sync"))
+        assert jobs(options["job_name"], field="%m") == ["7G"]
+        limits = client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
+        assert [round(limit / 1e9) for limit in limits.values()] == [7]
 
 
 STUDY = """
