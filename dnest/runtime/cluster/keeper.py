@@ -98,7 +98,11 @@ class Keeper:
                 return
             whole = max(LEAST_WORKER_MEMORY, math.ceil(needs.memory / 1e9) * 10**9)
             self._options.update(requests(self._settings, whole))
-            self._jobs.drop(self._jobs.held)  # too small
+            too_small = {job.name for job in self._jobs.held}
+            self._jobs.drop(self._jobs.held)
+        deadline = time.monotonic() + _RESTART_GRACE
+        while too_small & self._present() and time.monotonic() < deadline:
+            time.sleep(0.05)  # or their workers would be given the run's first tasks
 
     def _jobs_for(self, needs: Needs) -> int:
         useful = min(math.ceil(needs.workers / self._options["cores"]), MOST_JOBS)
@@ -120,8 +124,7 @@ class Keeper:
 
     def _look(self) -> None:
         jobs, now = self._jobs, time.monotonic()
-        names = [str(w["name"]) for w in list(self._cluster.scheduler_info["workers"].values())]
-        present = {*names, *(name.rpartition("-")[0] for name in names)}
+        present = self._present()
         for job in jobs.held:
             if job.name in present:
                 if job.last_seen is None:
@@ -132,6 +135,11 @@ class Keeper:
         absent = [job for job in jobs.held if job.name not in present]
         self.state = self._describe(absent)
         self.fault = self._losses.fault or jobs.fault or self._stuck()
+
+    def _present(self) -> set[str]:
+        """Holds the name of each job that has a worker connected."""
+        names = [str(w["name"]) for w in list(self._cluster.scheduler_info["workers"].values())]
+        return {*names, *(name.rpartition("-")[0] for name in names)}
 
     def _drop_lost(self, absent: list[Job], now: float) -> None:
         overdue = [job for job in absent if now - (job.last_seen or now) > _RESTART_GRACE]
