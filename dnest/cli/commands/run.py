@@ -1,6 +1,7 @@
 """`dnest run`: from a table to an estimate."""
 
 import shlex
+import sys
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
@@ -63,4 +64,8 @@ def _run(prepared: Prepared, accept: Collection[str]) -> dnest.Result:
     if study.jobs is not None:
         options["jobs"] = study.jobs
     with dnest.cluster(**options) as client:
+        has_dashboard = (options.get("scheduler_options") or {}).get("dashboard")
+        # The link is a secret, so it stays out of logs.
+        if (has_dashboard or study.cluster.kind == "local") and sys.stderr.isatty():
+            say(f"Dashboard: {client.dashboard_link}")
         return run(scheduler=client)
