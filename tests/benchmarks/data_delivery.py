@@ -58,7 +58,8 @@ def main(gigabytes=1.0):
     options = LOOPBACK | {"security": Security.temporary()}
     with tempfile.TemporaryDirectory() as folder:
         own = [
-            {"local_directory": str(Path(folder, str(n))), "nthreads": 1} for n in range(WORKERS)
+            {"local_directory": str(Path(folder, str(n))), "nthreads": 1, "silence_logs": 40}
+            for n in range(WORKERS)
         ]
         workers = {n: {"cls": Nanny, "options": options | one} for n, one in enumerate(own)}
         scheduler = {"cls": Scheduler, "options": options}

@@ -6,8 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
+import dask.config
 import numpy as np
 import pandas as pd
 import psutil
@@ -23,18 +23,21 @@ from dnest.runtime.cluster import watch
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
+@pytest.mark.machines
 def test_the_local_cluster_is_protected_and_survives_losing_every_worker(tmp_path):
     log, before = tmp_path / "log", set(psutil.Process().children(recursive=True))
-    with dnest.cluster(jobs=2, silence_logs=50) as client:
+    scratch = dask.config.set({"temporary-directory": str(tmp_path)})
+    with scratch, dnest.cluster(jobs=2, silence_logs=50) as client:
         assert client.scheduler.address.startswith("tls://127.0.0.1")
         started = [p for p in psutil.Process().children(recursive=True) if p not in before]
         for process in [psutil.Process(), *started]:
             listening = (c for c in process.net_connections() if c.status == "LISTEN")
             assert {c.laddr.ip for c in listening} <= {"127.0.0.1"}
-        pids = client.run(os.getpid).values()
+        pids, copies = client.run(os.getpid).values(), []
 
         def kill_all():
             wait_until(lambda: fits(log) > 60)
+            copies.extend(tmp_path.rglob(".dnest*/data"))
             for pid in pids:
                 os.kill(pid, signal.SIGKILL)
 
@@ -43,11 +46,9 @@ def test_the_local_cluster_is_protected_and_survives_losing_every_worker(tmp_pat
         result = logged(log, 0.04, 20).run(X, y)
         killer.join()
         assert set(client.run(os.getpid).values()).isdisjoint(pids)
-        left = client.run(
-            lambda dask_worker: list(Path(dask_worker.local_directory).glob("dnest*"))
-        )
+        assert len(copies) == 1 and not list(tmp_path.rglob("*dnest*"))
     assert_same(result, logged(None, 0, 20).run(X, y))
-    assert result.failures.empty and not any(left.values())
+    assert result.failures.empty
     assert fits(log) <= 4 * 41 + 2 * 9  # a quarter of a second, and one fit, for each worker
 
 
