@@ -1,8 +1,14 @@
-"""What the store and a cluster cost: `python clusters.py [store] [warm] [slots] [many]`."""
+"""What the store and a cluster cost: `python clusters.py [store] [warm] [tasks] [slots] [kill]`."""
 
+import os
+import signal
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -13,11 +19,15 @@ import dnest
 
 
 class Sleeper(RegressorMixin, BaseEstimator):
-    def __init__(self, seconds=0.0, number=0):
+    def __init__(self, seconds=0.0, number=0, log=None):
         self.seconds = seconds
+        self.log = log
         self.number = number
 
     def fit(self, X, y):
+        if self.log:
+            with open(self.log, "ab") as log:
+                log.write(b".")
         time.sleep(self.seconds)
         return self
 
@@ -54,29 +64,65 @@ def warm():
     print(f"warm 2-worker cluster: {remote:.1f} s against {local:.1f} s, {remote / local:.2f}x")
 
 
-def slots():
-    cv = dnest.NestedCV(Sleeper(0.3), {"number": range(100)}, outer=10)
-    plan = cv.plan(*curved(200, 5))
-    work = 0.3 * sum(n for kind, n in plan.counts.items() if kind.endswith("fit"))
-    with dnest.cluster(jobs=2, threads_per_worker=32):
+def n_fits(plan):
+    return sum(n for kind, n in plan.counts.items() if kind.endswith("fit"))
+
+
+@contextmanager
+def simulated(workers, threads):
+    """Many slots on few cores, which works for fits that only sleep."""
+    with dnest.cluster(jobs=workers, threads_per_worker=threads, silence_logs=50) as client:
         dnest.NestedCV(Sleeper(), [{}]).run(*curved(100, 5))
+        yield client
+
+
+def tasks():
+    """The scheduler runs in the driver's process, so one clock measures both."""
+    plan = dnest.NestedCV(Sleeper(0.05), {"number": range(200)}).plan(*curved(200, 5))
+    with simulated(4, 64) as client:
+        ways = {
+            "run()": (plan.run, len(plan.optimized_graph(256))),
+            "run(optimize=False)": (partial(plan.run, optimize=False), len(plan.graph)),
+            "client.compute": (
+                lambda: client.compute(plan).result(),
+                len(plan.optimized_graph(256)),
+            ),
+        }
+        for name, (run, n_tasks) in ways.items():
+            with ThreadPoolExecutor(1) as pool:
+                before, cpu, threads = threading.active_count(), time.process_time(), 0
+                running = pool.submit(run)
+                while not wait([running], 0.2).done:
+                    threads = max(threads, threading.active_count() - before - 1)
+                running.result()
+            cpu = (time.process_time() - cpu) / n_tasks
+            print(
+                f"256 slots, {name}: {n_tasks:,} tasks, {cpu * 1e3:.2f} ms each, {threads} more threads"
+            )
+
+
+def slots():
+    cv = dnest.NestedCV(Sleeper(1.0), {"number": range(1000)}, outer=10)
+    plan = cv.plan(*curved(200, 5))
+    with simulated(8, 125):
         seconds = timed(plan)
-    print(f"64 slots, 10 x 5 x 100 fits of 0.3 s: {seconds:.1f} s, {work / 64 / seconds:.0%} busy")
+    busy = n_fits(plan) / 1000 / seconds
+    print(f"1,000 slots, {n_fits(plan):,} fits of 1 s: {seconds:.0f} s, {busy:.0%} busy")
 
 
-def many():
-    data = curved(200, 5)
-    plan = dnest.NestedCV(Sleeper(), {"number": range(1000)}, outer=10, inner=10).plan(*data)
-    tasks = len(plan.optimized_graph(2))
-    with dnest.cluster(jobs=2):
-        cpu, seconds = time.process_time(), timed(plan)
-        cpu = time.process_time() - cpu
-    print(
-        f"100,000 fits in {tasks:,} tasks: {seconds:.0f} s; driver and scheduler used {cpu:.0f} s "
-        f"of CPU, {cpu / tasks * 1000:.1f} ms a task"
-    )
+def kill():
+    with tempfile.NamedTemporaryFile() as log, simulated(4, 4) as client:
+        plan = dnest.NestedCV(Sleeper(0.5, log=log.name), {"number": range(20)}).plan(
+            *curved(200, 5)
+        )
+        victims = list(client.run(os.getpid).values())[:2]
+        timer = threading.Timer(10, lambda: [os.kill(pid, signal.SIGKILL) for pid in victims])
+        timer.start()
+        plan.run()
+        again = os.path.getsize(log.name) - n_fits(plan)
+    print(f"8 of 16 slots killed midway: {again} of {n_fits(plan)} fits were begun twice")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["store", "warm", "slots", "many"]:
+    for part in sys.argv[1:] or ["store", "warm", "tasks", "slots", "kill"]:
         globals()[part]()
