@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from functools import partial
 from statistics import median
 
+import dask.config
+import distributed  # noqa: F401 (its defaults must be there before any is changed)
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from studies import STUDIES, Stumps, curved
@@ -71,7 +73,11 @@ def n_fits(plan):
 @contextmanager
 def simulated(workers, threads):
     """Many slots on few cores, which works for fits that only sleep."""
-    with dnest.cluster(jobs=workers, threads_per_worker=threads, silence_logs=50) as client:
+    # Dask's profiler samples every thread 100 times a second, which would fill the real cores.
+    with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
+        dnest.cluster(jobs=workers, threads_per_worker=threads, silence_logs=50) as client,
+    ):
         dnest.NestedCV(Sleeper(), [{}]).run(*curved(100, 5))
         yield client
 
@@ -97,7 +103,7 @@ def tasks():
                 running.result()
             cpu = (time.process_time() - cpu) / n_tasks
             print(
-                f"256 slots, {name}: {n_tasks:,} tasks, {cpu * 1e3:.2f} ms each, {threads} more threads"
+                f"256 slots, {name}: {n_tasks:,} tasks at {cpu * 1e3:.2f} ms, {threads} new threads"
             )
 
 
