@@ -3,8 +3,9 @@
 import os
 import uuid
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from dnest.graph.audit.proof import audit, contents, is_unchanged
 from dnest.graph.build import Blueprint, explicit_graph
 from dnest.graph.keys import Graph, Key, ReadGraph, label_of
 from dnest.graph.optimize.derive import optimized_graph
+from dnest.runtime.own_modules import OwnModules
 from dnest.runtime.runner import Runner
 from dnest.runtime.schedulers import active_client, count_cores, place_for, provided_slots
 from dnest.runtime.sizing import Needs, needs_of
@@ -244,8 +246,9 @@ class Plan(DaskMethodsMixin):
         added_by_dask = {key: node for key, node in graph.items() if key not in self.graph}
         return self._layers(optimized | added_by_dask)
 
-    def __dask_postcompute__(self) -> tuple[Assembler, tuple[()]]:
-        return self._assemble, ()
+    def __dask_postcompute__(self) -> tuple[Callable[..., Result], tuple[()]]:
+        own_modules = OwnModules.behind(self._setup.work.settings)
+        return partial(own_modules.checked, self._assemble), ()
 
     def __dask_postpersist__(self) -> Any:
         raise InputError("A Plan has no intermediate state to persist. Use client.compute(plan).")

@@ -39,6 +39,8 @@ class Setup:
         environment = Environment(sklearn.get_config(), exclusive)
         trusted = all(map(is_known_thread_safe, estimators))
         repeats = np.array([split.repeat for split in study.design.outer])
+        settings = (study.candidates, study.metrics, study.rule, study.adjusting)
+        dataset = dataset_for(study, data)
         return cls(
             procedure,
             data,
@@ -47,7 +49,7 @@ class Setup:
             Context(
                 environment, study.metrics, study.pooling, study.task, study.adjusting, repeats
             ),
-            Workload(dataset_for(study, data), environment, estimators, trusted, data.features),
+            Workload(dataset, environment, estimators, trusted, data.features, settings),
         )
 
     def store(

@@ -31,6 +31,7 @@ class Workload:
     # Whether all code is known to be safe in threads, and not to crash its process.
     trusted: bool
     features: Features
+    settings: Any  # all that may hold the user's code
 
     def of_graph(self, graph: Graph) -> "Workload":
         """With the data that this graph holds, which its user may have replaced."""

@@ -15,7 +15,7 @@ GRID = {"alpha": np.arange(1.0, 11)}
 
 @pytest.fixture(autouse=True)
 def nothing_is_drawn(monkeypatch):
-    monkeypatch.setattr("dnest.procedure.preparing.draw", None)
+    monkeypatch.setattr("dnest.procedure.preparing.Drawer", None)
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="needs resource limits")

@@ -20,7 +20,9 @@ from dnest.graph.user_code.supervision import Abandoned, Supervisor, supervised
 from dnest.runtime.cluster.delivery import Ticket
 from dnest.runtime.cluster.finished_work import FINISHED, NOT_NEEDED, TOPIC
 from dnest.runtime.cluster.parcels import unpack_parcel
+from dnest.runtime.local.mapping import MappedDataset
 from dnest.runtime.local.process import WorkerProcess, in_bunches
+from dnest.runtime.own_modules import OwnModules
 from dnest.runtime.shipping import pack, unpack
 from dnest.runtime.versions import display_name, version_of
 
@@ -46,6 +48,8 @@ class Orders:
         if state is None or NOT_NEEDED in (notes := state.annotations or {}):
             return None
         data = self.ticket.collect()
+        own_modules: OwnModules = data.settings[0]
+        own_modules.check()
         parcel = unpack_parcel(packed, data.settings)
         if parcel.task is None:
             return None
@@ -91,11 +95,11 @@ class Orders:
             )
 
 
-def _guard(worker: Any, data: Dataset) -> WorkerProcess:
+def _guard(worker: Any, data: MappedDataset) -> WorkerProcess:
     """This thread's own process. Dask does not watch its memory, so it gets the worker's limit."""
     if threading.get_ident() not in _guards:
         scratch = Path(tempfile.mkdtemp(prefix="dnest-", dir=worker.local_directory))
-        process = WorkerProcess(scratch, data, worker.memory_manager.memory_limit)
+        process = WorkerProcess(scratch, data, data.settings[0], worker.memory_manager.memory_limit)
         _guards[threading.get_ident()] = process, scratch
     return _guards[threading.get_ident()][0]
 

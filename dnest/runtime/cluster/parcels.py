@@ -15,6 +15,7 @@ from dnest.graph.kinds import is_stored
 from dnest.graph.optimize.fused import fused_in
 from dnest.graph.user_code.environment import Environment
 from dnest.procedure.permutations.permuter import Permuter
+from dnest.runtime.own_modules import OwnModules
 from dnest.runtime.run import Run
 from dnest.runtime.shipping import shipping
 
@@ -30,10 +31,11 @@ class Parcel(NamedTuple):
 
 
 class Packer:
-    """`settings` are collected from the first graph. A later one is a part of that."""
+    """`settings` begin with the `OwnModules`. The rest are collected from the first graph, of
+    which a later one is a part."""
 
     def __init__(self, run: Run) -> None:
-        self.settings: list[Any] = []
+        self.settings: list[Any] = [OwnModules.behind(run.work.settings)]
         self._dataset, self._wanted = run.work.dataset, set(run.keys)
         self._positions: dict[int, int] = {}
         self._collects = True
@@ -41,7 +43,7 @@ class Packer:
     def parcels(self, graph: Graph) -> dict[Key, tuple[bytes, list[Key]]]:
         """Each node's parcel, and the nodes that it reads."""
         file, parcels = io.BytesIO(), {}
-        pickler = _Pickler(file, self)
+        pickler = _ParcelPickler(file, self)
         for key, task in graph.items():
             is_data = isinstance(task, DataNode) and task.value is self._dataset
             outputs = fused.outputs if (fused := fused_in(task)) else ()
@@ -62,7 +64,7 @@ class Packer:
         return self._positions.get(id(setting))
 
 
-class _Pickler(cloudpickle.Pickler):
+class _ParcelPickler(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, packer: Packer) -> None:
         super().__init__(file)
         self._packer = packer

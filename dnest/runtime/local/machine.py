@@ -17,6 +17,7 @@ from dnest.graph.keys import Key
 from dnest.process_state import SharedSetting
 from dnest.runtime.local.lanes import Lanes, start
 from dnest.runtime.local.mapping import MappedDataset
+from dnest.runtime.own_modules import OwnModules
 from dnest.runtime.run import Run
 from dnest.runtime.shipping import Unshippable
 
@@ -50,6 +51,8 @@ class _Machine:
         self._lanes = Lanes(run)
         self._processes: list[Any] = []
         self._lock = threading.Lock()
+        # Not left until a process is wanted: a file's first sight should be close to its import.
+        self._own_modules = OwnModules.behind(run.work.settings)
 
     def run(self, scheduler: str | None) -> Any:
         work, lanes, cores = self._run.work, self._lanes, self._cores
@@ -95,7 +98,8 @@ class _Machine:
         with self._lock:
             if run.ended.is_set():
                 return
-            process = WorkerProcess(self._scratch, (self._data, run.work.estimators))
+            needed = self._data, run.work.estimators
+            process = WorkerProcess(self._scratch, needed, self._own_modules)
             self._processes.append(process)
 
         def execute(task: Any, values: dict[Key, Any]) -> Any:

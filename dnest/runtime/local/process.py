@@ -29,6 +29,7 @@ from dnest.graph.keys import Key, describe
 from dnest.graph.kinds import Role, kind_of
 from dnest.graph.user_code.supervision import Abandoned, Supervisor, supervised
 from dnest.process_state import SharedSetting
+from dnest.runtime.own_modules import OwnModules
 from dnest.runtime.shipping import pack, unpack, unpack_result
 from dnest.runtime.store.frames import frame, unframe
 
@@ -48,7 +49,10 @@ Report = Callable[[Key, Any], None]
 class WorkerProcess:
     """It shares one small file with its parent: the number of the call in hand, then outputs."""
 
-    def __init__(self, scratch: Path, needed: Any, memory_limit: int | None = None) -> None:
+    def __init__(
+        self, scratch: Path, needed: Any, own_modules: OwnModules, memory_limit: int | None = None
+    ) -> None:
+        self._own_modules = own_modules
         self._scratch, self._needed, self._memory_limit = scratch, needed, memory_limit
         self._pid = 0
         self._notes = scratch / f"notes-{uuid.uuid4().hex}"
@@ -61,7 +65,7 @@ class WorkerProcess:
 
         That must be its first call: loky restarts a process whose memory grows much after that.
         """
-        message = pack(self._needed)
+        message = pack((self._needed, self._own_modules))
         with self._lock, _interrupts_blocked(), _may_have_children:
             if self._killed:
                 raise WorkerError("The run has ended.")
@@ -199,7 +203,8 @@ def _answer(message: bytes, crashes: Mapping[int, str], path: Path) -> bytes:
 
 
 def _settle(message: bytes) -> int:
-    unpack(message)
+    _, own_modules = unpack(message)
+    own_modules.check()
     gc.freeze()  # what was imported is no garbage, and loky collects every second
     return os.getpid()
 

@@ -137,7 +137,7 @@ class Digester:
     def _class(self, cls: type) -> str:
         name, in_python = cls.__qualname__, cls.__flags__ >> 8 & 3 == 2  # a mutable heap type
         # A class from `exec`, `type(...)` or a factory may claim the module of a library.
-        made = in_python and not _is_importable(cls) and not cls.__module__.startswith(COMPILERS)
+        made = in_python and not is_importable(cls) and not cls.__module__.startswith(COMPILERS)
         if is_library(cls.__module__) and not made:
             return self._library(f"{cls.__module__}.{name}")
 
@@ -153,7 +153,7 @@ class Digester:
         code, module = function.__code__, function.__globals__.get("__name__", "__main__")
         name, defaults = code.co_qualname, (function.__defaults__, function.__kwdefaults__)
         if is_library(module) and function.__globals__ is vars(sys.modules.get(module, sys)):
-            if is_library(function.__module__) and _is_importable(function):
+            if is_library(function.__module__) and is_importable(function):
                 return self._library(f"{function.__module__}.{function.__qualname__}")
             # Made by a library's decorator or factory. singledispatch holds a cache besides.
             held = vars(function)["registry"] if "singledispatch." in name else closure(function)
@@ -191,7 +191,7 @@ class Digester:
         return f"{name}#{known.index(digest)}"
 
 
-def _is_importable(thing: Any) -> bool:
+def is_importable(thing: Any) -> bool:
     path, module = thing.__qualname__.split("."), sys.modules.get(thing.__module__)
     return reduce(lambda owner, name: getattr(owner, name, None), path, module) is thing
 

@@ -76,10 +76,11 @@ def test_only_results_reach_the_driver(client, monkeypatch):
 
 def test_a_run_leaves_nothing_on_the_scheduler(client):
     scheduler = client.cluster.scheduler
-    plugins = set(scheduler.plugins)
+    plugins, earlier = set(scheduler.plugins), set(scheduler.get_events())
     logged().run(X, y, scheduler=client)
     wait_until(lambda: not scheduler.tasks, 10)
-    events = [one for name, log in scheduler.get_events().items() if "dnest" in name for one in log]
+    (topic,) = (name for name in scheduler.get_events().keys() - earlier if "dnest" in name)
+    events = scheduler.get_events(topic)
     assert events and not any(report for _, report in events)
     assert set(scheduler.plugins) == plugins
 
