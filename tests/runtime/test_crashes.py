@@ -43,6 +43,7 @@ def test_a_process_that_is_killed_from_outside_blames_no_candidate():
         study(Logged(), {"crash": [None, "killed"]}).run(scheduler="processes", n_jobs=1)
 
 
+@pytest.mark.machines
 def test_on_a_cluster_too():
     plan = study(Logged(), {"crash": [None, "segfault", None]})
     one_strike = dask.config.set({"distributed.scheduler.allowed-failures": 0})

@@ -78,6 +78,7 @@ def run_until_killed(log, store, scheduler):
     logged(log, 0.002, 25).run(X, y, store=store, scheduler=scheduler, n_jobs=2)
 
 
+@pytest.mark.machines
 def test_killed_at_twenty_moments_it_resumes_to_the_undisturbed_result(tmp_path):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["dnest", "studies_to_resume", "dnest.runtime.store.folder"])
