@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import singledispatch
+from functools import cached_property, singledispatch
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 from sklearn.utils import _safe_indexing  # documented and public, despite the underscore
 
+from dnest.data.arrow_tables import as_pandas, is_polars_frame
 from dnest.data.rows import Array
 
 # Turns a cell that is no number into text.
@@ -17,7 +19,7 @@ Spell = Callable[[Any], str]
 
 
 class Features:
-    """What dnest asks of X. This class serves any indexable, such as a list or a polars frame.
+    """What dnest asks of X. This class serves any indexable, such as a list.
 
     `values` is what estimators get, in the type that the user gave. A new kind of X is a subclass
     that is registered with `features_of`. Rows of y and of per-row arguments are selected by the
@@ -44,7 +46,7 @@ class Features:
 
     @property
     def is_dense_table(self) -> bool:
-        """Whether it is a 2-D array or a pandas frame, whose columns dnest can work on."""
+        """Whether it is a 2-D array or a frame, whose columns dnest can work on."""
         return isinstance(self.values, np.ndarray | pd.DataFrame) and self.values.ndim == 2
 
     def take(self, rows: Array) -> Any:
@@ -54,6 +56,14 @@ class Features:
     def block(self, rows: Array, columns: Array) -> Any:
         """Part of a kernel or distance matrix."""
         return np.asarray(self.values)[np.ix_(rows, columns)]
+
+    def column(self, at: int) -> Any:
+        """One column of a dense table, as an array or a pandas Series."""
+        raise NotImplementedError
+
+    def copy_column(self, at: int, rows: Array, into: Any) -> Any:
+        """`into`, a dense table of this kind that may be written to, with these rows' values."""
+        raise NotImplementedError
 
     def to_digest(self, spell: Spell) -> list[Array]:
         """Arrays that are equal for equal values, whatever their types. Saved runs rely on them."""
@@ -79,7 +89,7 @@ class Features:
 
 @singledispatch
 def features_of(X: Any) -> Features:
-    return Features(X)
+    return PolarsFeatures(X) if is_polars_frame(X) else Features(X)
 
 
 @features_of.register(np.ndarray)
@@ -89,6 +99,13 @@ class ArrayFeatures(Features):
         if values.flags.c_contiguous and np.array_equal(rows, np.arange(len(values))):
             return values  # the final model's rows; an estimator that might write gets a copy
         return values[rows]
+
+    def column(self, at: int) -> Any:
+        return self.values[:, at]
+
+    def copy_column(self, at: int, rows: Array, into: Any) -> Any:
+        into[:, at] = self.values[rows, at]
+        return into
 
 
 @features_of.register(pd.Series)
@@ -109,12 +126,48 @@ class FrameFeatures(SeriesFeatures):
     def block(self, rows: Array, columns: Array) -> Any:
         return self.values.iloc[rows, columns]
 
+    def column(self, at: int) -> Any:
+        return self.values.iloc[:, at]
+
+    def copy_column(self, at: int, rows: Array, into: Any) -> Any:
+        into.isetitem(at, self.values.iloc[rows, at].set_axis(into.index))
+        return into
+
     def to_digest(self, spell: Spell) -> list[Array]:
         frame = self.values
         numeric = np.array([dtype.kind in "fiub" for dtype in frame.dtypes.to_numpy()])
         numbers = frame if numeric.all() else frame.iloc[:, numeric]
         others = (_coded(frame.iloc[:, at], spell) for at in np.flatnonzero(~numeric))
         return [numbers.to_numpy(float, na_value=np.nan), *(a for pair in others for a in pair)]
+
+
+class PolarsFeatures(Features):
+    is_dense_table = True
+
+    @cached_property
+    def names(self) -> pd.Index:  # type: ignore[override]
+        return pd.Index(self.values.columns)
+
+    def take(self, rows: Array) -> Any:
+        return self.values[rows]
+
+    def column(self, at: int) -> Any:
+        return self.values.to_series(at).to_pandas()
+
+    def copy_column(self, at: int, rows: Array, into: Any) -> Any:
+        return into.with_columns(self.values.to_series(at).gather(rows))
+
+    def to_digest(self, spell: Spell) -> list[Array]:
+        return FrameFeatures(as_pandas(self.values)).to_digest(spell)
+
+
+@features_of.register(pa.Table)
+@features_of.register(pa.RecordBatch)
+class ArrowFeatures(FrameFeatures):
+    """Estimators get a pandas frame, since few of them can read Arrow's own tables."""
+
+    def __init__(self, values: pa.Table) -> None:
+        super().__init__(as_pandas(values))
 
 
 @features_of.register(sparse.sparray)
