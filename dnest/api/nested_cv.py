@@ -41,6 +41,9 @@ class NestedCV(Procedure):
         Whether to tune and fit a model on all rows as well.
     seed : int
         For the folds, and for every estimator and splitter that has no seed of its own.
+    positive : label, optional
+        Of two classes, the one that recall, precision, F1, the threshold and the plots are about.
+        By default the evident one: 1 beside 0, 2 beside 1, "yes", "case" and the like.
     threshold : name, scorer, Loss, Costs or True, optional
         Tune a binary classifier's decision threshold for this metric (True: the first of
         `scoring`), on the winner's predictions for the inner validation rows.

@@ -57,6 +57,11 @@ class Plan(DaskMethodsMixin):
         return {label_of((name,)): n for name, n in Counter(key[0] for key in self.graph).items()}
 
     @property
+    def positive(self) -> Any:
+        """Of two classes, the label of the positive one. None if nothing shows which it is."""
+        return self._study.task.label_at(self._study.task.positive)
+
+    @property
     def worker_memory(self) -> int:
         """The bytes to give each worker of a cluster. What a model itself takes comes on top."""
         return self._needs().memory

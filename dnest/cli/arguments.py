@@ -152,6 +152,11 @@ def _add_study_flags(parser: _Parser) -> None:
         "columns (a list may hold patterns, such as 'yield_*')",
         ("--target", "COL", "what to predict"),
         ("--task", "TASK", "regression, classification or counts (default: from the target)"),
+        (
+            "--positive",
+            "LABEL",
+            "of two classes, the event (default: 1 of 0/1, 2 of 1/2, yes, case)",
+        ),
         ("--groups", "COL", "rows with the same value stay on one side of every split"),
         ("--weights", "COL", "weighs the fits and the scores"),
         ("--exposure", "COL", "time at risk: model the target per unit of it, weighted by it"),

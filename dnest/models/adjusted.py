@@ -28,17 +28,27 @@ class AdjustedClassifier(ClassifierMixin, BaseEstimator):
     calibrator : FrozenEstimator, optional
         Turns that output into probabilities.
     threshold : float, optional
-        From this probability of ``classes_[1]`` on, that class is predicted. Without
-        probabilities it applies to the decision function.
+        From this probability of the positive class on, that class is predicted. Without
+        probabilities it applies to the decision function, signed to favour that class.
+    positive : {0, 1}
+        The position of the positive class in ``classes_``.
     """
 
+    positive = 1  # for models that were pickled before this was a parameter
+
     def __init__(
-        self, estimator: Any, method: str, calibrator: Any = None, threshold: float | None = None
+        self,
+        estimator: Any,
+        method: str,
+        calibrator: Any = None,
+        threshold: float | None = None,
+        positive: int = 1,
     ) -> None:
         self.estimator = estimator
         self.method = method
         self.calibrator = calibrator
         self.threshold = threshold
+        self.positive = positive
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
         model = clone(self.estimator)
@@ -86,14 +96,21 @@ class AdjustedClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any, **params: Any) -> Array:
         if self.threshold is None:
             codes = self.predict_proba(X, **params).argmax(axis=1)
-        elif self._has_probabilities():
-            codes = self.predict_proba(X, **params)[:, 1].astype(float) >= self.threshold
         else:
-            codes = self.decision_function(X, **params).astype(float) >= self.threshold
-        return np.asarray(self.classes_)[codes.astype(int)]
+            respond = self.predict_proba if self._has_probabilities() else self.decision_function
+            reached = scores_of_class(respond(X, **params), self.positive) >= self.threshold
+            codes = np.where(reached, self.positive, 1 - self.positive)
+        return np.asarray(self.classes_)[codes]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         return float(accuracy_score(y, self.predict(X, **params), sample_weight=sample_weight))
+
+
+def scores_of_class(outputs: Array, position: int) -> Array:
+    """From probabilities of two classes, or a decision function, which favours the second."""
+    if outputs.ndim == 2:
+        return outputs[:, position].astype(float)
+    return outputs.astype(float) * (1 if position else -1)
 
 
 def fit_calibrator(how: str, method: str, outputs: Array, truth: Truth) -> FrozenEstimator:

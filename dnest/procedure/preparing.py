@@ -46,7 +46,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
     scoring = procedure.scoring
     if scoring is None:
         scoring = default_scoring(models, data)
-    truth, metrics = resolve_scoring(scoring, models, data)
+    truth, metrics = resolve_scoring(scoring, models, data, procedure.positive, threshold)
     adjusting = check_adjusting(procedure.calibration, threshold, truth, metrics, scoring)
     # Calibration gives the refits probabilities, but not the inner fits.
     check_methods(metrics[:1] if procedure.calibration else metrics, candidates)

@@ -29,6 +29,7 @@ class Procedure:
     pooling: Pooling = "rows"
     final: bool = True
     seed: int = 0
+    positive: Any = None
     threshold: Any = None
     calibration: str | None = None
     early_stopping: bool | float | None = None

@@ -90,6 +90,7 @@ def _record(
 ) -> RunRecord:
     design, truth, adjusting = study.design, data.truth, study.adjusting
     grouped = design.separation.groups is not None
+    tunes = adjusting.threshold if adjusting else None
     stopping = next((t.stopping for t in study.candidates.templates if t.stopping), None)
     pooled_r2 = [m.name for m in study.metrics if isinstance(m, R2) and study.pooling == "rows"]
     return RunRecord(
@@ -112,7 +113,9 @@ def _record(
         rule=rules.name_of(study.rule),
         weigh_fits=truth.weighted and data.weigh_fits,
         calibration=adjusting.calibration if adjusting else None,
-        threshold_metric=adjusting.threshold.name if adjusting and adjusting.threshold else None,
+        threshold_metric=tunes.name if tunes else None,
+        positive=study.task.label_at(study.task.positive),
+        threshold_class=study.task.label_at(study.task.threshold_class if tunes else None),
         stops_early=bool(stopping),
         stopping_share=(stopping.fraction or None) if stopping else None,
         scoring=data.scoring,

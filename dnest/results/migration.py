@@ -8,6 +8,10 @@ import re
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
+from dnest.procedure.metrics.positive_metrics import TAKE_A_LABEL, with_positive
+from dnest.procedure.tasks.base import Task
 from dnest.results.record import RunRecord
 
 _RULES = {
@@ -19,7 +23,26 @@ _RULES = {
 
 def read_record(manifest: dict[str, Any]) -> RunRecord:
     facts = manifest.get("record") or _facts_in(manifest["about"])
+    if "positive" not in facts:
+        facts = facts | _classes_of_metrics(facts)
     return RunRecord(**{f.name: facts[f.name] for f in fields(RunRecord) if f.name in facts})
+
+
+def _classes_of_metrics(facts: dict[str, Any]) -> dict[str, Any]:
+    """Recall and its kin were of the label 1, and a threshold was for the second class."""
+    if len(classes := facts["classes"] or []) != 2:
+        return {}
+    # A scorer is recorded as a digest, under the name of its function.
+    metrics = [
+        entry if isinstance(entry, str) else name.removesuffix("_score")
+        for name, entry in facts["scoring"].items()
+    ]
+    task = with_positive(Task(np.array(classes, object)), None, metrics)
+    of_label_1 = 1 in classes and any(metric in (*TAKE_A_LABEL, "fbeta") for metric in metrics)
+    return {
+        "positive": task.label_at(classes.index(1) if of_label_1 else task.positive),
+        "threshold_class": classes[1] if facts["threshold_metric"] else None,
+    }
 
 
 def _facts_in(about: dict[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dnest.errors import Arg, InputError, Message
+from dnest.errors import Arg, InputError, Message, some
 from dnest.graph.nodes.node_results import Pooled
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.positive_metrics import needs_positive
 from dnest.results.finished import FinishedRun
 from dnest.results.rescorer import Rescorer
 
@@ -65,7 +66,14 @@ def score_alike(rescorers: Mapping[str, Rescorer], label: str, entry: Any) -> di
             ".",
         )
     owners = [one for one in rescorers.values() if one.is_own(entry)]
-    definitions = {repr(one.result.record.scoring[entry]) for one in owners}
+    meant = [one.result.record.scoring[entry] for one in owners] or [entry]
+    if any(map(needs_positive, meant)):
+        _refuse_other_positives(rescorers, label)
+    # A scorer without `pos_label` is another metric under another positive class.
+    definitions = {
+        repr((definition, isinstance(definition, dict) and one.result.record.positive))
+        for one, definition in zip(owners, meant, strict=False)
+    }
     if len(definitions) > 1:
         # Digests of one function differ between releases, so the scores themselves decide.
         agreed = (
@@ -94,6 +102,15 @@ def score_alike(rescorers: Mapping[str, Rescorer], label: str, entry: Any) -> di
         except InputError as error:
             raise InputError(f"The run {name!r} cannot be scored. ", error) from error
     return scores
+
+
+def _refuse_other_positives(rescorers: Mapping[str, Rescorer], metric: str) -> None:
+    labels = dict.fromkeys(one.result.record.positive for one in rescorers.values())
+    if len(known := [label for label in labels if label is not None]) > 1:
+        raise InputError(
+            f"The runs have different positive classes ({some(known)}), so {metric!r} does not "
+            f"measure the same thing in them. Name the class, as in 'recall:{known[0]}'."
+        )
 
 
 def _reproduces_scores(run: Rescorer, name: str, metric: Metric) -> bool:

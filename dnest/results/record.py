@@ -59,6 +59,8 @@ class RunRecord:
     final_params: dict[str, Any] | None
     final_inner_score: float | None
     final_threshold: float | None
+    positive: Any = None  # of two classes, the label of the positive one, if that is known
+    threshold_class: Any = None  # the label that a score at or above a threshold predicts
     n_rechecked: int = 0
     permutation_test: PermutationFacts | None = None
     accepted_changes: dict[str, str] = field(default_factory=dict)

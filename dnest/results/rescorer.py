@@ -65,7 +65,7 @@ class Rescorer:
         classes = None if record.classes is None or y is None else np.array(record.classes, y.dtype)
         weighted = "weight" in table
         weights = table["weight"].to_numpy() if weighted else np.ones(len(table))
-        return Truth(y, weights, weighted, recorded_task(record.task, classes))
+        return Truth(y, weights, weighted, recorded_task(record.task, classes, record.positive))
 
     @cached_property
     def weights(self) -> list[Array]:

@@ -33,7 +33,7 @@ TIES = "the first of the tied candidates in the order of the grid wins"
 # The fields of the record that `about` shows as they are.
 _PLAIN = """estimator n_rows n_candidates n_inner seed versions credits_fold_differences
     final_params final_inner_score final_threshold n_rechecked permutation_test search pooling task
-    classes stability scoring partitions time_ordered y_fields digests accepted_changes"""
+    classes positive stability scoring partitions time_ordered y_fields digests accepted_changes"""
 
 
 def as_dict(record: RunRecord) -> dict[str, Any]:

@@ -81,8 +81,14 @@ def final_settings(record: RunRecord) -> str | None:
     if record.final_params is None:
         return None
     threshold = record.final_threshold
-    cut = "" if threshold is None else f"; decision threshold {number(threshold)}"
-    return settings(record.final_params) + cut
+    if threshold is None:
+        return settings(record.final_params)
+    cut = f"decision threshold {number(threshold)} for {record.threshold_class!r}"
+    return f"{settings(record.final_params)}; {cut}"
+
+
+def on_positive(record: RunRecord) -> str | None:
+    return None if record.positive is None else f"The positive class is {record.positive!r}."
 
 
 def pooled_caution(metric: str, row: Any) -> str:

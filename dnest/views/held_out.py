@@ -66,13 +66,9 @@ class ClassPredictions:
     def by_size(self) -> list[int]:
         return np.argsort(-np.bincount(self.codes, self.weights), kind="stable").tolist()
 
-    def positive(self, metrics: pd.Index) -> int:
-        """Of two classes: the one that a metric names, or else 1, or else the rarer."""
-        named = [metric.partition(":")[2] for metric in metrics]
-        for code, label in enumerate(self.labels):
-            if str(label) in named or str(label).removesuffix(".0") in named:
-                return code
-        return 1 if self.labels in ([0, 1], [-1, 1]) else self.by_size()[-1]
+    def shown(self, positive: Any) -> int:
+        """Of two classes, the one that gets a curve: the positive one, or else the rarer."""
+        return self.labels.index(positive) if positive in self.labels else self.by_size()[-1]
 
     def probability(self, code: int) -> Array | None:
         column = self.rows.get(f"proba_{self.labels[code]}")

@@ -18,7 +18,8 @@ def summarize(result: FinishedRun, notes: list[str]) -> str:
     """`notes` are the last paragraphs."""
     record, metrics = result.record, result.metrics
     name = metrics.index[0]
-    lines = [f"Nested cross-validation of {findings.pipelines(record, ' → ')}", ""]
+    lines = [f"Nested cross-validation of {findings.pipelines(record, ' → ')}"]
+    lines += [*filter(None, [findings.on_positive(record)]), ""]
     for metric, row in metrics.iterrows():
         estimate, interval = findings.estimate_with_interval(row)
         lines.append(f"{metric}: {estimate} ({interval}; {row.direction} is better)")

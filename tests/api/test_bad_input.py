@@ -86,7 +86,7 @@ REFUSALS = [
     ({"scoring": dnest.Loss(np.subtract, response="proba")}, "predict_proba"),
     ({"scoring": "accuracy"}, "is for classifiers"),
     ({"scoring": "poisson_deviance"}, "needs y ≥ 0"),
-    (TEXT | {"scoring": "f1"}, "f1:control"),
+    (TEXT | {"scoring": "f1", "positive": "cases"}, "positive is 'cases'"),
     (TEXT | {"scoring": "f1:cases"}, "'case', 'control'"),
     (TEXT | {"scoring": "explained_variance"}, "does not suit y"),
     (THREE | {"scoring": "f1"}, "f1_macro"),

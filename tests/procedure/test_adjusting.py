@@ -101,8 +101,8 @@ def test_the_final_model_carries_the_threshold_on_calibrated_probabilities():
     cv = small(SVC(), {"C": [1, 3]}, scoring="roc_auc", threshold=costs, calibration="sigmoid")
     result = cv.run(X, labels)
     model = result.final_model
-    assert model.threshold == result.about["final_threshold"] > 0.6  # of "well", the second class
-    assert ((model.predict(X) == "well") == (model.predict_proba(X)[:, 1] >= model.threshold)).all()
+    assert model.threshold == result.about["final_threshold"] < 0.4  # of "ill", which sorts first
+    assert ((model.predict(X) == "ill") == (model.predict_proba(X)[:, 0] >= model.threshold)).all()
     plain = small(SVC(), {"C": [1, 3]}, scoring=["roc_auc", costs]).run(X, labels)
     assert result.metrics.estimate["cost"] < plain.metrics.estimate["cost"]
 

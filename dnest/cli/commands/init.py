@@ -19,6 +19,7 @@ _GUIDE: dict[str, tuple[str, Any]] = {
     "read": ("Only what the table's file leaves open.", {"dates": "dmy", "missing": ["-999"]}),
     "target": ("What to predict.", None),
     "task": ("regression, classification or counts.", "regression"),
+    "positive": ("Of two classes, the one that metrics, thresholds and plots are about.", "case"),
     "groups": ("Rows with the same value stay on one side of every split.", "patient"),
     "weights": ("Weighs the fits and the scores.", "weight"),
     "exposure": ("Time at risk: model the target per unit of it, weighted by it.", "years"),

@@ -33,6 +33,7 @@ def execute(options: dict[str, Any]) -> str:
     folds = audit.rename(columns=_AUDIT_HEADINGS).to_string(index=False, max_rows=_MOST_LINES)
     sections = [
         f"Columns\n{_columns(prepared.columns)}",
+        *([] if plan.positive is None else [f"The positive class is {plan.positive!r}."]),
         f"Outer folds, in rows\n{folds}",
         "The audit passed: no held-out row can reach a choice or a fit that is scored on it.",
         f"The outer folds take {counts['fit']:,} inner fits and {counts['refit']:,} refits, and "

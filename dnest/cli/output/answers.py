@@ -28,6 +28,7 @@ def result_as_json(result: dnest.Result, facts: Mapping[str, Any]) -> str:
         | {
             "metrics": result.metrics.to_dict("index"),
             "folds": result.folds.to_dict("records"),
+            "positive": result.record.positive,
             "final_params": result.final_params,
             "final_threshold": result.record.final_threshold,
             "baseline": result.baseline.to_dict("index"),

@@ -6,8 +6,8 @@ from dnest.errors import Arg, Message
 
 # Arguments whose flag has the same name.
 _FLAGS = """by calibration dates decimal delimiter early_stopping encoding fold fold_ids groups
-header_line importance inner metric missing outer phenotypes repeats scheduler seed sheet stratify
-task text threshold time"""
+header_line importance inner metric missing outer phenotypes positive repeats scheduler seed sheet
+stratify task text threshold time"""
 
 WORDS = {name: f"--{name.replace('_', '-')}" for name in _FLAGS.split()} | {
     "X": "the table",

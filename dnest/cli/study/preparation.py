@@ -76,7 +76,9 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
         if study.metric or not study.threshold:
             raise
         raise dnest.InputError(Message(error).naming("scoring", Arg("threshold"))) from None
+    facts["positive"] = plan.positive
     decided = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
+    decided["positive"] = plan.positive
     alleles = dict(zip(table.genotypes, table.alleles, strict=True))
     return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles)
 

@@ -15,7 +15,7 @@ from dnest.procedure.tasks.registry import TASKS
 
 # Keys that are arguments of `NestedCV` as they stand.
 _AS_GIVEN = """repeats pooling final seed calibration early_stopping importance weigh_fits
-frozen_is_independent max_fits"""
+frozen_is_independent max_fits positive"""
 
 
 def procedure_of(

@@ -112,6 +112,7 @@ class StudySpec(_Section):
 
     target: str
     task: TaskName | None = None
+    positive: StrictBool | int | str | None = None
     groups: str | None = None
     weights: str | None = None
     exposure: str | None = None

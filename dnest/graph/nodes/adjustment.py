@@ -9,9 +9,9 @@ import numpy as np
 from dnest.data.rows import Array
 from dnest.graph.nodes.node_results import Adjustment, Context, Output, Scores, Selection
 from dnest.graph.user_code.required import must_succeed
-from dnest.models.adjusted import fit_calibrator
+from dnest.models.adjusted import fit_calibrator, scores_of_class
 from dnest.procedure.adjusting.arguments import Labels, joined
-from dnest.procedure.adjusting.thresholds import best_threshold
+from dnest.procedure.adjusting.thresholds import best_threshold, decided
 from dnest.procedure.tasks.target import Truth
 
 HeldOut = Sequence[tuple[Labels, Output]]  # one candidate's, for each inner fold
@@ -55,7 +55,7 @@ def _sums_at_best(held_out: HeldOut, context: Context) -> Array:
     _, outputs, pooled = _pooled(held_out, context)
     threshold, sums = _best(outputs, pooled, context), []
     for labels, (_, output) in held_out:
-        said = pooled.labels[(_scores(output) >= threshold).astype(int)]
+        said = decided(scores_of_class(output, pooled.task.threshold_class) >= threshold, pooled)
         sums.append(context.metrics[0].sums(joined([labels], pooled.task), said[None])[0])
     return np.array(sums)
 
@@ -65,11 +65,8 @@ def _best(outputs: Array, truth: Truth, context: Context) -> float:
     if not np.isfinite(outputs).all():
         raise ValueError("The model's probabilities or decisions are not all finite.")
     usual = 0.5 if outputs.ndim == 2 else 0.0
-    return best_threshold(context.adjusting.threshold, truth, _scores(outputs), usual)
-
-
-def _scores(outputs: Array) -> Array:
-    return (outputs[:, 1] if outputs.ndim == 2 else outputs).astype(float)
+    scores = scores_of_class(outputs, truth.task.threshold_class)
+    return best_threshold(context.adjusting.threshold, truth, scores, usual)
 
 
 def _pooled(held_out: HeldOut, context: Context) -> tuple[str, Array, Truth]:

@@ -38,7 +38,8 @@ def refit(
             f"{where} they are {some(learned) or 'missing'}. Set them with numpy.unique(y)."
         )
     for how in adjusted:
-        model = AdjustedClassifier(model, how.method, how.calibrator, how.threshold)
+        positive = context.task.threshold_class
+        model = AdjustedClassifier(model, how.method, how.calibrator, how.threshold, positive)
     return Fit(recipe, model, 0.0, outcome.warnings)
 
 

@@ -13,7 +13,7 @@ _TRIED_AT_ONCE = 200  # thresholds, for a scorer that must be called for each
 
 
 def best_threshold(metric: Metric, truth: Truth, scores: Array, usual: float) -> float:
-    """Rows that score at least this get the second class. Of equally good ones, nearest `usual`."""
+    """The least score for the positive class. Of equally good ones, that nearest `usual`."""
     check_rows(scores.shape, len(truth.weights))
     order = np.argsort(scores, kind="stable")
     truth, scores = truth.take(order), scores[order].astype(float)
@@ -26,14 +26,20 @@ def best_threshold(metric: Metric, truth: Truth, scores: Array, usual: float) ->
     return float(thresholds[best[np.argmin(abs(thresholds[best] - usual))]])
 
 
+def decided(reached: Array, truth: Truth) -> Array:
+    """The label for each row, by whether its score reaches the threshold."""
+    positive = truth.task.threshold_class
+    return truth.labels[np.where(reached, positive, 1 - positive)]
+
+
 def _by_sums(metric: Metric, truth: Truth, below: Array) -> Array:
     """Exact, in one pass: the sums are linear in the four cells of the confusion matrix."""
     classes, sums = truth.labels, 0
     for actual in (0, 1):
         row = Truth(classes[[actual]], np.ones(1), truth.weighted, truth.task)
-        if_first, if_second = metric.sums(row, classes[:, None])
+        if_below, if_above = metric.sums(row, decided(np.array([[False], [True]]), truth))
         weight = np.concatenate([[0], np.cumsum(truth.weights * (truth.codes == actual))])
-        sums += np.outer(weight[below], if_first) + np.outer(weight[-1] - weight[below], if_second)
+        sums += np.outer(weight[below], if_below) + np.outer(weight[-1] - weight[below], if_above)
     return metric.value(np.asarray(sums))
 
 
@@ -44,7 +50,7 @@ def _by_calls(metric: Metric, truth: Truth, below: Array) -> Array:
     while True:
         step = max(1, -(-(high - low) // _TRIED_AT_ONCE))
         for at in [*range(low, high, step), high]:
-            said = truth.labels[(ranks >= below[at]).astype(int)]
+            said = decided(ranks >= below[at], truth)
             values[at] = metric.value(metric.sums(truth, said[None]))[0]
         if step == 1:
             return values

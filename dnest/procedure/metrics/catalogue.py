@@ -13,6 +13,13 @@ from dnest.procedure.metrics import counts, per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.metrics.per_row import Loss, PerRow
+from dnest.procedure.metrics.positive_metrics import (
+    LIKELIHOOD_RATIOS,
+    TAKE_A_LABEL,
+    class_for,
+    likelihood_ratio_scorer,
+    scorer_of_positive,
+)
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.metrics.ranking import Auc, AveragePrecision, Pearson
 from dnest.procedure.metrics.scorers import from_name, from_scorer
@@ -75,7 +82,6 @@ _OF_CLASSES: dict[str, Metric] = {
     "roc_auc_ovr": (_ovr := Auc(methods=_PROBA, bounds=(0, 1), interval="symmetric")),
     "roc_auc_ovr_weighted": replace(_ovr, by_prevalence=True),
 }
-_WITH_POSITIVE_CLASS = (*_RATES, "average_precision")
 # The lowest target that a metric allows, and whether that value itself is allowed.
 _FLOORS = {"poisson_deviance": (0, True), "gamma_deviance": (0, False), "log_error": (-1, False)}
 
@@ -110,7 +116,7 @@ def _name(entry: Any) -> str:
 def is_for_classes(entry: Any) -> bool:
     if not isinstance(entry, str):
         return isinstance(entry, Costs)
-    return entry.partition(":")[0] in (*_OF_LABELS, *_OF_CLASSES, *_WITH_POSITIVE_CLASS)
+    return entry.partition(":")[0] in (*_OF_LABELS, *_OF_CLASSES, *TAKE_A_LABEL)
 
 
 def resolve(name: str, entry: Any, truth: Truth) -> Metric:
@@ -143,13 +149,13 @@ def resolve(name: str, entry: Any, truth: Truth) -> Metric:
             f"scoring received the function {name}, which compares predictions and is no scorer. "
             f"Give the metric's name, or make_scorer({name})."
         )
-    return from_scorer(entry, name, truth)
+    return from_scorer(scorer_of_positive(entry, name, truth.task), name, truth)
 
 
 def _named(name: str, truth: Truth) -> Metric:
     base, _, label = name.partition(":")
     known = {*_OF_NUMBERS, *_OF_LABELS, *_OF_CLASSES, *get_scorer_names()}
-    if name not in known and base not in _WITH_POSITIVE_CLASS:
+    if name not in known and base not in TAKE_A_LABEL:
         aliases = {"auc": "roc_auc", "mcc": "matthews_corrcoef"}
         nearest = suggest(aliases.get(name.lower(), name.lower()), known)
         raise InputError(Arg("scoring"), f" names {name!r}, which is not a known metric. {nearest}")
@@ -168,8 +174,11 @@ def _named(name: str, truth: Truth) -> Metric:
                 f" has shape {y.shape}. Use 'accuracy', or with 0/1 columns an average such as "
                 "'f1_macro'.",
             )
-    elif base in _WITH_POSITIVE_CLASS:
+    elif base in TAKE_A_LABEL:
         return _of_positive_class(base, label, truth)
+    elif name in LIKELIHOOD_RATIOS and len(truth.classes) == 2:
+        changes: dict[str, Any] = {"scorer": likelihood_ratio_scorer(name, truth.task)}
+        return replace(from_name(name, truth), **changes)
     elif name == "roc_auc" and len(truth.classes) > 2:
         raise _not_binary(name, "'roc_auc_ovr'", truth)
     elif name in ("brier", "neg_brier_score"):
@@ -211,23 +220,10 @@ def _of_positive_class(name: str, label: str, truth: Truth) -> Metric:
         return from_name(name, truth)
     if not label and len(classes) > 2:
         raise _not_binary(name, f"'{name}_macro', or '{name}:{classes[-1]}' for one class", truth)
-    matches = [i for i, c in enumerate(classes) if (label in _spellings(c) if label else c == 1)]
-    if not matches:
-        # Guessing by sort order would take "control" for the positive class beside "case".
-        raise InputError(
-            Arg("scoring"),
-            f" {name!r} must know which of the classes {some(classes)} is positive. Name it, as "
-            f"in '{name}:{classes[-1]}'.",
-        )
+    position = class_for(f"{name}:{label}" if label else name, label, truth.task)
     if name in _RATES:
-        return _counts(_RATES[name], matches[0])
-    return AveragePrecision(positive=matches[0], methods=_RANKS, bounds=(0, 1))
-
-
-def _spellings(label: Any) -> set[str]:
-    """A column of 0 and 1 is often read as floats, and its class 1.0 is still called 1."""
-    whole = isinstance(label, float) and label.is_integer()
-    return {str(label), str(int(label))} if whole else {str(label)}
+        return _counts(_RATES[name], position)
+    return AveragePrecision(positive=position, methods=_RANKS, bounds=(0, 1))
 
 
 def _not_binary(name: str, instead: str, truth: Truth) -> InputError:

@@ -12,6 +12,7 @@ from dnest.procedure.estimators import traits
 from dnest.procedure.estimators.estimator_types import decides_by_pairs, delegates, kind, offers
 from dnest.procedure.metrics import catalogue
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.positive_metrics import with_positive
 from dnest.procedure.metrics.scorers import accepts, own_score
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.tasks.classification import Classification
@@ -22,7 +23,7 @@ from dnest.procedure.tasks.target import Truth, as_target, is_numeric
 
 
 def resolve_scoring(
-    scoring: Any, models: list[Any], data: CheckedData
+    scoring: Any, models: list[Any], data: CheckedData, positive: Any, threshold: Any
 ) -> tuple[Truth, tuple[Metric, ...]]:
     kinds = {kind(model) for model in models}
     if kinds >= {"classifier", "regressor"}:
@@ -40,7 +41,9 @@ def resolve_scoring(
             f" {for_classes[0]!r} is for classifiers, but the estimator is a regressor. Use a "
             "classifier, or a metric such as 'mse'.",
         )
-    truth = Truth.of(data.dataset, find_task(y, kinds, bool(for_classes)))
+    task = find_task(y, kinds, bool(for_classes))
+    task = with_positive(task, positive, [*(entry for _, entry in entries), threshold])
+    truth = Truth.of(data.dataset, task)
     metrics = tuple(catalogue.resolve(*entry, truth) for entry in entries)
     for metric in metrics:
         if metric.name in for_classes and metric.methods == ("predict",):

@@ -38,6 +38,8 @@ class Task:
 
     # The sorted labels of the whole study, for classification.
     classes: Array | None = None
+    # Of two classes, the position of the positive one. None if nothing shows which it is.
+    positive: int | None = None
 
     @classmethod
     def of(cls, y: Array | None) -> Self | None:
@@ -47,6 +49,14 @@ class Task:
     @property
     def recorded_name(self) -> str:
         return self.recorded_names[0]
+
+    @property
+    def threshold_class(self) -> int:
+        """The position of the class whose probability a decision threshold applies to."""
+        return 1 if self.positive is None else self.positive
+
+    def label_at(self, position: int | None) -> Any:
+        return None if self.classes is None or position is None else self.classes.tolist()[position]
 
     def strata(self, y: Any) -> Array:
         """A label for each row, from y as the user gave it. Only called if `stratified`."""

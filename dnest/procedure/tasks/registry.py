@@ -1,6 +1,7 @@
 """The tasks by name, which of them suits a study, and which a saved run had."""
 
 from collections.abc import Collection
+from typing import Any
 
 from dnest.data.rows import Array
 from dnest.procedure.tasks.base import Task
@@ -19,6 +20,9 @@ def find_task(y: Array | None, kinds: Collection[str | None], for_classes: bool)
     return (Regression.of(y) if set(kinds) == {"regressor"} else None) or Task()
 
 
-def recorded_task(name: str, classes: Array | None = None) -> Task:
-    """The task of a saved run, from the task's name and the classes in its record."""
-    return next((task for task in TASKS.values() if name in task.recorded_names), Task)(classes)
+def recorded_task(name: str, classes: Array | None = None, positive: Any = None) -> Task:
+    """The task of a saved run, from the task's name, classes and positive label in its record."""
+    kind = next((task for task in TASKS.values() if name in task.recorded_names), Task)
+    if classes is None or positive is None:
+        return kind(classes)
+    return kind(classes, classes.tolist().index(positive))

@@ -43,6 +43,7 @@ _NAMES = {
 _DESCRIPTIONS = {
     "estimator": "the estimator",
     "search": "the search",
+    "task": "the classes, or which is positive",
     "fit_params": "the arguments of fit",
     "adjusting": "the metric of the threshold",
     "config": "scikit-learn's configuration",

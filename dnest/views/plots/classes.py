@@ -33,7 +33,9 @@ def _shown(result: FinishedRun, classes: ClassPredictions) -> tuple[list[int], s
     if len(classes.labels) < 2:
         raise NothingToPlot("its held-out rows are all of one class")
     if len(classes.labels) == 2:
-        code = classes.positive(result.metrics.index)
+        code = classes.shown(result.record.positive)
+        if result.record.positive is None:
+            return [code], f"No class was named positive; this is for {classes.labels[code]}."
         return [code], f"The positive class is {classes.labels[code]}."
     codes, n = sorted(classes.by_size()[: len(SERIES)]), len(classes.labels)
     which = (
@@ -71,7 +73,7 @@ def precision_recall(result: FinishedRun) -> Plot:
     classes = _classes(result)
     figure, caption = _curves(result, classes, held_out.precision_curve, "Recall", "Precision")
     if len(classes.labels) == 2:
-        hit = classes.codes == classes.positive(result.metrics.index)
+        hit = classes.codes == classes.shown(result.record.positive)
         figure.axes[0].axhline(float(np.average(hit, weights=classes.weights)), **GUIDE)
         caption += " The dashed line is chance."
     return Plot(figure, "Precision and recall", caption)

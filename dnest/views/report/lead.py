@@ -23,7 +23,11 @@ def lead(result: FinishedRun) -> dict[str, Any]:
         findings.pooled_caution(name, result.metrics.loc[name])
         for name in record.credits_fold_differences
     ]
-    further = findings.on_permutations(record), findings.on_accepted_changes(record)
+    further = (
+        findings.on_positive(record),
+        findings.on_permutations(record),
+        findings.on_accepted_changes(record),
+    )
     return {
         "model": findings.pipelines(record, " → "),
         "rows": counted(record.n_rows, "row"),
