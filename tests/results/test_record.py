@@ -64,7 +64,8 @@ def test_released_runs_keep_every_entry_of_about():
     texts.append((SAVED_RUNS / "format-1" / "run.json").read_bytes())
     assert len(texts) == 7
     for manifest in map(from_json, texts):
-        added = {"positive": None, "n_rechecked": 0, "accepted_changes": {}}
+        positive = "ill" if manifest["about"]["classes"] == ["ill", "well"] else None
+        added = {"positive": positive, "n_rechecked": 0, "accepted_changes": {}}
         assert as_dict(read_record(manifest)) == added | manifest["about"]
 
 
