@@ -18,14 +18,17 @@ def name_key(text: str) -> str:
     return tidy(unicodedata.normalize("NFKC", text)).casefold().replace("\u2019", "'")
 
 
-def unique_names(written: Iterable[str], notes: list[str]) -> list[str]:
-    """A blank name becomes `column_3`, and a second `age` becomes `age_2`."""
+def unique_names(written: Iterable[str], notes: list[str]) -> tuple[list[str], dict[str, str]]:
+    """A blank name becomes `column_3`, and a second `age` becomes `age_2`.
+
+    Returns the names, and for each such copy the name that it repeats.
+    """
     names = [tidy(name) or f"column_{place}" for place, name in enumerate(written, 1)]
     taken = set(names)
     if len(taken) == len(names):
-        return names
+        return names, {}
     copies: dict[str, int] = {}
-    renamed = []
+    renamed = {}
     for place, name in enumerate(names):
         if name not in copies:
             copies[name] = 1
@@ -34,6 +37,6 @@ def unique_names(written: Iterable[str], notes: list[str]) -> list[str]:
             copies[name] += 1
             names[place] = f"{name}_{copies[name]}"
         taken.add(names[place])
-        renamed.append(names[place])
+        renamed[names[place]] = name
     notes.append(f"Columns that repeat an earlier name are called {some(renamed)}.")
-    return names
+    return names, renamed

@@ -1,30 +1,40 @@
 """From a path to a table."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from dnest.data.files.cells import naming_file
 from dnest.data.files.formats.plink import PARTS, read_plink
-from dnest.data.files.readers import read_cells
+from dnest.data.files.joins.sheets import read_with_sheets
+from dnest.data.files.names import name_key
 from dnest.data.files.table import ReadOptions, Table, flags
-from dnest.data.files.values.columns import infer_types
-from dnest.errors import InputError
+from dnest.errors import Message, some
 
 NO_OPTIONS = ReadOptions()
 
 
-def read_table(path: str | os.PathLike[str], options: ReadOptions = NO_OPTIONS) -> Table:
-    """Read delimited text, Parquet, Feather, a workbook or a PLINK set.
+def read_table(
+    path: str | os.PathLike[str], options: ReadOptions = NO_OPTIONS, features: Sequence[str] = ()
+) -> Table:
+    """Read a file of any known format, with its sample sheets, into a row for each sample.
 
-    A PLINK set goes by any of its three files, or by the name that they share. Raises
-    `InputError` with the line and the value where a file is broken or can be read in two ways.
+    A PLINK set goes by any of its three files, or by the name that they share. `features` are
+    those of a trained model, by which a matrix that has them in rows is known without a sheet.
+    Raises `InputError` with the line and the value where a file is broken or can be read in two
+    ways.
     """
     path = Path(path)
     if not os.path.exists(path) and os.path.exists(f"{path}.bed"):
         path = Path(f"{path}.bed")
     if path.suffix.lower() in PARTS:
-        return read_plink(path, options)
-    with naming_file(path):
-        if options.phenotypes is not None:
-            raise InputError(flags("{phenotypes} goes with a PLINK .bed file, which this is not."))
-        return infer_types(read_cells(path, options), options)
+        table = read_plink(path, options)
+    else:
+        table = read_with_sheets(path, options, features)
+    # A new table need not have all that a model's training data had.
+    for flag, names in () if features else (("{text}", options.text), ("{codes}", options.codes)):
+        known = set(map(name_key, table.frame.columns.tolist())) if names else set()
+        if unknown := [name for name in names or () if name_key(name) not in known]:
+            table.notes.append(
+                Message(flags(flag), f" names {some(unknown)}, which the file does not have.")
+            )
+    return table

@@ -6,19 +6,20 @@ from dnest.data.files.cells import Cells
 from dnest.data.files.formats.arrow import read_feather, read_parquet
 from dnest.data.files.formats.delimited import read_delimited
 from dnest.data.files.formats.excel import read_excel
+from dnest.data.files.formats.stat_files import STAT_FILES, read_stat_file
 from dnest.data.files.formats.text import COMPRESSED
 from dnest.data.files.table import ReadOptions
 from dnest.errors import InputError
 
 PARQUET = {".parquet", ".pq", ".parq"}
-FEATHER = {".feather", ".arrow", ".ipc"}
+FEATHER = {".feather", ".arrow", ".arrows", ".ipc"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 NOT_READ = {
     *(".json", ".jsonl", ".xml", ".html", ".pdf", ".docx", ".tar", ".tgz", ".arff"),
-    *(".rds", ".rda", ".rdata", ".sav", ".dta", ".sas7bdat", ".mat"),
+    *(".rds", ".rda", ".rdata", ".mat"),
     *(".pkl", ".pickle", ".npy", ".npz", ".h5", ".h5ad", ".vcf", ".pgen", ".ped"),
 }
-BINARY = PARQUET | FEATHER | WORKBOOKS
+BINARY = PARQUET | FEATHER | WORKBOOKS | STAT_FILES.keys()
 
 
 def is_text(path: Path) -> bool:
@@ -43,6 +44,8 @@ def read_cells(path: Path, options: ReadOptions, all_text: bool = False) -> Cell
         return read_parquet(path, options)
     if suffix in FEATHER:
         return read_feather(path, options)
+    if suffix in STAT_FILES:
+        return read_stat_file(path, options)
     if suffix in WORKBOOKS:
         return read_excel(path, options, all_text)
     return read_delimited(path, options, all_text)

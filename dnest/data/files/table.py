@@ -1,12 +1,14 @@
 """The options of the readers, and the table that they return."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from string import Formatter
 from typing import Literal
 
 import pandas as pd
 
+from dnest.data.files.values.categories import Category
 from dnest.errors import Arg, InputError, Message
 
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -25,8 +27,8 @@ class ReadOptions:
     """Options that settle what a file leaves open. None leaves the matter to the file.
 
     `header_line` counts from 1, and 0 says that there is no header. `missing` adds markers of
-    missing values. `text` names columns that stay labels whatever they look like. `phenotypes`
-    is the table to join to a PLINK set.
+    missing values. `text` names columns that stay labels whatever they look like. `codes` names
+    those whose value labels are not applied. `phenotypes` are the tables to join by sample id.
     """
 
     delimiter: str | None = None
@@ -37,7 +39,8 @@ class ReadOptions:
     dates: Literal["dmy", "mdy", "ymd"] | None = None
     missing: tuple[str, ...] | None = None
     text: tuple[str, ...] | None = None
-    phenotypes: str | Path | None = None
+    codes: tuple[str, ...] | None = None
+    phenotypes: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         mark = self.separator
@@ -68,6 +71,9 @@ class Table:
 
     `row_names` are the columns that name rows or samples; `genotypes` are PLINK's markers,
     and `alleles` has for each the allele that is counted and the other, as in "A G".
+    `joined` came from sample sheets. `frame` holds labels as text; `categories` has the levels of
+    those that the file stores as categories. `copies` has each column that was renamed for
+    repeating a name, with that name.
     """
 
     frame: pd.DataFrame
@@ -75,3 +81,6 @@ class Table:
     row_names: tuple[str, ...] = ()
     genotypes: tuple[str, ...] = ()
     alleles: tuple[str, ...] = ()
+    joined: tuple[str, ...] = ()
+    categories: Mapping[str, Category] = field(default_factory=dict)
+    copies: Mapping[str, str] = field(default_factory=dict)

@@ -1,14 +1,16 @@
-"""Parquet and Feather, which store their columns' types."""
+"""Parquet, Feather and Arrow streams, which store their columns' types."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dnest.data.files import limits
-from dnest.data.files.cells import Cells
+from dnest.data.files.cells import Cells, typed_cells
 from dnest.data.files.formats.margins import NO_NAME
-from dnest.data.files.names import ROW_NAME, unique_names
+from dnest.data.files.names import ROW_NAME
 from dnest.data.files.table import ReadOptions
 from dnest.errors import InputError
 
@@ -25,12 +27,18 @@ def read_parquet(path: Path, options: ReadOptions) -> Cells:
 
 
 def read_feather(path: Path, options: ReadOptions) -> Cells:
+    import pyarrow.feather
+
     def load() -> pa.Table:
         limits.check(path.stat().st_size, limits.MAX_BYTES, "bytes", "Save it as Parquet.")
         with pa.OSFile(str(path)) as file:
-            return pa.ipc.open_file(file).read_all()
+            start = file.read_at(6, 0)  # the three forms go by the same endings
+            if start.startswith(b"FEA1"):
+                return pyarrow.feather.read_table(file)
+            opened = pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream
+            return opened(file).read_all()
 
-    return _cells(load, "Feather", options)
+    return _cells(load, "Feather or Arrow", options)
 
 
 def _cells(load: Callable[[], pa.Table], form: str, options: ReadOptions) -> Cells:
@@ -46,7 +54,8 @@ def _cells(load: Callable[[], pa.Table], form: str, options: ReadOptions) -> Cel
     for column in described.get("columns", []):
         if column.get("pandas_type") == "categorical" and column.get("field_name") in written:
             at = written.index(column["field_name"])
-            columns[at] = columns[at].dictionary_encode()
+            if not pa.types.is_dictionary(columns[at].type):
+                columns[at] = _as_category(columns[at], column["metadata"]["ordered"])
     # A range is stored as a description, not a name, and has no column.
     index = [written.index(name) for name in stored if isinstance(name, str) and name in written]
     if written and written[0] in NO_NAME and 0 not in index:
@@ -54,14 +63,11 @@ def _cells(load: Callable[[], pa.Table], form: str, options: ReadOptions) -> Cel
     for at in index:
         if not written[at] or written[at].startswith("__index_level_"):
             written[at] = ROW_NAME
-    notes: list[str] = []
-    names = unique_names(written, notes)
-    return Cells(
-        names,
-        columns,
-        lambda row: f"row {row + 1}",
-        notes,
-        row_names=[names[at] for at in index],
-        decimals=dict.fromkeys(".,", options.decimal) if options.decimal else {".": "."},
-        typed=True,
-    )
+    cells = typed_cells(written, columns, options)
+    return replace(cells, row_names=[cells.names[at] for at in index])
+
+
+def _as_category(column: pa.ChunkedArray, ordered: bool) -> pa.ChunkedArray:
+    levels = pc.unique(column).drop_null().sort()
+    codes = pc.index_in(column, levels).combine_chunks()
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, levels, ordered=ordered)])

@@ -11,6 +11,14 @@ from dnest.data.files.values.numbers import is_number
 from dnest.errors import InputError
 
 
+class NumbersAsNamesError(InputError):
+    """The line that should name the columns may be data."""
+
+    def __init__(self, *parts: object, line: int) -> None:
+        super().__init__(*parts)
+        self.line = line
+
+
 @dataclass(frozen=True)
 class Header:
     names: list[str]  # one for each field of a row; blank where the file gives none
@@ -66,12 +74,13 @@ def _refuse_data(record: Record, unit: str) -> None:
     steps = {after - before for before, after in pairwise(whole)}
     if len(whole) == len(numbers) >= 4 and len(steps) == 1 and steps != {0}:
         return
-    raise InputError(
+    raise NumbersAsNamesError(
         f"{unit} {record.line} should name the columns, but holds numbers: "
         f"{excerpt(', '.join(record.fields))}. Give ",
         flags("{header_line}"),
         f" {record.line} if these are the names, or ",
         flags("{header_line} 0 if there are none; they are then column_1, column_2 and so on."),
+        line=record.line,
     )
 
 

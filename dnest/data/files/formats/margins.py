@@ -28,8 +28,10 @@ def trim_margins(cells: Cells) -> Cells:
     has_row_names = has_header and cells.names[kept[0]] in NO_NAME
     if has_row_names and not cells.names[kept[0]]:
         names[0] = ROW_NAME
-    names = unique_names(names, cells.notes)
-    return replace(cells, names=names, columns=columns, row_names=names[:has_row_names])
+    names, copies = unique_names(names, cells.notes)
+    return replace(
+        cells, names=names, columns=columns, row_names=names[:has_row_names], copies=copies
+    )
 
 
 def _is_empty(column: pa.ChunkedArray) -> bool:

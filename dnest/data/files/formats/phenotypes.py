@@ -5,15 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells, naming_file
 from dnest.data.files.formats.text import read_utf8
+from dnest.data.files.joins.columns import sheet_rows
+from dnest.data.files.joins.ids import id_text
 from dnest.data.files.names import name_key
 from dnest.data.files.readers import is_text, read_cells
-from dnest.data.files.table import ReadOptions, flags
-from dnest.data.files.values.columns import infer_types
+from dnest.data.files.table import ReadOptions, Table, flags
 from dnest.errors import InputError, some
 
 NO_PHENOTYPE = "-9"
@@ -31,33 +30,16 @@ def fam_phenotype(recorded: np.ndarray, notes: list[str]) -> pd.DataFrame:
     return values.to_frame("phenotype")
 
 
-def join_phenotypes(
-    samples: pd.DataFrame, path: Path, options: ReadOptions, notes: list[str]
-) -> pd.DataFrame:
+def join_phenotypes(samples: pd.DataFrame, path: Path, options: ReadOptions) -> Table:
     """The table's other columns, with a row for each of `samples` in their order."""
     with naming_file(path):
         cells = _read(path, samples, options)
         ids = _id_columns(cells, samples)
         rows = _matching_rows(cells, ids, samples)
-        others = [at for at in range(len(cells.names)) if at not in ids.values()]
-        if not others:
-            raise InputError("it has sample ids, but no phenotypes.")
-        cells = replace(
-            cells,
-            names=[cells.names[at] for at in others],
-            columns=[cells.columns[at] for at in others],
-        )
         options = replace(options, missing=(*(options.missing or ()), NO_PHENOTYPE))
-        table = infer_types(cells, options, keep_empty_rows=True)
-    notes.append(f"{path.name} is joined by sample id. As in PLINK, -9 in it is missing.")
-    notes += table.notes
-    if n_absent := np.count_nonzero(rows < 0):
-        absent = some(samples["IID"][rows < 0])
-        notes.append(f"Samples that {path.name} does not list: {n_absent:,} ({absent}).")
-    if n_unused := len(table.frame) - np.count_nonzero(rows >= 0):
-        notes.append(f"Rows of {path.name} with no genotypes are left out: {n_unused:,}.")
-    truths = table.frame.select_dtypes(bool).columns if n_absent else []
-    return table.frame.astype(dict.fromkeys(truths, float)).reindex(rows).reset_index(drop=True)
+        table = sheet_rows(cells, ids.values(), rows, samples["IID"], path, options)
+    table.notes.insert(0, f"{path.name} is joined by sample id. As in PLINK, -9 in it is missing.")
+    return table
 
 
 def _read(path: Path, samples: pd.DataFrame, options: ReadOptions) -> Cells:
@@ -67,10 +49,6 @@ def _read(path: Path, samples: pd.DataFrame, options: ReadOptions) -> Cells:
         if tuple(first) in set(samples.itertuples(index=False, name=None)):
             options = replace(options, header_line=0)  # PLINK's own layout needs no header
     return read_cells(path, options, all_text=True)
-
-
-def _ids(column: pa.ChunkedArray) -> pd.Series:
-    return pc.utf8_trim_whitespace(column.cast(pa.string())).to_pandas()
 
 
 def _id_columns(cells: Cells, samples: pd.DataFrame) -> dict[str, int]:
@@ -95,7 +73,7 @@ def _matching_rows(cells: Cells, ids: dict[str, int], samples: pd.DataFrame) -> 
             f"{some(samples['IID'][twice], 1)} more than once. Give each sample its own FID and "
             "IID, in both files."
         )
-    listed = pd.DataFrame({name: _ids(cells.columns[ids[name]]) for name in by}).dropna()
+    listed = pd.DataFrame({name: id_text(cells.columns[ids[name]]) for name in by}).dropna()
     if (twice := listed.duplicated()).any():
         row = int(twice.idxmax())
         raise InputError(

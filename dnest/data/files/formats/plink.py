@@ -1,5 +1,6 @@
 """PLINK 1 binary sets, as counts of each marker's first allele beside the samples' phenotypes."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from dnest.data.files import limits
 from dnest.data.files.cells import naming_file
 from dnest.data.files.formats.phenotypes import fam_phenotype, join_phenotypes
+from dnest.data.files.joins.columns import add_columns
 from dnest.data.files.names import unique_names
 from dnest.data.files.table import ReadOptions, Table
 from dnest.errors import InputError
@@ -21,15 +23,16 @@ def read_plink(path: Path, options: ReadOptions) -> Table:
     with naming_file(path):
         samples, markers, alleles, counts, recorded = _load(path)
     notes = [f"The {len(markers):,} markers are counts of allele 1, the .bim file's fifth column."]
-    if options.phenotypes is None:
-        traits = fam_phenotype(recorded, notes)
-    else:
-        traits = join_phenotypes(samples, Path(options.phenotypes), options, notes)
-    front = pd.concat([samples, traits], axis=1)
-    names = unique_names([*front.columns, *markers], notes)
-    frame = pd.concat([front, pd.DataFrame(counts, copy=False)], axis=1)
+    front = Table(samples, notes, tuple(samples.columns))
+    for file in options.phenotypes:
+        front = add_columns(front, join_phenotypes(samples, Path(file), options))
+    if not options.phenotypes:
+        front = replace(front, frame=samples.join(fam_phenotype(recorded, notes)))
+    names, copies = unique_names([*front.frame.columns, *markers], front.notes)
+    frame = pd.concat([front.frame, pd.DataFrame(counts, copy=False)], axis=1)
     frame.columns = pd.Index(names)
-    return Table(frame, notes, tuple(samples.columns), tuple(names[front.shape[1] :]), alleles)
+    genotypes, copies = tuple(names[front.frame.shape[1] :]), {**front.copies, **copies}
+    return replace(front, frame=frame, genotypes=genotypes, alleles=alleles, copies=copies)
 
 
 def _load(path: Path) -> tuple[pd.DataFrame, list[str], tuple[str, ...], np.ndarray, np.ndarray]:

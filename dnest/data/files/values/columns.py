@@ -12,6 +12,7 @@ from dnest.data.files.cells import Cells
 from dnest.data.files.names import name_key
 from dnest.data.files.table import ReadOptions, Table, flags
 from dnest.data.files.values import missing
+from dnest.data.files.values.categories import Category, stored_category
 from dnest.data.files.values.dates import DATE, MOMENT, read_dates
 from dnest.data.files.values.labels import read_labels
 from dnest.data.files.values.numbers import read_numbers
@@ -37,7 +38,9 @@ def infer_types(cells: Cells, options: ReadOptions, keep_empty_rows: bool = Fals
         frame[texts] = frame[texts].where(frame[texts].notna(), np.nan)
     if not cells.typed:
         notes += _on_missing_codes(table)
-    return Table(frame, notes, tuple(cells.row_names))
+    return Table(
+        frame, notes, tuple(cells.row_names), categories=reader.categories, copies=cells.copies
+    )
 
 
 class ColumnReader:
@@ -48,22 +51,18 @@ class ColumnReader:
         self.markers, self.codes = missing.markers(options), missing.numeric_markers(options)
         self.text = {name_key(name) for name in options.text or ()}
         self.remarks: dict[str, list[str]] = defaultdict(list)
+        self.categories: dict[str, Category] = {}
 
     def notes(self) -> list[str]:
-        notes: list[str] = [
-            Message(remark, f": {some(names)}.") for remark, names in self.remarks.items()
-        ]
-        known = set(map(name_key, self.cells.names)) if self.text else set()
-        if unknown := [name for name in self.options.text or () if name_key(name) not in known]:
-            notes.append(
-                Message(flags("{text}"), f" names {some(unknown)}, which the file does not have.")
-            )
-        return notes
+        return [Message(remark, f": {some(names)}.") for remark, names in self.remarks.items()]
 
     def read(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
         kind = column.type
         if pa.types.is_dictionary(kind) or (self.text and name_key(name) in self.text):
-            return self._labels(name, self._as_text(name, column))
+            labels = self._labels(name, self._as_text(name, column))
+            if pa.types.is_dictionary(kind) and len(column):
+                self.categories[name] = stored_category(column, labels, self.markers)
+            return labels
         if not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
             column = self._convert(name, column)
             kind = column.type
