@@ -1,4 +1,4 @@
-"""Stata, SPSS and SAS files, through pyreadstat, which gives every kind of missing value as None."""
+"""Stata, SPSS and SAS files, through pyreadstat, which gives any missing value as None."""
 
 from pathlib import Path
 from typing import Any
