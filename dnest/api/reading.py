@@ -23,10 +23,11 @@ def read_table(
     dates: Literal["dmy", "mdy", "ymd"] | None = None,
     missing: str | float | Iterable[str | float] | None = None,
     text: str | Iterable[str] | None = None,
-    phenotypes: str | os.PathLike[str] | None = None,
+    codes: str | Iterable[str] | None = None,
+    phenotypes: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
-    """Read delimited text, Parquet, Feather, a workbook or a PLINK set, as `dnest run` does.
+    """Read text, Parquet, Feather, a workbook, Stata, SPSS, SAS or PLINK, as `dnest run` does.
 
     The options settle what a file leaves open; one that is broken, or can be read in two ways,
     raises `InputError` with the line and the value. No column is left out or given a role.
@@ -47,8 +48,10 @@ def read_table(
         Further markers of missing values, such as -999.
     text : str or list of str, optional
         Columns that stay labels, whatever they look like.
-    phenotypes : path, optional
-        The table to join to a PLINK set.
+    codes : str or list of str, optional
+        Columns of Stata, SPSS or SAS whose value labels are not applied.
+    phenotypes : path or list of paths, optional
+        Tables to join by sample id. A matrix with its samples in columns is turned.
     quiet : bool
         Keep what was decided in reading off standard error.
 
@@ -56,6 +59,7 @@ def read_table(
     -------
     DataFrame
         Its index holds the file's row names, or PLINK's FID and IID. Markers come last.
+        Stored categories and labelled values have the dtype `category`.
     """
     try:
         options = files.ReadOptions(
@@ -67,14 +71,16 @@ def read_table(
             dates=dates,
             missing=_words(missing),
             text=_words(text),
-            phenotypes=None if phenotypes is None else _path("phenotypes", phenotypes),
+            codes=_words(codes),
+            phenotypes=tuple(_path("phenotypes", one) for one in _several(phenotypes)),
         )
         table = files.read_table(_path("path", path), options)
     except InputError as error:
         raise InputError(_with_keywords(error)) from None
     if table.notes and not quiet:
         print(*map(_with_keywords, table.notes), sep="\n", file=sys.stderr)
-    return table.frame.set_index(list(table.row_names)) if table.row_names else table.frame
+    frame = files.as_categories(table.frame, table.categories)
+    return frame.set_index(list(table.row_names)) if table.row_names else frame
 
 
 def _path(name: str, given: Any) -> Path:
@@ -83,10 +89,14 @@ def _path(name: str, given: Any) -> Path:
     return Path(given).expanduser()
 
 
-def _words(given: Any) -> tuple[str, ...] | None:
+def _several(given: Any) -> list[Any]:
     if given is None:
-        return None
-    return tuple(map(str, given if pd.api.types.is_list_like(given) else [given]))
+        return []
+    return list(given) if pd.api.types.is_list_like(given) else [given]
+
+
+def _words(given: Any) -> tuple[str, ...]:
+    return tuple(map(str, _several(given)))
 
 
 def _with_keywords(message: object) -> str:

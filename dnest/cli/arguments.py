@@ -2,13 +2,14 @@
 
 import argparse
 import os
+import re
 from pathlib import Path
 from typing import Any, NoReturn
 
 import dnest
 from dnest.errors import suggest
 
-_SOURCE = "a table (CSV, TSV, Parquet, Feather, Excel, PLINK .bed) or a study file (.yaml)"
+_SOURCE = "a table (CSV, Parquet, Excel, Stata, SPSS, SAS, PLINK .bed) or a study file (.yaml)"
 _MODELS = "ridge, lasso, elastic_net, logistic, poisson, svm, neighbours, forest, boosting"
 
 
@@ -17,30 +18,57 @@ class _Parser(argparse.ArgumentParser):
 
     def __init__(self, **options: Any) -> None:
         self.flags: list[str] = []
+        self.table: argparse.Action | None = None
         super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **options)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"dnest: error: {message.rstrip('.')}. See {self.prog} --help.\n")
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        found, unknown = super().parse_known_args(args, namespace)
+        found, unknown = super().parse_known_args(args and _with_bare_counts(args), namespace)
         if self.flags and unknown and unknown[0].startswith("--"):
             flag = unknown[0].partition("=")[0]
             self.exit(2, f"dnest: error: {self.prog} has no {flag}. {suggest(flag, self.flags)}\n")
+        if self.table and self.table.dest not in found:
+            if len(sheets := getattr(found, "phenotypes", [])) < 2:
+                self.error(f"the following arguments are required: {self.table.metavar}")
+            setattr(found, self.table.dest, sheets.pop() if self.table.type else str(sheets.pop()))
         return found, unknown
 
+    def add_table(self, name: str, **how: Any) -> None:
+        """The argument that names the data. It may follow --phenotypes, which takes it at first."""
+        self.table = self.add_argument(name, **how)
+        self.table.required = False
+
     def section(self, title: str, *flags: tuple[str, str, str]) -> None:
-        """Each flag with its placeholder and help. A placeholder that ends in + takes several."""
+        """Each flag with its placeholder and help. A placeholder that ends in + takes several,
+        and one that ends in ? may be left out."""
         group = self.add_argument_group(title)
         for names, placeholder, meaning in flags:
-            how: dict[str, Any] = {"metavar": placeholder.rstrip("+")}
+            how: dict[str, Any] = {"metavar": placeholder.rstrip("+?")}
             if placeholder.endswith("+"):
                 how |= {"nargs": "+", "action": "extend"}
-            elif placeholder == "FILE":
+            elif placeholder.endswith("?"):
+                how |= {"nargs": "?", "type": _count_or_true}
+            if how["metavar"] == "FILE":
                 how["type"] = _path
             how = how if placeholder else {"action": "store_true"}
             group.add_argument(*names.split(), help=meaning, **how)
             self.flags += names.split()
+
+
+def _with_bare_counts(words: list[str]) -> list[str]:
+    """--importance takes the next word only if that is a number, and not the table's name."""
+    return [
+        f"{word}=" if word == "--importance" and not re.fullmatch(r"-?[\d.]+", after) else word
+        for word, after in zip(words, [*words[1:], ""], strict=True)
+    ]
+
+
+def _count_or_true(text: str) -> int | bool:
+    if text and not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"must be a whole number of 1 or more; received {text!r}")
+    return int(text) if text else True
 
 
 def _path(text: str) -> Path:
@@ -93,7 +121,7 @@ def build_parser() -> argparse.ArgumentParser:
         "init": "write a commented study file",
     }.items():
         of_study = command(name, purpose)
-        of_study.add_argument("source", metavar="DATA", help=_SOURCE)
+        of_study.add_table("source", metavar="DATA", help=_SOURCE)
         _add_study_flags(of_study)
         of_study.section("output", store, *outputs.get(name, [as_json]))
         _add_reading_flags(of_study)
@@ -116,7 +144,7 @@ def build_parser() -> argparse.ArgumentParser:
         "apply a saved run's final model to new rows",
         "the --out of a run that you trust",
     )
-    predict.add_argument(
+    predict.add_table(
         "data", metavar="NEW_DATA", type=_path, help="a table with the run's features"
     )
     predict.section(
@@ -185,7 +213,7 @@ def _add_study_flags(parser: _Parser) -> None:
         ("--threshold", "METRIC", "tune the decision threshold for it, such as f1"),
         ("--calibration", "HOW", "of the probabilities: sigmoid, isotonic or temperature"),
         ("--early-stopping", "", "stop boosting on a part of each fit's training rows"),
-        ("--importance", "", "measure held-out permutation importance"),
+        ("--importance", "N?", "held-out permutation importance, by N shuffles (default: 5)"),
         ("--permutations", "N", "test against chance, with this many permutations of the target"),
     )
     parser.section(
@@ -207,5 +235,6 @@ def _add_reading_flags(parser: _Parser) -> None:
         ("--dates", "ORDER", "dmy, mdy or ymd"),
         ("--missing", "VALUE+", "further values that mean missing, such as -999"),
         ("--text", "COL+", "read these as categories, even if they hold numbers"),
-        ("--phenotypes", "FILE", "a table to join to PLINK genotypes by sample id"),
+        ("--codes", "COL+", "of Stata, SPSS or SAS: read the codes, not their value labels"),
+        ("--phenotypes", "FILE+", "tables to join by sample id; the data may have genes in rows"),
     )

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 
 from dnest.data.files import name_key
@@ -10,10 +10,15 @@ from dnest.errors import InputError, some, suggest
 
 
 class ColumnFinder:
-    """Finds columns whatever the letter case and spaces. An exact name always wins."""
+    """Finds columns whatever the letter case and spaces. An exact name always wins.
 
-    def __init__(self, columns: Iterable[str], file: str) -> None:
-        self._columns, self._file = dict.fromkeys(columns), file
+    `copies` are those of `Table`. A flag may name columns that share a name only all together.
+    """
+
+    def __init__(
+        self, columns: Iterable[str], file: str, copies: Mapping[str, str] | None = None
+    ) -> None:
+        self._columns, self._file, self._copies = dict.fromkeys(columns), file, copies or {}
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -34,6 +39,21 @@ class ColumnFinder:
         return matches[0] if matches else None
 
     def one(self, name: str, flag: str) -> str:
+        column = self._existing(name, flag)
+        self._check_unshared([self._copies.get(column, column)], flag)
+        return column
+
+    def _check_unshared(self, named: list[str], flag: str) -> None:
+        chosen = set(named)
+        for copy, name in self._copies.items():
+            if name in chosen and copy not in chosen:
+                raise InputError(
+                    f"{flag} is ambiguous: several columns are named {name!r}, of which a later "
+                    f"one is read as {copy!r}. Rename or remove all but one, in {self._file} or "
+                    "the tables joined to it."
+                )
+
+    def _existing(self, name: str, flag: str) -> str:
         if (column := self.find(name)) is None:
             raise InputError(
                 f"{flag} names {name!r}, which is not a column of {self._file}. "
@@ -43,15 +63,18 @@ class ColumnFinder:
 
     def several(self, entries: Iterable[str], flag: str) -> list[str]:
         """An entry is a name, or else names between commas, or a pattern."""
-        return list(dict.fromkeys(c for entry in entries for c in self._matching(entry, flag)))
+        named = list(dict.fromkeys(c for entry in entries for c in self._matching(entry, flag)))
+        self._check_unshared(named, flag)
+        return named
 
     def _matching(self, entry: str, flag: str) -> list[str]:
         if (column := self.find(entry)) is not None:
             return [column]
         if "," in entry:
-            return self.several(filter(str.strip, entry.split(",")), flag)
+            parts = filter(str.strip, entry.split(","))
+            return [column for part in parts for column in self._matching(part, flag)]
         pattern = re.compile(fnmatch.translate(entry.strip()), re.IGNORECASE)
-        return list(filter(pattern.match, self._columns)) or [self.one(entry, flag)]
+        return list(filter(pattern.match, self._columns)) or [self._existing(entry, flag)]
 
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W_]+")

@@ -8,7 +8,7 @@ import pandas as pd
 from dnest.cli.columns.blocks import of_kind
 from dnest.cli.columns.names import ColumnFinder
 from dnest.cli.output.console import say
-from dnest.data.files import name_key
+from dnest.data.files import as_categories, name_key
 from dnest.errors import InputError, some, suggest
 from dnest.views.words import counted
 
@@ -36,7 +36,7 @@ def align_features(
             raise _changed("dates", X[name].dropna())
         elif name not in dates and name not in numbers:
             X[name] = _as_numbers(X[name])
-    return X
+    return as_categories(X, record["categories"])
 
 
 def _as_numbers(column: pd.Series) -> pd.Series:
@@ -57,6 +57,8 @@ def _changed(kind: str, values: pd.Series) -> InputError:
 
 def _spelt_as(known: list[str], column: pd.Series) -> pd.Series:
     exact, by_key = set(known), {name_key(label): label for label in known}
+    # A code with gaps beside it is often written as a float.
+    by_key = {f"{label}.0": label for label in known if label.lstrip("-").isdecimal()} | by_key
     spelling = {
         label: label if label in exact else by_key.get(name_key(label), label)
         for label in column.dropna().unique()

@@ -41,7 +41,7 @@ class ColumnRoles:
 
 
 def assign_columns(study: StudySpec, table: Table) -> ColumnRoles:
-    finder = ColumnFinder(table.frame.columns.tolist(), study.data.name)
+    finder = ColumnFinder(table.frame.columns.tolist(), study.data.name, table.copies)
     roles = _roles(study, finder)
     frame = _rows_with_target(table.frame, roles)
     features, left_out = _features(study, table, frame, roles, finder)
@@ -117,6 +117,7 @@ def _features(
         wanted = chosen - reserved
     else:
         left_out = find_unusable(frame)
+        left_out |= dict.fromkeys(table.joined, "of the sample sheet")
         if table.genotypes:  # the phenotype table is likely to hold other outcomes
             left_out |= dict.fromkeys(frame.columns.difference(table.genotypes), "not genotypes")
         left_out |= dict.fromkeys(table.row_names, "row names")

@@ -22,8 +22,10 @@ def read_subgroups(
 ) -> pd.DataFrame:
     """A run keeps no features, so its table is read again."""
     path, read = _source(options["folder"], record, options)
-    frame = read_table(path, read.options()).frame
-    columns = ColumnFinder(frame.columns.tolist(), path.name).several(options["by"], "--by")
+    table = read_table(path, read.options())
+    frame = table.frame
+    finder = ColumnFinder(frame.columns.tolist(), path.name, table.copies)
+    columns = finder.several(options["by"], "--by")
     facts = record.get("facts", {})
     if facts and facts["target"] in frame:
         frame = frame[frame[facts["target"]].notna()]

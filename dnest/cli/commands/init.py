@@ -74,7 +74,7 @@ def execute(options: dict[str, Any]) -> str:
         remarks += [f"Warning: {warning}" for warning in prepared.facts["warnings"]]
     # Unsealed: the file is the user's from now on, and no later command replaces it unasked.
     text = _commented(entries_of(study, path.parent), remarks)
-    inputs = Path(source).expanduser(), study.data, study.read.phenotypes
+    inputs = Path(source).expanduser(), study.data, *study.read.phenotypes
     write_unsealed(path, text, overwrite, inputs)
     say(f"Wrote {path}. Edit it, then: dnest run {shlex.quote(str(path))}")
     return ""

@@ -27,7 +27,7 @@ def execute(options: dict[str, Any]) -> str:
     model, record = _saved_model(options["folder"])
     roles = record["facts"]["roles"]
     table = _read(data, record, options)
-    finder = ColumnFinder(table.frame.columns.tolist(), data.name)
+    finder = ColumnFinder(table.frame.columns.tolist(), data.name, table.copies)
     X = align_alleles(align_features(table.frame, finder, record), table, finder, record)
     ids = finder.several(options.get("id", ()), "--id")
     ids = ids or list(filter(None, map(finder.find, roles.get("id", ())))) or list(table.row_names)
@@ -47,7 +47,7 @@ def execute(options: dict[str, Any]) -> str:
 def _inputs(options: Mapping[str, Any], record: Mapping[str, Any]) -> Iterator[Path | None]:
     """The table, with all files of a PLINK set, then the saved run and the user's modules."""
     data, folder = options["data"], options["folder"]
-    yield from (data, options.get("phenotypes"))
+    yield from (data, *options.get("phenotypes", ()))
     for part in PARTS:
         yield from (data.with_suffix(part), Path(f"{data}{part}"))
     yield from (folder / name for name in (*saving.FILES, RECORD))
@@ -73,12 +73,14 @@ def _read(data: Path, record: Mapping[str, Any], options: Mapping[str, Any]) -> 
     facts, flags = record["facts"], {k: v for k, v in options.items() if k in Read.model_fields}
     ids = {*options.get("id", facts["roles"].get("id", ()))} - set(facts["features"])
     entries = record["read"] | flags
-    for key in ("missing", "text"):
-        entries[key] = [*(record["read"][key] or ()), *flags.get(key, ())]
+    for key in ("missing", "text", "codes"):
+        entries[key] = [*(record["read"].get(key) or ()), *flags.get(key, ())]
     entries["text"] += [*record["labels"], *ids]  # so that 007 stays 007
-    table = read_table(data, validated(Read, entries, flag_for).options())
+    # In a few rows, every value of a partly labelled number may have a label.
+    entries["codes"] += [name for name in facts["features"] if name not in record["labels"]]
+    table = read_table(data, validated(Read, entries, flag_for).options(), facts["features"])
     for note in table.notes:
-        if "text" in flags or not note.startswith("--text names"):
+        if not any(note.startswith(f"--{key} names") for key in {"text", "codes"} - flags.keys()):
             say(note)
     return table
 

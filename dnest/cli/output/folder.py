@@ -34,9 +34,12 @@ def save_study(prepared: Prepared, folder: Path, result: Result | None = None) -
     record = {
         "digests": result and result.record.digests,
         "facts": prepared.facts,
-        "read": prepared.study.read.model_dump(include={"missing", "decimal", "dates", "text"}),
+        "read": prepared.study.read.model_dump(
+            include={"missing", "decimal", "dates", "text", "codes"}
+        ),
         "python_path": entries.get("python_path"),
         "labels": {name: sorted(X[name].dropna().unique().tolist()) for name in text_columns(X)},
+        "categories": prepared.categories,
         "dates": of_kind(X, "mM"),
         "alleles": {name: pair for name, pair in prepared.alleles.items() if name in X.columns},
     }
@@ -80,6 +83,6 @@ def _read_record(folder: Path, result: Result) -> dict[str, Any]:
         if record.get("digests") not in (None, result.record.digests):
             return {}
         keys = "facts", "read", "python_path", "labels", "dates", "alleles"
-        return {key: record[key] for key in keys}
+        return {key: record[key] for key in keys} | {"categories": record.get("categories", {})}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise StoreError(f"{path} is damaged. Remove it and run the study again.") from error

@@ -99,13 +99,18 @@ def _entries(path: Path) -> dict[str, Any]:
 
 
 def _with_paths(entries: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    def changed(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return list(map(changed, value))
+        return change(str(value)) if isinstance(value, str | int | Path) else value
+
     for section, keys in (
         (entries, ("data", "out", "python_path")),
         (entries.get("read"), ("phenotypes",)),
     ):
         for key in keys:
-            if isinstance(section, dict) and isinstance(section.get(key), str | int | Path):
-                section[key] = change(str(section[key]))
+            if isinstance(section, dict) and key in section:
+                section[key] = changed(section[key])
     return entries
 
 

@@ -12,9 +12,10 @@ from dnest.cli.columns.roles import ColumnRoles, assign_columns
 from dnest.cli.columns.suspicions import find_suspicions
 from dnest.cli.columns.task import as_target_of, describe_task
 from dnest.cli.output import console
+from dnest.cli.study.categories import categories_for
 from dnest.cli.study.procedure import default_metrics, model_names, procedure_of, task_of
 from dnest.cli.study.schema import StudySpec, TaskName
-from dnest.data.files import Table, read_table
+from dnest.data.files import Category, Table, as_categories, read_table
 from dnest.errors import Arg, Message, some
 from dnest.views.words import counted
 
@@ -28,6 +29,7 @@ class Prepared:
     plan: dnest.Plan
     facts: dict[str, Any]  # what --json tells of the table, and of what was decided
     alleles: dict[str, str]  # of PLINK markers
+    categories: dict[str, Category]  # of the features that the pipeline gets as such
 
 
 def read_data(study: StudySpec) -> Table:
@@ -70,8 +72,10 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
         "notes": notes,
         "warnings": warnings,
     }
+    categories = categories_for(study, columns.X, table)
+    X = as_categories(columns.X, categories)
     try:
-        plan = _planned(procedure_of(study, columns.X, y, task, metrics), columns, y)
+        plan = _planned(procedure_of(study, columns.X, y, task, metrics), X, columns, y)
     except dnest.InputError as error:
         if study.metric or not study.threshold:
             raise
@@ -80,15 +84,17 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
     decided = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
     decided["positive"] = plan.positive
     alleles = dict(zip(table.genotypes, table.alleles, strict=True))
-    return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles)
+    return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles, categories)
 
 
 def notes_as_text(notes: list[str], warnings: list[str]) -> str:
     return "\n".join([*notes, *(f"Warning: {warning}" for warning in warnings)])
 
 
-def _planned(procedure: dnest.NestedCV, columns: ColumnRoles, y: pd.Series) -> dnest.Plan:
-    exposure, X = columns.of("exposure"), columns.X
+def _planned(
+    procedure: dnest.NestedCV, X: pd.DataFrame, columns: ColumnRoles, y: pd.Series
+) -> dnest.Plan:
+    exposure = columns.of("exposure")
     per_row = {
         "groups": columns.of("groups"),
         "sample_weight": columns.of("weights") if exposure is None else exposure,

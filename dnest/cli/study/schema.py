@@ -12,6 +12,7 @@ from pydantic import (
     Field,
     StrictBool,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -77,7 +78,13 @@ class Read(_Section):
     dates: Literal["dmy", "mdy", "ymd"] | None = None
     missing: Names | None = None
     text: Names | None = None
-    phenotypes: File | None = None
+    codes: Names | None = None
+    phenotypes: Annotated[tuple[File, ...], BeforeValidator(_listed)] = ()
+
+    @field_validator("phenotypes", mode="before")
+    @classmethod
+    def _none_is_empty(cls, value: Any) -> Any:
+        return () if value is None else value
 
     def options(self) -> ReadOptions:
         return ReadOptions(**self.model_dump())

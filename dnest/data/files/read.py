@@ -30,8 +30,7 @@ def read_table(
         table = read_plink(path, options)
     else:
         table = read_with_sheets(path, options, features)
-    # A new table need not have all that a model's training data had.
-    for flag, names in () if features else (("{text}", options.text), ("{codes}", options.codes)):
+    for flag, names in (("{text}", options.text), ("{codes}", options.codes)):
         known = set(map(name_key, table.frame.columns.tolist())) if names else set()
         if unknown := [name for name in names or () if name_key(name) not in known]:
             table.notes.append(

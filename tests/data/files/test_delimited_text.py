@@ -206,7 +206,6 @@ def test_options_settle_the_layout(read):
         ({"decimal": ";"}, "--decimal is ';'"),
         ({"dates": "ydm"}, "--dates is 'ydm'"),
         ({"header_line": 40}, "--header-line is 40"),
-        ({"phenotypes": "p.txt"}, "goes with a PLINK"),
     ],
 )
 def test_a_wrong_option_is_refused(read, options, message):

@@ -131,8 +131,8 @@ def plink(tmp_path):
         (tmp_path / "set.bim").write_text("1\trs1\t0\t10\tA\tG\n2\t.\t0\t20\tC\tT\n")
         (tmp_path / "set.fam").write_text(fam)
         if phenotypes:
-            options["phenotypes"] = tmp_path / "traits.txt"
-            options["phenotypes"].write_text(phenotypes)
+            options["phenotypes"] = (tmp_path / "traits.txt",)
+            options["phenotypes"][0].write_text(phenotypes)
         return read_table(tmp_path / "set.bed", ReadOptions(**options))
 
     return plink
@@ -179,7 +179,7 @@ def test_phenotypes_are_joined_by_id(plink, phenotypes):
 def test_samples_on_one_side_only_are_noted(plink):
     notes = " ".join(plink("IID y\n01 1\n1 2\n8 3\n9 4\n").notes)
     assert "does not list: 1 ('02')" in notes
-    assert "no genotypes are left out: 2" in notes
+    assert "no data are left out: 2 ('8', '9')" in notes
 
 
 def test_families_tell_equal_ids_apart(plink):

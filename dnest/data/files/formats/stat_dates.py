@@ -24,7 +24,7 @@ _SAS_SECONDS = (
 )
 # Each program's formats, and the seconds in their unit. Stata's %tC also counts leap seconds,
 # which are under half a minute in all.
-_SECONDS = {
+_SECONDS: dict[str, dict[str, float]] = {
     "Stata": {r"%-?t?d.*": _DAY, r"%-?t[cC].*": 0.001},
     "SPSS": {r"([AEJS]?DATE|DATETIME|YMDHMS|QYR|MOYR|WKYR)[\d.]*": 1},
     "SAS": {rf"(?i)({_SAS_DAYS})[\d.]*": _DAY, rf"(?i)({_SAS_SECONDS})[\d.]*": 1},

@@ -42,7 +42,7 @@ def read_stat_file(path: Path, options: ReadOptions) -> Cells:
         )
         label_sets = about.value_labels
         if function == "read_sas7bdat" and (catalog := _catalog_beside(path)):
-            label_sets = pyreadstat.read_sas7bcat(catalog, **encoding)[1].value_labels
+            label_sets = pyreadstat.read_sas7bcat(catalog, options.encoding)[1].value_labels
             notes.append(f"Value labels are taken from {catalog.name}.")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         cause = str(error).rstrip(".")
