@@ -32,7 +32,8 @@ def read_feather(path: Path, options: ReadOptions) -> Cells:
     def load() -> pa.Table:
         limits.check(path.stat().st_size, limits.MAX_BYTES, "bytes", "Save it as Parquet.")
         with pa.OSFile(str(path)) as file:
-            start = file.read_at(6, 0)  # the three forms go by the same endings
+            start = file.read(6)  # the three forms go by the same endings
+            file.seek(0)
             if start.startswith(b"FEA1"):
                 return pyarrow.feather.read_table(file)
             opened = pa.ipc.open_file if start == b"ARROW1" else pa.ipc.open_stream

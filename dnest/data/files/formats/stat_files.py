@@ -40,9 +40,13 @@ def read_stat_file(path: Path, options: ReadOptions) -> Cells:
         values, about = read(
             path, output_format="dict", disable_datetime_conversion=True, **encoding
         )
-        label_sets = about.value_labels
+        labels = about.variable_value_labels
         if function == "read_sas7bdat" and (catalog := _catalog_beside(path)):
-            label_sets = pyreadstat.read_sas7bcat(catalog, options.encoding)[1].value_labels
+            by_format = pyreadstat.read_sas7bcat(catalog, options.encoding)[1].value_labels
+            labels = {
+                name: by_format.get(form.rstrip("0123456789.").upper(), {})  # without its width
+                for name, form in about.variable_to_label.items()
+            }
             notes.append(f"Value labels are taken from {catalog.name}.")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         cause = str(error).rstrip(".")
@@ -53,10 +57,9 @@ def read_stat_file(path: Path, options: ReadOptions) -> Cells:
         as_moments(name, _column(cells), program, about.original_variable_types.get(name) or "")
         for name, cells in values.items()
     ]
-    labels = [label_sets.get(about.variable_to_label.get(name), {}) for name in values]
     cells = typed_cells(list(values), columns, options)
     cells.notes += notes
-    return apply_value_labels(cells, labels, options)
+    return apply_value_labels(cells, [labels.get(name, {}) for name in values], options)
 
 
 def _catalog_beside(path: Path) -> Path | None:
