@@ -26,6 +26,8 @@ from .models.linear import RelativeLogistic as RelativeLogistic
 from .models.linear import RelativePoisson as RelativePoisson
 from .models.svm import RelativeSVC as RelativeSVC
 from .models.svm import RelativeSVR as RelativeSVR
+from .models.trees import RelativeBoostingRegressor as RelativeBoostingRegressor
+from .models.trees import RelativeForestRegressor as RelativeForestRegressor
 from .procedure.estimators.wrappers.labels import LabelEncodedClassifier as LabelEncodedClassifier
 from .procedure.estimators.wrappers.row_params import RowParamsEstimator as RowParamsEstimator
 from .procedure.metrics.costs import Costs as Costs

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sklearn.base import clone
@@ -13,6 +13,7 @@ from dnest.api.result import Result
 from dnest.api.setup import Setup
 from dnest.data.checks import check_data
 from dnest.errors import InputError, suggest
+from dnest.models.covariates import covariates_alone
 from dnest.procedure.searches.grid_and_random import copied
 from dnest.procedure.study import Procedure
 
@@ -32,7 +33,8 @@ class NestedCV(Procedure):
     repeats : int
         Of the outer folds, each time shuffled anew.
     scoring : name, scorer, Loss, or a list or dict of those
-        The first selects. The default is "mse", "accuracy", or what `threshold` is tuned for.
+        The first selects. The default is what `threshold` is tuned for; or for a preset log loss
+        or the deviance of its task; or else "mse" or "accuracy".
     rule : Best, OneSE or callable
         A callable takes `InnerScores` and returns a position in it.
     pooling : {"rows", "folds"}
@@ -47,14 +49,18 @@ class NestedCV(Procedure):
     threshold : name, scorer, Loss, Costs or True, optional
         Tune a binary classifier's decision threshold for this metric (True: the first of
         `scoring`), on the winner's predictions for the inner validation rows.
-    calibration : {"sigmoid", "isotonic", "temperature"}, optional
-        Calibrate probabilities on those same predictions.
+    calibration : {"logistic", "sigmoid", "isotonic", "temperature", False}, optional
+        Calibrate probabilities on those same predictions. By default a preset gets "logistic"
+        where its tuning would leave the risks unusable, and any other estimator none.
     early_stopping : bool or float, optional
         Stop boosting on a part of each fit's own training rows that respects groups and time; a
         float is that part's share. By default this is done for a model that is set to stop early
         and either cannot split its rows itself or would ignore the groups or the time.
     importance : bool or int
         Measure held-out permutation importance, with this many shuffles of each feature (True: 5).
+    covariates_only : estimator, optional
+        A model that is fitted on every outer training set without tuning, for the run's gain over
+        it. A preset with covariates brings its own.
     weigh_fits : bool
         False applies `sample_weight` to the scores alone.
     frozen_is_independent : bool
@@ -126,7 +132,10 @@ class NestedCV(Procedure):
             row_params=row_params,
             fit_params=fit_params,
         )
-        return Plan(Setup.of(self, data))
+        procedure = self
+        if self.covariates_only is None and (alone := covariates_alone(self.estimator)):
+            procedure = replace(self, covariates_only=alone)
+        return Plan(Setup.of(procedure, data))
 
     def run(self, X: Any, y: Any, **options: Any) -> Result:
         """`plan` and then `Plan.run`, with the options of both."""

@@ -8,24 +8,18 @@ from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 
 from dnest.errors import Arg, InputError, suggest
-from dnest.models.encoder import TableEncoder, table_shape
-from dnest.models.linear import RelativeElasticNet, RelativeLogistic, RelativePoisson
+from dnest.models.covariates import linear_model, preset_pipeline
+from dnest.models.encoder import TableEncoder
+from dnest.models.encoding.tables import as_table, find_covariates, most_terms, table_shape
 from dnest.models.svm import RelativeSVC, RelativeSVR
 from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.classification import Classification
-from dnest.procedure.tasks.registry import TASKS
-from dnest.procedure.tasks.regression import CountRegression, Regression
+from dnest.procedure.tasks.registry import TASKS, task_named
 
 # A model and its grid. Each list of values starts at its simple end, which wins ties.
 _Model = tuple[Any, dict[str, list[Any]]]
-_LINEAR_MODELS = {
-    Regression: RelativeElasticNet,
-    Classification: RelativeLogistic,
-    CountRegression: RelativePoisson,
-}
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,7 @@ class _Problem:
     task: type[Task]
     n_rows: int
     n_columns: int
+    n_covariate_terms: int
 
     @property
     def classifies(self) -> bool:
@@ -50,7 +45,7 @@ def _linear(ratios: list[float], problem: _Problem) -> _Model:
         least = 1e-4 / problem.n_rows if wide else max(1e-5 / problem.n_columns, 1e-8)
     grid = {"penalty": [float(f"{share:.3g}") for share in np.geomspace(1, least, 30)]}
     mixes = {"l1_ratio": ratios} if len(ratios) > 1 else {}
-    return _LINEAR_MODELS[problem.task](l1_ratio=ratios[0]), grid | mixes
+    return linear_model(problem.task.name, ratios[0], problem.n_covariate_terms), grid | mixes
 
 
 def _svm(problem: _Problem) -> _Model:
@@ -70,34 +65,38 @@ def _neighbours(problem: _Problem) -> _Model:
 
 
 def _forest(problem: _Problem) -> _Model:
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+    from sklearn.ensemble import RandomForestClassifier
+
+    from dnest.models.trees import RelativeForestRegressor
 
     if problem.classifies:
         model = RandomForestClassifier()
     else:
-        model = RandomForestRegressor(
-            criterion="poisson" if problem.task is CountRegression else "squared_error",
+        model = RelativeForestRegressor(
+            criterion="poisson" if problem.task.link == "log" else "squared_error",
             max_features=1 / 3 if problem.n_columns <= 200 else "sqrt",
         )
-    # Counts are noisy, and a leaf of a few rows says little about their rate.
-    least = max(1, problem.n_rows // (200 if problem.task is CountRegression else 3000))
+    # Counts and amounts are noisy, and a leaf of a few rows says little about their mean.
+    least = max(1, problem.n_rows // (200 if problem.task.link == "log" else 3000))
     return model, {"min_samples_leaf": [5 * least, least], "n_estimators": [100, 200]}
 
 
 def _boosting(problem: _Problem) -> _Model:
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    from dnest.models.trees import RelativeBoostingRegressor
 
     # Early stopping would hold out rows at random, whatever their groups or times.
     shared = {"early_stopping": False, "min_samples_leaf": min(20, max(2, problem.n_rows // 25))}
     if problem.classifies:
         model = HistGradientBoostingClassifier(**shared)
     else:
-        loss = "poisson" if problem.task is CountRegression else "squared_error"
-        model = HistGradientBoostingRegressor(loss=loss, **shared)
+        loss = {"regression": "squared_error", "gamma": "gamma"}.get(problem.task.name, "poisson")
+        model = RelativeBoostingRegressor(loss=loss, **shared)
     return model, {"max_iter": [10, 20, 35, 60, 100, 150, 200], "max_leaf_nodes": [4, 24]}
 
 
-_MAY_BE_ZERO = "can predict a count of zero or less, which a Poisson loss cannot score"
+_MAY_BE_ZERO = "can predict zero or less, which a deviance cannot score"
 _RIDGE = partial(_linear, [0.0])
 _MODELS: dict[str, Callable[[_Problem], _Model]] = {
     "ridge": _RIDGE,
@@ -105,16 +104,21 @@ _MODELS: dict[str, Callable[[_Problem], _Model]] = {
     "elastic_net": partial(_linear, [0.9, 0.5, 0.1]),
     "logistic": _RIDGE,
     "poisson": _RIDGE,
+    "gamma": _RIDGE,
+    "tweedie": _RIDGE,
     "svm": _svm,
     "neighbours": _neighbours,
     "forest": _forest,
     "boosting": _boosting,
 }
 NAMES = tuple(_MODELS)
+_OF_AMOUNTS = ("tweedie", "gamma")  # presets that are tasks too
 # The tasks of the presets that do not suit all, and why.
 _LIMITS = {
     "logistic": (["classification"], "predicts classes"),
     "poisson": (["counts"], "needs a target that is never negative"),
+    "gamma": (["gamma", "regression", "counts"], "needs amounts above zero"),
+    "tweedie": (["tweedie", "regression", "counts"], "needs amounts, and a Tweedie deviance"),
     "svm": (["regression", "classification"], _MAY_BE_ZERO),
     "neighbours": (["regression", "classification"], _MAY_BE_ZERO),
 }
@@ -133,19 +137,23 @@ _SPELLINGS = {name.replace("_", ""): name for name in NAMES} | {
 
 
 def preset(
-    models: str | Sequence[str] | None, X: Any, task: str
+    models: str | Sequence[str] | None, X: Any, task: str, *, covariates: Any = ()
 ) -> tuple[Pipeline, dict[str, list[Any]] | list[dict[str, list[Any]]]]:
     """A pipeline that imputes, encodes and scales inside the folds, and a grid for it.
 
     Parameters
     ----------
     models : str, list of str or None
-        "ridge", "lasso", "elastic_net", "logistic", "poisson", "svm", "neighbours", "forest" or
-        "boosting". Several are chosen between in the inner loop. None is a linear model with a
-        ridge penalty that suits the task.
+        "ridge", "lasso", "elastic_net", "logistic", "poisson", "gamma", "tweedie", "svm",
+        "neighbours", "forest" or "boosting". Several are chosen between in the inner loop. None is
+        a linear model with a ridge penalty that suits the task.
     X : frame or array of shape (n_rows, n_columns)
-        Only its shape is read.
-    task : "regression", "classification" or "counts"
+        Only its shape is read, and how many columns the covariates can take.
+    task : "regression", "classification", "counts", "tweedie" or "gamma"
+        The models "tweedie" and "gamma" make it theirs.
+    covariates : list of names or positions
+        Columns that no linear model penalizes. The run also fits them alone, for the gain over
+        them.
 
     Returns
     -------
@@ -159,18 +167,39 @@ def preset(
     >>> X, y = load_diabetes(return_X_y=True)
     >>> result = dnest.NestedCV(*dnest.preset("lasso", X, "regression")).run(X, y)
     """
-    if not isinstance(task, str) or task not in TASKS:
-        raise InputError(f"task={task!r:.40} is not known. {suggest(task, TASKS)}")
-    problem = _Problem(TASKS[task], *table_shape(X))
-    makers = dict.fromkeys(_MODELS[name] for name in preset_names(models, task))
-    made = [make(problem) for make in makers]
-    steps = [("encode", TableEncoder()), ("scale", StandardScaler()), ("model", made[0][0])]
+    shape, names = table_shape(X), preset_names(models, task_named(task).name)
+    task = task_for(names, task)
+    encoder = preset_encoder(X, task, covariates)
+    problem = _Problem(TASKS[task], shape[0], shape[1], encoder.n_covariate_terms)
+    made = [make(problem) for make in dict.fromkeys(_MODELS[name] for name in names)]
     grids = [
         ({"model": [model]} if len(made) > 1 else {})
         | {f"model__{name}": values for name, values in grid.items()}
         for model, grid in made
     ]
-    return Pipeline(steps), grids if len(grids) > 1 else grids[0]
+    return preset_pipeline(encoder, made[0][0]), grids if len(grids) > 1 else grids[0]
+
+
+def preset_encoder(X: Any, task: str, covariates: Any) -> TableEncoder:
+    names = [] if covariates is None else [covariates] if np.isscalar(covariates) else [*covariates]
+    if not names:
+        return TableEncoder(task=task)
+    table = as_table(X)
+    n_terms = most_terms(table.iloc[:, find_covariates(table.columns, names)])
+    if n_terms >= len(table) / 2:
+        raise InputError(
+            Arg("covariates"),
+            f" would take up to {n_terms:,} coefficients without a penalty, too many for "
+            f"{len(table):,} rows. Name fewer columns, or ones with fewer levels.",
+        )
+    return TableEncoder(task=task, covariates=names, n_covariate_terms=n_terms)
+
+
+def task_for(names: Sequence[str], task: str) -> str:
+    """The task of these presets: a model of amounts brings its own, which all must suit."""
+    task = next((name for name in names if name in _OF_AMOUNTS), task)
+    preset_names(names, task)
+    return task
 
 
 def preset_names(models: str | Sequence[str] | None, task: str) -> list[str]:

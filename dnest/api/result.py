@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from dnest.errors import InputError
+from dnest.inspection.equation import coefficient_table
 from dnest.results import saving
 from dnest.results.finished import FinishedRun
 from dnest.results.rescoring import rescore
@@ -64,6 +66,20 @@ class Result(FinishedRun):
     @cached_property
     def final_model(self) -> Any:
         return self._model.load()
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """The final linear model in the data's own units. docs/final-model.md has the columns."""
+        if self.final_model is None:
+            raise InputError("The run has no final model. Run it with final=True.")
+        return coefficient_table(self.final_model, self.record.positive)
+
+    @property
+    def covariates_only(self) -> pd.DataFrame:
+        """By metric: estimate, of the covariates alone; difference, this run's minus that; low,
+        high, p_value. Empty without covariates."""
+        table = pd.DataFrame.from_dict(self.record.covariates_only, "index")
+        return table.reindex(columns=self.baseline.columns).rename_axis("metric")
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the result as Parquet and JSON, which `dnest.load`, pandas or R can read.

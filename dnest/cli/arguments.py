@@ -10,7 +10,8 @@ import dnest
 from dnest.errors import suggest
 
 _SOURCE = "a table (CSV, Parquet, Excel, Stata, SPSS, SAS, PLINK .bed) or a study file (.yaml)"
-_MODELS = "ridge, lasso, elastic_net, logistic, poisson, svm, neighbours, forest, boosting"
+_MODELS = """ridge, lasso, elastic_net, logistic, poisson, gamma, tweedie, svm, neighbours, forest,
+boosting"""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -99,6 +100,7 @@ def build_parser() -> argparse.ArgumentParser:
     ]
     store = ("--out", "DIR", "save the run here; the same command resumes it")
     overwrite = ("--overwrite", "", "replace that file if it exists, unless it is an input")
+    as_csv = ("-o --output --out", "FILE", "the CSV file to write (default: standard output)")
     outputs = {
         "run": [
             ("--accept-change", "NAME+", "resume --out despite this difference, as it is named"),
@@ -149,11 +151,18 @@ def build_parser() -> argparse.ArgumentParser:
     )
     predict.section(
         "output",
-        ("-o --output --out", "FILE", "the CSV file to write (default: standard output)"),
+        as_csv,
         overwrite,
         ("--id", "COL+", "columns to copy beside the predictions (default: the run's)"),
     )
     _add_reading_flags(predict)
+
+    coefficients = on_a_run(
+        "coefficients",
+        "give a saved run's final linear model in the data's own units",
+        "the --out of a run that you trust",
+    )
+    coefficients.section("output", as_csv, overwrite)
 
     compare = command("compare", "test the differences between runs on the same rows and folds")
     compare.add_argument("folders", metavar="DIR", nargs="+", help="the --out of two or more runs")
@@ -179,7 +188,11 @@ def _add_study_flags(parser: _Parser) -> None:
     parser.section(
         "columns (a list may hold patterns, such as 'yield_*')",
         ("--target", "COL", "what to predict"),
-        ("--task", "TASK", "regression, classification or counts (default: from the target)"),
+        (
+            "--task",
+            "TASK",
+            "regression, classification, counts, tweedie or gamma (default: by the target)",
+        ),
         (
             "--positive",
             "LABEL",
@@ -195,6 +208,7 @@ def _add_study_flags(parser: _Parser) -> None:
         ("--drop", "COL+", "leave these out of the features"),
         ("--keep", "COL+", "use these as features, although they would be left out"),
         ("--features", "COL+", "use these features and no others"),
+        ("--covariates", "COL+", "in every model, unpenalized; the gain over them is reported"),
     )
     parser.section(
         "procedure",
@@ -205,13 +219,14 @@ def _add_study_flags(parser: _Parser) -> None:
         ("--repeats", "N", "of the outer folds (default: 1)"),
         ("--rule", "RULE", "best, or one-se for the simplest within one standard error"),
         ("--seed", "N", "for the folds and the models (default: 0)"),
+        ("--defaults", "RELEASE", "0.1 for that release's plain presets and mere warnings"),
     )
     parser.section(
         "further choices inside the folds, and tests",
         ("--search", "KIND", "grid (default), random, halving or bayes"),
         ("--n-iter", "N", "candidates that such a search draws"),
         ("--threshold", "METRIC", "tune the decision threshold for it, such as f1"),
-        ("--calibration", "HOW", "of the probabilities: sigmoid, isotonic or temperature"),
+        ("--calibration", "HOW", "logistic, sigmoid, isotonic, temperature or none"),
         ("--early-stopping", "", "stop boosting on a part of each fit's training rows"),
         ("--importance", "N?", "held-out permutation importance, by N shuffles (default: 5)"),
         ("--permutations", "N", "test against chance, with this many permutations of the target"),

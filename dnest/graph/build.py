@@ -17,6 +17,7 @@ from dnest.data.rows import Rows
 from dnest.graph import kinds
 from dnest.graph.keys import Graph, Key, make_key
 from dnest.graph.kinds import Kind
+from dnest.graph.nodes.adjustment import recalibrate
 from dnest.graph.nodes.fitting import fit_slot
 from dnest.graph.nodes.node_results import Context, Tuning
 from dnest.procedure.splits.design import Branch
@@ -73,6 +74,7 @@ class Blueprint:
             self.pool.key,
             *(branch.key(kinds.SELECT) for branch in self.outer),
             *(node.key for branch in self.outer for node in branch.assessments()),
+            *(node.key for branch in self.outer for node in branch.covariates_only()[1:]),
             *(branch.key(kind) for branch in self.final for kind in (kinds.SELECT, kinds.REFIT)),
         ]
 
@@ -125,7 +127,10 @@ class BranchNodes:
         """The calibration and the threshold, where they are asked for, and then the refit."""
         adjusting, nodes = self.context.adjusting, list[Task]()
         common = TaskRef(self.key(kinds.SELECT)), self.context, self.branch.name
-        if adjusting and adjusting.calibration:
+        if adjusting and adjusting.calibration == "logistic":
+            rows = TaskRef(self.key(kinds.TRAIN)), *(one.train for one in self.branch.inner)
+            nodes.append(Task(self.key(kinds.CALIBRATE), recalibrate, *common, *rows))
+        elif adjusting and adjusting.calibration:
             nodes.append(self._node(kinds.CALIBRATE, *common))
         if adjusting and adjusting.threshold:
             nodes.append(
@@ -143,6 +148,15 @@ class BranchNodes:
             for block in range(len(shuffles.blocks) if shuffles else 0)
         ]
 
+    def covariates_only(self) -> list[Task]:
+        """The fit of the covariates alone and then its evaluation, if the study has any."""
+        if (recipe := self.study.covariates_only) is None:
+            return []
+        train, test = TaskRef(self.key(kinds.TRAIN)), TaskRef(self.key(kinds.TEST))
+        common = self.context, self.branch.name
+        fit = self._node(kinds.FIT_COVARIATES, train, recipe, *common)
+        return [fit, self._node(kinds.COVARIATES_ONLY, TaskRef(fit.key), test, *common)]
+
     def _node(self, kind: Kind, *arguments: Any) -> Task:
         return kind.task(self.key(kind), *arguments)
 
@@ -159,7 +173,7 @@ def rounds_of(study: Study) -> list[range]:
 def explicit_graph(blueprint: Blueprint) -> Graph:
     nodes: list[Any] = [blueprint.data]
     for branch in blueprint.outer:
-        nodes += [*_tuning(branch), branch.test(), *branch.assessments()]
+        nodes += [*_tuning(branch), branch.test(), *branch.assessments(), *branch.covariates_only()]
     nodes.append(blueprint.pool)
     for branch in blueprint.final:
         nodes += _tuning(branch)

@@ -11,6 +11,7 @@ from dnest.graph.keys import FINAL, Key, label_of
 from dnest.graph.nodes import (
     adjustment,
     branches,
+    covariates,
     fitting,
     fold_summaries,
     importance,
@@ -116,6 +117,11 @@ EVALUATE = _kind("evaluate", outer.evaluate, ASSESSES, BRANCH,
     stored="always", fits="one")
 IMPORTANCE = _kind("importance", importance.importance, ASSESSES, BRANCH,
     "Scores the refitted winner with features shuffled.",
+    stored="always", fits="one")
+FIT_COVARIATES = _kind("fit_covariates", covariates.fit, CHOOSES, BRANCH,
+    "Fits the covariates alone on all of the training rows.")
+COVARIATES_ONLY = _kind("covariates_only", covariates.evaluate, ASSESSES, BRANCH,
+    "Scores the covariates alone on the held-out rows.",
     stored="always", fits="one")
 POOL = _kind("pool", outer.pool, POOLS, BRANCH,
     "Combines the outer folds' scores into the estimate.")

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import _safe_indexing
 
 from dnest.data.rows import Array
+from dnest.models.encoding.terms import PADDING, suffixes
 from dnest.procedure.estimators.libraries import class_name
 from dnest.procedure.estimators.traits import is_skipped
 
@@ -76,7 +77,10 @@ def follow(step: Any, columns: Lineage) -> Lineage:
     if isinstance(step, FeatureUnion):
         return _join([follow(part, columns) for _, part in step.transformer_list], columns)
     if isinstance(step, ColumnTransformer):
-        return _join(_branches(step, columns), columns)
+        branches = branch_columns(step)
+        return _join([follow(p, columns.take(at)).of_width(n) for p, at, n in branches], columns)
+    if class_name(step) == "dnest.TableEncoder":
+        return _encoded(step, columns)
     if hasattr(step, "get_support"):
         return columns.select(np.flatnonzero(step.get_support()))
     if (kept := _kept(step, len(columns.source))) is not None:
@@ -97,22 +101,27 @@ def _kept(step: Any, width: int) -> Array | None:
         return everything if elementwise or step.feature_names_out == "one-to-one" else None
     if name == "sklearn.SimpleImputer" and not step.add_indicator:
         return np.flatnonzero(~pd.isna(step.statistics_))
-    if name == "dnest.TableEncoder" and len(step._numeric) == width:
-        return step._kept
     return None
 
 
-def _branches(step: ColumnTransformer, columns: Lineage) -> list[Lineage]:
-    positions: Any = np.arange(len(columns.source))[None]
+def _encoded(step: Any, columns: Lineage) -> Lineage:
+    terms = step.terms()
+    is_padding, endings = terms.position == PADDING, suffixes(terms)
+    source, labels = columns.source[terms.position], columns.labels[terms.position]
+    for i in np.flatnonzero(endings):
+        labels[i] = (labels[i] or NAME) + endings[i]
+    return replace(columns, source=np.where(is_padding, MIXED, source), labels=labels)
+
+
+def branch_columns(step: ColumnTransformer) -> Iterator[tuple[Any, Array, int]]:
+    """Each branch that gives any columns, with the positions that it takes and its width."""
+    positions: Any = np.arange(step.n_features_in_)[None]
     if hasattr(step, "feature_names_in_"):
         positions = pd.DataFrame(positions, columns=step.feature_names_in_)
-    branches = []
     for name, part, wanted in step.transformers_:
         out = step.output_indices_[name]
         if width := out.stop - out.start:
-            at = np.ravel(_safe_indexing(positions, wanted, axis=1))
-            branches.append(follow(part, columns.take(at)).of_width(width))
-    return branches
+            yield part, np.ravel(_safe_indexing(positions, wanted, axis=1)), width
 
 
 def _join(parts: Sequence[Lineage], before: Lineage) -> Lineage:

@@ -1,21 +1,21 @@
 """From a table of mixed columns to a complete matrix of numbers."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
+from dnest.models.encoding import terms
+from dnest.models.encoding.expansions import WAVES, common_levels, indicators, time_features
+from dnest.models.encoding.numeric import Taming, column_means, columns_to_flag
+from dnest.models.encoding.tables import as_table, dtype_kinds, find_covariates, numbers_of
+from dnest.procedure.tasks.registry import task_named
 from dnest.sweeps.settings import is_count
-
-_WANTED = "X must be a frame or a dense matrix, with some rows and columns"
-_DAY = 86_400
-_CYCLES = {"day": _DAY, "week": 7 * _DAY, "year": 365.2425 * _DAY}
-_DATE_SUFFIXES = ["", *(f":{cycle}_{wave}" for cycle in _CYCLES for wave in ("sin", "cos"))]
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -32,41 +32,64 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     max_levels : int
         The most columns that one category may take.
+    task : str, optional
+        As for `preset`, which sets it. Gaps in numbers then get an indicator, skewed numbers a
+        logarithm, and under a log link new values are kept near the training range. `NestedCV`
+        takes its default metric from it.
+    covariates : list of names or positions
+        These columns come first, each category with all its levels but the commonest.
+    n_covariate_terms : int
+        The covariates are padded with zeros to this many columns, so that the model after the
+        encoder finds them in the same place whatever levels a training set has.
+    covariates_only : bool
+        Leave out the other columns.
     """
 
-    def __init__(self, max_levels: int = 50) -> None:
+    # For encoders that were saved before these existed.
+    task: str | None = None
+    covariates: Sequence[Any] = ()
+    n_covariate_terms, covariates_only = 0, False
+    _covariates: "TableEncoder | None" = None
+    _taming: Taming | None = None
+    _flagged: Array = np.empty(0, int)
+
+    def __init__(
+        self,
+        max_levels: int = 50,
+        *,
+        task: str | None = None,
+        covariates: Sequence[Any] = (),
+        n_covariate_terms: int = 0,
+        covariates_only: bool = False,
+    ) -> None:
         self.max_levels = max_levels
+        self.task = task
+        self.covariates = covariates
+        self.n_covariate_terms = n_covariate_terms
+        self.covariates_only = covariates_only
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.fit_transform(X)
+        self.fit_transform(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         if not is_count(self.max_levels):
             raise InputError(f"max_levels must be at least 1; received {self.max_levels!r}.")
-        table = _as_table(X)
+        table = as_table(X)
         self._columns, self.n_features_in_ = table.columns, table.shape[1]
         if table.columns.inferred_type == "string":
             self.feature_names_in_ = table.columns.to_numpy(object)
-        kinds = _kinds(table)
-        self._numeric = np.flatnonzero(np.isin(kinds, list("fiub")))
-        self._times = {at: kinds[at] for at in np.flatnonzero(np.isin(kinds, list("Mm"))).tolist()}
-        self._levels = {
-            at: _commonest(table.iloc[:, at], self.max_levels)
-            for at in np.flatnonzero(~np.isin(kinds, list("fiubMm"))).tolist()
-        }
+        self._covariate_positions = at = find_covariates(table.columns, self.covariates)
+        self._covariates = _CovariateEncoder(task=self.task) if at.size else None
+        first = self._covariates and self._covariates.fit_transform(table.iloc[:, at], y)
+        self._sort_columns(table)
         numbers = self._numbers(table)
-        self._kept = np.flatnonzero(np.fmin.reduce(numbers) < np.fmax.reduce(numbers))
-        numbers = self._varying(numbers)
-        self._means = numbers.mean(axis=0, dtype=float)
-        if (gaps := np.flatnonzero(np.isnan(self._means))).size:
-            self._means[gaps] = np.nanmean(numbers[:, gaps], axis=0)
-        return self._complete(numbers, table)
+        return self._joined(first, self._learn_numbers(numbers, y), numbers, table)
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        table = _as_table(X)
-        if isinstance(X, pd.DataFrame) and not table.columns.equals(self._columns):
+        table = as_table(X)
+        if hasattr(X, "columns") and not table.columns.equals(self._columns):
             if len(absent := self._columns.difference(table.columns, sort=False)):
                 raise InputError(f"X lacks columns that the model was fitted on: {some(absent)}.")
             table = table.loc[:, self._columns]
@@ -75,43 +98,122 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return self._complete(self._varying(self._numbers(table)), table)
+        first = None
+        if self._covariates:
+            given = table.iloc[:, self._covariate_positions]
+            first = self._covariates.transform(given.set_axis(self._covariates._columns, axis=1))
+        numbers = self._numbers(table)
+        varying = self._varying(numbers)
+        if self._taming:
+            varying = self._taming.with_logs(self._taming.limited(varying))
+        return self._joined(first, varying, numbers, table)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        check_is_fitted(self)
-        given = [
-            str(name) for name in (self._columns if input_features is None else input_features)
-        ]
-        names = [given[at] for at in self._numeric]
-        for at, kind in self._times.items():
-            names += [given[at] + suffix for suffix in (_DATE_SUFFIXES if kind == "M" else [""])]
-        names = [names[i] for i in self._kept]
-        for at, levels in self._levels.items():
-            names += [f"{given[at]}={'missing' if pd.isna(one) else one}" for one in levels]
-        return np.array(names or ["constant"], dtype=object)
+    def _sort_columns(self, table: pd.DataFrame) -> None:
+        kinds = dtype_kinds(table)
+        kinds[slice(None) if self.covariates_only else self._covariate_positions] = ""
+        self._numeric = np.flatnonzero(np.isin(kinds, list("fiub")))
+        self._times = {at: kinds[at] for at in np.flatnonzero(np.isin(kinds, list("Mm"))).tolist()}
+        self._levels = {
+            at: self._choose_levels(at, table.iloc[:, at])
+            for at in np.flatnonzero(~np.isin(kinds, [*"fiubMm", ""])).tolist()
+        }
+
+    def _choose_levels(self, position: int, column: pd.Series) -> pd.Index:
+        return common_levels(column)[: self.max_levels]
+
+    def _learn_numbers(self, numbers: Array, y: Any) -> Array:
+        """Returns those that vary, transformed and with their gaps still open."""
+        low, high = np.fmin.reduce(numbers).astype(float), np.fmax.reduce(numbers).astype(float)
+        self._kept = kept = np.flatnonzero(low < high)
+        varying = self._varying(numbers)
+        self._means, self._taming, self._flagged = column_means(varying), None, kept[:0]
+        if self.task is None:
+            return varying
+        self._flagged = columns_to_flag(numbers)
+        if self._times:  # one indicator for a date, not one for each of its waves
+            self._flagged = self._flagged[~np.isin(self._sources()[1][self._flagged], WAVES)]
+        link = task_named(self.task).link
+        self._taming = taming = Taming.learn(varying, low[kept], self._means, high[kept], link, y)
+        varying = taming.with_logs(varying)
+        self._means[taming.logged] = column_means(varying[:, taming.logged])
+        return varying
 
     def _numbers(self, table: pd.DataFrame) -> Array:
-        """Whole numbers keep their dtype, which for genotypes is an eighth of the memory."""
-        block = table if len(self._numeric) == table.shape[1] else table.iloc[:, self._numeric]
-        dtypes = set(block.dtypes.to_numpy())
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "iub" for dtype in dtypes):
-            numbers = block.to_numpy(dtype=np.result_type(np.int8, *dtypes))
-        else:
-            numbers = block.to_numpy(float, na_value=np.nan)
-            if (infinite := np.isinf(numbers).any(axis=0)).any():
-                raise InputError(f"X has infinite values in {some(block.columns[infinite])}.")
-        times = [_time_features(table.iloc[:, at], kind) for at, kind in self._times.items()]
+        numbers = numbers_of(table, self._numeric)
+        times = [time_features(table.iloc[:, at], kind) for at, kind in self._times.items()]
         return np.hstack([numbers, *times]) if times else numbers
 
     def _varying(self, numbers: Array) -> Array:
         return numbers if len(self._kept) == numbers.shape[1] else numbers[:, self._kept]
 
-    def _complete(self, numbers: Array, table: pd.DataFrame) -> Array:
-        if numbers.dtype.kind == "f" and (gaps := np.isnan(numbers)).any():
-            numbers = np.where(gaps, self._means, numbers)
-        flags = [_indicators(table.iloc[:, at], levels) for at, levels in self._levels.items()]
-        matrix = np.hstack([numbers, *flags]) if flags else numbers
-        return matrix if matrix.shape[1] else np.zeros((len(table), 1))
+    def _joined(self, first: Any, varying: Array, numbers: Array, table: pd.DataFrame) -> Array:
+        """The covariates, the numbers with their gaps filled, the indicators, then the levels."""
+        if varying.dtype.kind == "f" and (gaps := np.isnan(varying)).any():
+            varying = np.where(gaps, self._means, varying)
+        blocks = [varying, np.isnan(numbers[:, self._flagged]).view(np.int8)]
+        blocks += [indicators(table.iloc[:, at], levels) for at, levels in self._levels.items()]
+        if first is not None:
+            blocks.insert(0, self._padded(first))
+        blocks = [block for block in blocks if block.shape[1]] or [np.zeros((len(table), 1))]
+        return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+
+    def _padded(self, covariates: Array) -> Array:
+        if (spare := self.n_covariate_terms - covariates.shape[1]) < 0:
+            raise InputError(
+                f"The covariates take {covariates.shape[1]} columns here, and the preset has room "
+                f"for {self.n_covariate_terms}. Call preset with the table that it is to run on."
+            )
+        # Beside a wider type, genotypes would take eight times the memory.
+        if covariates.dtype.kind != "i" or abs(covariates).max() > np.iinfo(np.int8).max:
+            return np.pad(covariates, [(0, 0), (0, spare)])
+        return np.pad(covariates.astype(np.int8), [(0, 0), (0, spare)])
+
+    def _sources(self) -> tuple[Array, Array]:
+        """For each column of `_numbers`, its position in the table and its transform."""
+        positions, transforms = self._numeric.tolist(), [""] * len(self._numeric)
+        for at, kind in self._times.items():
+            parts = ["seconds", *(WAVES if kind == "M" else ())]
+            positions, transforms = positions + [at] * len(parts), transforms + parts
+        return np.array(positions, int), np.array(transforms, object)
+
+    def terms(self) -> pd.DataFrame:
+        """How each column of the output is made. `encoding.terms` describes the table."""
+        check_is_fitted(self)
+        positions, transforms = self._sources()
+        facts = {"transform": transforms[self._kept], "if_missing": self._means.copy()}
+        if taming := self._taming:
+            at, shifts = taming.logged, np.full(len(self._kept), np.nan)
+            facts["transform"][at], shifts[at] = terms.LOG, taming.shifts
+            facts["if_missing"][at] = np.exp(self._means[at]) - taming.shifts
+            limits = {"lower": taming.lower, "upper": taming.upper}
+            facts |= {end: np.where(np.isinf(x), np.nan, x) for end, x in limits.items()}
+            facts["shift"] = shifts
+        parts = [
+            terms.terms_of(positions[self._kept], **facts),
+            terms.terms_of(positions[self._flagged], transform=terms.MISSING),
+            *(terms.levels_of(at, levels) for at, levels in self._levels.items()),
+        ]
+        if self._covariates:
+            first = self._covariates.terms()
+            first["position"] = np.append(self._covariate_positions, terms.PADDING)[first.position]
+            padding = terms.terms_of([terms.PADDING] * (self.n_covariate_terms - len(first)))
+            parts = [first, padding, *parts]
+        parts = [part for part in parts if len(part)] or [terms.terms_of([terms.PADDING])]
+        return pd.concat(parts, ignore_index=True)
+
+    def reference_levels(self) -> dict[int, Any]:
+        """The level of each categorical covariate that has no column, by position."""
+        left_out = self._covariates.reference_levels() if self._covariates else {}
+        return {int(self._covariate_positions[at]): level for at, level in left_out.items()}
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        made = self.terms()
+        given = self._columns if input_features is None else input_features
+        names = np.array([*map(str, given), "constant"], object)[made.position]
+        names += terms.suffixes(made)
+        logged = (made["transform"] == terms.LOG).to_numpy()
+        names[logged] = "log(" + names[logged] + ")"
+        return names
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -119,59 +221,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
-def table_shape(X: Any) -> tuple[int, ...]:
-    if sparse.issparse(X) or np.ndim(X) != 2 or 0 in np.shape(X):
-        kind = "sparse matrix" if sparse.issparse(X) else type(X).__name__
-        raise InputError(f"{_WANTED}; received a {kind} of shape {np.shape(X)}.")
-    return np.shape(X)
+class _CovariateEncoder(TableEncoder):
+    """Without a penalty, a column for every level would repeat the intercept."""
 
+    def _sort_columns(self, table: pd.DataFrame) -> None:
+        self._references: dict[int, Any] = {}
+        super()._sort_columns(table)
 
-def _as_table(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        table_shape(X)
-        return X
-    try:
-        values = check_array(X, dtype=None, ensure_all_finite=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{_WANTED}. {error}") from None
-    table = pd.DataFrame(values, copy=False)
-    return table.infer_objects() if values.dtype == object else table
+    def _choose_levels(self, position: int, column: pd.Series) -> pd.Index:
+        if len(levels := common_levels(column)):
+            self._references[position] = levels[0]
+        return levels[1:]
 
-
-def _kinds(table: pd.DataFrame) -> Array:
-    return np.array([dtype.kind for dtype in table.dtypes.to_numpy()], dtype="U1")
-
-
-def _time_features(column: pd.Series, kind: str) -> Array:
-    if kind == "m":
-        return _seconds(pd.to_timedelta(column))[:, None]
-    local = pd.DatetimeIndex(column).tz_localize(None)
-    seconds = _seconds(pd.Series(local - pd.Timestamp(0).as_unit("s")))
-    angles = (2 * np.pi * (seconds % period) / period for period in _CYCLES.values())
-    # Rounded, or the sine of noon and midnight would be noise that scaling blows up.
-    waves = (wave(angle).round(9) for angle in angles for wave in (np.sin, np.cos))
-    return np.column_stack([seconds, *waves])
-
-
-def _seconds(spans: pd.Series) -> Array:
-    return spans.dt.total_seconds().to_numpy(float, na_value=np.nan)
-
-
-def _factorized(column: pd.Series) -> tuple[Array, pd.Index]:
-    """Codes and the levels that occur, of which the last stands for a missing value."""
-    codes, found = pd.factorize(column)
-    levels = np.append(np.asarray(found, dtype=object), np.nan)
-    return np.where(codes < 0, len(found), codes), pd.Index(levels, dtype=object)
-
-
-def _commonest(column: pd.Series, most: int) -> pd.Index:
-    codes, levels = _factorized(column)
-    counts = np.bincount(codes, minlength=len(levels))
-    # A level that occurs once can only be overfitted, and one in every row is constant.
-    useful = np.flatnonzero((counts > 1) & (counts < len(column)))
-    return levels[useful[np.argsort(-counts[useful], kind="stable")[:most]]]
-
-
-def _indicators(column: pd.Series, levels: pd.Index) -> Array:
-    codes, found = _factorized(column)
-    return (codes[:, None] == found.get_indexer(levels)).view(np.int8)
+    def reference_levels(self) -> dict[int, Any]:
+        return self._references

@@ -1,5 +1,6 @@
 """Checking a procedure against its data, which makes it a study."""
 
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -10,9 +11,16 @@ from dnest.data.checks import CheckedData
 from dnest.data.dataset import Dataset
 from dnest.data.fit_params import refuse_fitted_models
 from dnest.errors import Arg, InputError
-from dnest.procedure.adjusting.arguments import check_adjusting, check_feasible, threshold_entry
+from dnest.procedure.adjusting.arguments import (
+    Adjusting,
+    check_adjusting,
+    check_feasible,
+    threshold_entry,
+)
+from dnest.procedure.adjusting.defaults import needs_calibration
 from dnest.procedure.estimators import traits
 from dnest.procedure.estimators.early_stopping import TIME, Stopping
+from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.estimators.templates import TemplateFactory
 from dnest.procedure.importance import check_importance
 from dnest.procedure.limits import check_size
@@ -56,6 +64,11 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         metrics = (tuned_for, *metrics) if procedure.scoring is None else (*metrics, tuned_for)
         entries[tuned_for.name] = threshold
     design = Drawer(folds, truth.task).design()
+    if procedure.calibration is None and needs_calibration(models, metrics):
+        calibrating = Adjusting("logistic", adjusting.threshold if adjusting else None)
+        with suppress(InputError):  # a class is too rare to learn it from
+            check_feasible(calibrating, candidates, design, truth)
+            adjusting = calibrating
     study = Study(
         candidates,
         design,
@@ -70,6 +83,7 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         search.about(candidates),
         entries,
         {},
+        _covariates_only(procedure, data),
     )
     return _on_design(study, design, truth)
 
@@ -120,6 +134,15 @@ def _factory(procedure: Procedure, folds: FoldArguments) -> TemplateFactory:
     return TemplateFactory(
         procedure.estimator, procedure.seed, per_row, data.fit_params, independent, stopping
     )
+
+
+def _covariates_only(procedure: Procedure, data: CheckedData) -> Recipe | None:
+    if (model := procedure.covariates_only) is None:
+        return None
+    weights = ["sample_weight"] if procedure.weigh_fits and data.dataset.weights is not None else []
+    independent = procedure.frozen_is_independent
+    factory = TemplateFactory(model, procedure.seed, weights, {}, independent, None)
+    return Recipe(factory.template({}, ()), {})
 
 
 def _check_stopping(procedure: Procedure, candidates: Candidates) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from dnest.data.rows import Rows
 from dnest.procedure.adjusting.arguments import Adjusting
+from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.importance import Shuffles
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.rules import Best, Rule
@@ -31,9 +32,10 @@ class Procedure:
     seed: int = 0
     positive: Any = None
     threshold: Any = None
-    calibration: str | None = None
+    calibration: str | bool | None = None
     early_stopping: bool | float | None = None
     importance: bool | int = False
+    covariates_only: Any = None
     weigh_fits: bool = True
     frozen_is_independent: bool = False
     max_fits: float = MAX_FITS
@@ -57,9 +59,11 @@ class Study:
     scoring: dict[str, Any]  # each metric as the user gave it, by name
     # For each inner training set of a search in rounds, the rows that each round trains on.
     rounds_train_on: dict[Rows, list[Rows]]
+    covariates_only: Recipe | None
 
     @property
     def n_fits(self) -> int:
         """Inner fits and refits, the final model's included; a block of importances counts too."""
         fits = sum(len(b.inner) * self.candidates.n_slots + 1 for b in self.design.all_branches)
+        fits += len(self.design.outer) if self.covariates_only else 0
         return fits + (len(self.shuffles.blocks) * len(self.design.outer) if self.shuffles else 0)

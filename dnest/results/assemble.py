@@ -9,10 +9,12 @@ from dnest.graph.keys import Key
 from dnest.graph.kinds import Kind, kind_of
 from dnest.graph.nodes.node_results import Evaluation, Fit, Selection
 from dnest.procedure import rules
+from dnest.procedure.estimators.traits import preset_encoder
 from dnest.procedure.metrics.r2 import R2
 from dnest.procedure.study import Study
 from dnest.process_state import Caught
 from dnest.results import tables
+from dnest.results.covariate_gain import gain_over_covariates
 from dnest.results.data_summary import DataSummary
 from dnest.results.feature_table import summarize_features
 from dnest.results.finished import FinishedRun, LiveMetrics
@@ -62,6 +64,7 @@ def assemble(
         baselines=baselines,
         layout_keys=layout_keys,
         stability=stability,
+        covariates_only=gain_over_covariates(study, pooled, of[kinds.COVARIATES_ONLY]),
     )
     run = FinishedRun(
         metrics=metrics,
@@ -92,6 +95,7 @@ def _record(
     grouped = design.separation.groups is not None
     tunes = adjusting.threshold if adjusting else None
     stopping = next((t.stopping for t in study.candidates.templates if t.stopping), None)
+    encoder = study.covariates_only and preset_encoder(study.covariates_only.template.estimator)
     pooled_r2 = [m.name for m in study.metrics if isinstance(m, R2) and study.pooling == "rows"]
     return RunRecord(
         n_rows=design.separation.n_rows,
@@ -116,6 +120,7 @@ def _record(
         threshold_metric=tunes.name if tunes else None,
         positive=study.task.label_at(study.task.positive),
         threshold_class=study.task.label_at(study.task.threshold_class if tunes else None),
+        covariates=list(map(str, encoder.covariates)) if encoder else [],
         stops_early=bool(stopping),
         stopping_share=(stopping.fraction or None) if stopping else None,
         scoring=data.scoring,

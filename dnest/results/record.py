@@ -61,6 +61,9 @@ class RunRecord:
     final_threshold: float | None
     positive: Any = None  # of two classes, the label of the positive one, if that is known
     threshold_class: Any = None  # the label that a score at or above a threshold predicts
+    covariates: list[str] = field(default_factory=list)
+    # By metric: the covariates' own estimate, and the run's difference, low, high and p_value.
+    covariates_only: dict[str, dict[str, float]] = field(default_factory=dict)
     n_rechecked: int = 0
     permutation_test: PermutationFacts | None = None
     accepted_changes: dict[str, str] = field(default_factory=dict)

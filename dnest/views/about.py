@@ -14,6 +14,7 @@ _RULES = {
     "one_se": "the simplest within one standard error of the best",
 }
 _CALIBRATIONS = {
+    "logistic": "logistic recalibration",
     "sigmoid": "a sigmoid (Platt scaling)",
     "isotonic": "isotonic regression",
     "temperature": "temperature scaling",
@@ -24,6 +25,10 @@ _OWN_STEPS = {
     "dnest.RelativeElasticNet": "{} regression",
     "dnest.RelativeLogistic": "{} logistic regression",
     "dnest.RelativePoisson": "{} Poisson regression",
+    "dnest.RelativeTweedie": "{} Tweedie regression",
+    "dnest.RelativeTweedie(power=2)": "{} gamma regression",
+    "dnest.RelativeForestRegressor": "a random forest",
+    "dnest.RelativeBoostingRegressor": "histogram gradient boosting",
     "dnest.RelativeSVC": "a support vector classifier with an RBF kernel",
     "dnest.RelativeSVR": "support vector regression with an RBF kernel",
 }

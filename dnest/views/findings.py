@@ -99,11 +99,33 @@ def pooled_caution(metric: str, row: Any) -> str:
 
 
 def against_baseline(result: FinishedRun, metric: str) -> str | None:
-    if (row := baseline_of(result, metric)) is None:
+    row = baseline_of(result, metric)
+    return None if row is None else _against("no-skill baseline", row)
+
+
+def against_covariates(record: RunRecord, metric: str) -> str | None:
+    row = record.covariates_only.get(metric)
+    return None if row is None or pd.isna(row["estimate"]) else _against("covariates alone", row)
+
+
+def _against(model: str, row: Any) -> str:
+    low, high = row["low"], row["high"]
+    interval = f" ({span(low, high)})" if is_interval(low, high) else ""
+    return f"{model} {number(row['estimate'])}; difference {number(row['difference'])}{interval}"
+
+
+def on_covariates(result: FinishedRun) -> str | None:
+    record, metric = result.record, first_metric(result)
+    if not against_covariates(record, metric):
         return None
-    interval = f" ({span(row.low, row.high)})" if is_interval(row.low, row.high) else ""
+    row, sign = record.covariates_only[metric], sign_of(result)
+    named = f" ({listed(record.covariates)})" if record.covariates else ""
+    least, most = sorted([sign * row["low"], sign * row["high"]])
+    how = "better" if least > 0 else "worse" if most < 0 else "not clearly better"
+    interval = f", {span(least, most)}" if is_interval(least, most) else ""
     return (
-        f"no-skill baseline {number(row.estimate)}; difference {number(row.difference)}{interval}"
+        f"The covariates alone{named} score {number(row['estimate'])} by {metric} on the same "
+        f"folds. The tuned model is {how} (gain {number(sign * row['difference'])}{interval})."
     )
 
 

@@ -18,6 +18,7 @@ _METRICS = {
     "log_loss": "log loss",
     "brier": "Brier score",
     "poisson_deviance": "mean Poisson deviance",
+    "tweedie_deviance": "mean Tweedie deviance with power 1.5",
     "gamma_deviance": "mean gamma deviance",
     "pearson_r": "Pearson correlation",
     "roc_auc": "area under the ROC curve",
@@ -39,6 +40,8 @@ _MOST_SUBGRIDS = 6
 
 def spelled_out(metric: str) -> str:
     name, _, label = metric.partition(":")
+    if label and name == "tweedie_deviance":
+        return _METRICS[name].replace("1.5", label)
     if label and name in _METRICS:
         return f"{_METRICS[name]} for the class {label}"
     return _METRICS.get(metric, metric)
@@ -57,7 +60,7 @@ def _design(result: FinishedRun) -> Iterator[str]:
         f"sets of {findings.training_size(result.folds)} rows."
     )
     yield f"The model was {findings.pipelines(record, ', then ')}."
-    if re.search(r"Relative(ElasticNet|Logistic|Poisson)", record.estimator):
+    if re.search(r"Relative(ElasticNet|Logistic|Poisson|Tweedie)", record.estimator):
         yield "Its penalty is given as a share of the largest useful one for each training set."
     if " → " in record.estimator:
         yield "Each of these steps was fitted anew on every training set, in both loops."
@@ -143,6 +146,7 @@ def _estimation(result: FinishedRun) -> Iterator[str]:
     if (baseline := baseline_of(result, metric)) is not None:
         model = f" ({model})" if (model := about.baseline(result.record, metric)) else ""
         yield f"A no-skill baseline{model} scored {number(baseline.estimate)} on the same folds."
+    yield from filter(None, [findings.on_covariates(result)])
 
 
 def _interval_method(method: str) -> str:

@@ -30,11 +30,14 @@ def summarize(result: FinishedRun, notes: list[str]) -> str:
         lines += _wrap(cause, "  ") if (cause := row.get("cause")) else [detail]
         if baseline := findings.against_baseline(result, metric):
             lines += _wrap(baseline, "  ")
+        if covariates := findings.against_covariates(record, metric):
+            lines += _wrap(covariates, "  ")
         if metric in record.credits_fold_differences:
             lines += _wrap(findings.pooled_caution(metric, row), "  ")
     behind = findings.shortfall(result)
     lines += _paragraphs(
         behind and f"By {name}, this is {behind} the baseline.",
+        findings.on_covariates(result),
         findings.on_accepted_changes(record),
         findings.on_permutations(record),
         _assessed(result, name),

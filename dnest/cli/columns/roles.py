@@ -8,7 +8,7 @@ import pandas as pd
 
 from dnest.cli.columns.blocks import numeric_blocks, text_columns
 from dnest.cli.columns.names import ColumnFinder
-from dnest.cli.columns.task import check_target
+from dnest.cli.columns.task import check_target, is_severity
 from dnest.cli.columns.unusable import find_unusable
 from dnest.cli.study.schema import StudySpec, flag_for
 from dnest.data.files import Table
@@ -28,6 +28,7 @@ class ColumnRoles:
     X: pd.DataFrame
     left_out: dict[str, str]  # with the reason; only those that the user did not name
     n_without_target: int
+    n_without_claims: int  # rows whose amount is 0, in a study of severity
 
     def of(self, role: str) -> Any:
         """The values of a role's first column, or None."""
@@ -43,13 +44,13 @@ class ColumnRoles:
 def assign_columns(study: StudySpec, table: Table) -> ColumnRoles:
     finder = ColumnFinder(table.frame.columns.tolist(), study.data.name, table.copies)
     roles = _roles(study, finder)
-    frame = _rows_with_target(table.frame, roles)
+    frame, n_without_target, n_without_claims = _rows_to_model(study, table.frame, roles)
     features, left_out = _features(study, table, frame, roles, finder)
     X = frame[features]
     _check_finite(X)
     if "id" not in roles and table.row_names:
         roles["id"] = list(table.row_names[-1:])
-    return ColumnRoles(frame, roles, X, left_out, len(table.frame) - len(frame))
+    return ColumnRoles(frame, roles, X, left_out, n_without_target, n_without_claims)
 
 
 def _roles(study: StudySpec, finder: ColumnFinder) -> dict[str, list[str]]:
@@ -58,9 +59,13 @@ def _roles(study: StudySpec, finder: ColumnFinder) -> dict[str, list[str]]:
         for role in _SINGLE_ROLES
         if (name := getattr(study, role)) is not None
     }
-    for role in ("time", "id"):
+    for role in ("time", "id", "covariates"):
         if names := finder.several(getattr(study, role), f"--{role}"):
             roles[role] = names
+    if "covariates" in roles:
+        taken = {name for role in roles.keys() - {"covariates"} for name in roles[role]}
+        taken -= _spelt_out(study.covariates, finder)
+        roles["covariates"] = [name for name in roles["covariates"] if name not in taken]
     for role, names in roles.items():
         if role not in ("target", "stratify") and roles["target"][0] in names:
             raise InputError(
@@ -70,12 +75,29 @@ def _roles(study: StudySpec, finder: ColumnFinder) -> dict[str, list[str]]:
     return roles
 
 
-def _rows_with_target(frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.DataFrame:
-    known = frame[roles["target"][0]].notna()
-    frame = frame if known.all() else frame[known]
+def _spelt_out(entries: tuple[str, ...], finder: ColumnFinder) -> set[str | None]:
+    """A pattern must not make a feature of a column that has a role; only its own name does."""
+    return {finder.find(part) for entry in entries for part in (entry, *entry.split(",")) if part}
+
+
+def _rows_to_model(
+    study: StudySpec, frame: pd.DataFrame, roles: dict[str, list[str]]
+) -> tuple[pd.DataFrame, int, int]:
+    """The rows, and how many were left out for a missing target and for having no claim."""
+    y = frame[roles["target"][0]]
+    known = used = y.notna()
+    exposure = frame.loc[known, roles["exposure"][0]] if "exposure" in roles else None
+    if is_severity(study, y[known], exposure):
+        used = known & (y != 0)
+    frame = frame if used.all() else frame[used]
     check_target(frame[roles["target"][0]])
+    _check_roles(frame, roles)
+    return frame, int((~known).sum()), int((known & ~used).sum())
+
+
+def _check_roles(frame: pd.DataFrame, roles: dict[str, list[str]]) -> None:
     for role, names in roles.items():
-        for name in names if role != "id" else ():
+        for name in names if role not in ("id", "covariates") else ():
             _refuse_rows(role, name, "missing", frame[name].isna())
             if role in ("weights", "exposure") and frame[name].dtype.kind not in "biuf":
                 raise InputError(
@@ -83,7 +105,6 @@ def _rows_with_target(frame: pd.DataFrame, roles: dict[str, list[str]]) -> pd.Da
                 )
             if role == "exposure":
                 _refuse_rows(role, name, "not above 0", frame[name] <= 0)
-    return frame
 
 
 def _refuse_rows(role: str, name: str, fault: str, bad: pd.Series) -> None:
@@ -101,15 +122,14 @@ def _features(
     roles: dict[str, list[str]],
     finder: ColumnFinder,
 ) -> tuple[list[str], dict[str, str]]:
-    reserved = {name for names in roles.values() for name in names}
+    covariates = set(roles.get("covariates", ()))
+    reserved = {name for role, names in roles.items() if role != "covariates" for name in names}
     dropped = set(finder.several(study.drop, "--drop"))
     chosen = set(finder.several(study.features, "--features"))
     kept = set(finder.several(study.keep, "--keep"))
-    # A pattern must not let in a column that has a role; only its own name does.
-    spelt_out = {
-        finder.find(part) for entry in study.keep for part in (entry, *entry.split(",")) if part
-    }
-    kept -= reserved - spelt_out
+    kept = kept - (reserved - _spelt_out(study.keep, finder)) | covariates
+    if both := sorted(covariates & dropped):
+        raise InputError(f"--covariates and --drop both name {some(both)}. Choose one.")
     if roles["target"][0] in kept:
         raise InputError(f"--keep names the target {roles['target'][0]!r}, which is no feature.")
     if chosen:

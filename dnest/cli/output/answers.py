@@ -12,7 +12,7 @@ import pandas as pd
 import dnest
 from dnest.cli.columns.blocks import text_columns
 from dnest.cli.output.wording import in_flags
-from dnest.results.finished import mean_importance
+from dnest.results.finished import first_metric, mean_importance
 from dnest.views.summary import notes_on_fits, summarize
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -32,6 +32,7 @@ def result_as_json(result: dnest.Result, facts: Mapping[str, Any]) -> str:
             "final_params": result.final_params,
             "final_threshold": result.record.final_threshold,
             "baseline": result.baseline.to_dict("index"),
+            "covariates_only": _covariates_only(result),
             "permutation_test": result.record.permutation_test,
             "importance": mean_importance(result).to_dict(),
             "stability": result.stability,
@@ -39,6 +40,12 @@ def result_as_json(result: dnest.Result, facts: Mapping[str, Any]) -> str:
             "n_failed_fits": len(result.failures),
         }
     )
+
+
+def _covariates_only(result: dnest.Result) -> dict[str, Any] | None:
+    """The first metric's figures, and under "metrics" those of each."""
+    by_metric = result.record.covariates_only
+    return {**by_metric[first_metric(result)], "metrics": by_metric} if by_metric else None
 
 
 def result_as_text(result: dnest.Result) -> str:

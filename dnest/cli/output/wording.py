@@ -5,7 +5,8 @@ import shlex
 from dnest.errors import Arg, Message
 
 # Arguments whose flag has the same name.
-_FLAGS = """by calibration codes dates decimal delimiter early_stopping encoding fold fold_ids
+_FLAGS = """by calibration covariates
+codes dates decimal delimiter early_stopping encoding fold fold_ids
 groups
 header_line importance inner metric missing outer phenotypes positive repeats scheduler seed sheet
 stratify task text threshold time"""

@@ -12,6 +12,7 @@ from dnest.cli.study.schema import EXCLUSIVE, Key, Read, StudySpec, flag_for, va
 from dnest.errors import InputError
 
 MOST_BYTES = 1_000_000
+_OWN_HEADINGS = (b"# The study that dnest ran here", b"# A study for dnest. `dnest plan`")
 _TAG = "tag:yaml.org,2002:"
 # YAML 1.1 takes 1e-3 for text, `no` for false, 010 for 8 and 02:00:00 for 7200. These do not.
 _SCALARS = {
@@ -86,7 +87,7 @@ def _entries(path: Path) -> dict[str, Any]:
             "columns by a pattern, such as 'snp_*'."
         )
     try:
-        entries = yaml.load(path.read_bytes(), _Loader)
+        entries = yaml.load(content := path.read_bytes(), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: {error.problem}.") from None
@@ -95,6 +96,8 @@ def _entries(path: Path) -> dict[str, Any]:
     if not isinstance(entries, dict):
         raise InputError(f"{path} must hold keys such as data and target; dnest init writes one.")
     given = {str(key): value for key, value in entries.items() if value is not None}
+    if any(heading in content for heading in _OWN_HEADINGS):
+        given.setdefault("defaults", "0.1")  # every later release states its own
     return _with_paths(given, lambda name: str(path.parent / Path(name).expanduser()))
 
 
@@ -136,7 +139,10 @@ def _overlaid(entries: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, An
 def entries_of(study: StudySpec, folder: Path) -> dict[str, Any]:
     """What a study file in `folder` must say. The design is spelt out, even at its defaults."""
     stated = study.model_dump(exclude_defaults=True)
-    stated |= {key: getattr(study, key) for key in ("outer", "inner", "repeats", "rule", "seed")}
+    stated |= {
+        key: getattr(study, key)
+        for key in ("outer", "inner", "repeats", "rule", "seed", "defaults")
+    }
     entries = {key: stated[key] for key in StudySpec.model_fields if key in stated}
     return _with_paths(entries, lambda name: _relative(Path(name), folder.resolve()))
 

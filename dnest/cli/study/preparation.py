@@ -40,7 +40,7 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
     """Says what it decides before it plans, since that is often the cause of a refusal."""
     columns = assign_columns(study, table)
     observed = columns.of("target")
-    task = task_of(study, observed)
+    task = task_of(study, columns)
     if study.exposure and task == "classification":
         raise dnest.InputError("--exposure is for counts and amounts, not for classification.")
     y = as_target_of(task, observed)
@@ -54,6 +54,8 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
         *_on_columns(columns),
         f"Model: {' or '.join(models) or 'the pipeline of the study'}, tuned by {metrics[0]}.",
     ]
+    if study.defaults == "0.1":
+        notes.append("The study has the defaults of dnest 0.1; --defaults 0.2 gives today's.")
     warnings = [
         *find_suspicions(columns, y, task, told=" ".join(table.notes)),
         *_on_design(columns, task, y, metrics[0]),
@@ -75,7 +77,7 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
     categories = categories_for(study, columns.X, table)
     X = as_categories(columns.X, categories)
     try:
-        plan = _planned(procedure_of(study, columns.X, y, task, metrics), X, columns, y)
+        plan = _planned(procedure_of(study, columns, y, task, metrics), X, columns, y)
     except dnest.InputError as error:
         if study.metric or not study.threshold:
             raise
@@ -118,6 +120,11 @@ def _row_labels(columns: ColumnRoles) -> pd.Index:
 def _on_columns(columns: ColumnRoles) -> Iterator[str]:
     if columns.n_without_target:
         yield f"Left out, for a missing target: {counted(columns.n_without_target, 'row')}."
+    if columns.n_without_claims:
+        yield (
+            f"Left out, for an amount of 0: {counted(columns.n_without_claims, 'row')}. The model "
+            "predicts the amount where there is one; --task tweedie predicts it for every row."
+        )
     if exposure := columns.roles.get("exposure"):
         yield f"The model predicts the target per unit of {exposure[0]!r}, which weighs the rows."
     by_reason: dict[str, list[str]] = {}
@@ -135,6 +142,8 @@ def _on_columns(columns: ColumnRoles) -> Iterator[str]:
     }
     parts = [f"{len(names):,} {kind} ({some(names, 12)})" for kind, names in kinds.items() if names]
     yield f"Features: {'; '.join(parts)}."
+    if covariates := columns.roles.get("covariates"):
+        yield f"Covariates, which no linear preset penalizes: {some(covariates, 12)}."
 
 
 def _on_design(columns: ColumnRoles, task: TaskName, y: pd.Series, metric: str) -> Iterator[str]:

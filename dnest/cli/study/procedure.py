@@ -1,32 +1,39 @@
 """From a study's choices to a `NestedCV`."""
 
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import pandas as pd
 
 import dnest
 from dnest.api import presets
-from dnest.cli.columns.task import decide_task
+from dnest.cli.columns.roles import ColumnRoles
+from dnest.cli.columns.task import decide_task, decide_task_per_exposure
 from dnest.cli.study.choices import COST, draws_candidates, metric_of, search_of
 from dnest.cli.study.objects import allow_imports_from, grid_from, pipeline_from, splitter_from
 from dnest.cli.study.schema import StudySpec, TaskName
+from dnest.models.covariates import covariates_alone
+from dnest.procedure.estimators.estimator_types import tags_of
+from dnest.procedure.estimators.traits import last_step
 from dnest.procedure.tasks.registry import TASKS
 
 # Keys that are arguments of `NestedCV` as they stand.
-_AS_GIVEN = """repeats pooling final seed calibration early_stopping importance weigh_fits
+_AS_GIVEN = """repeats pooling final seed early_stopping importance weigh_fits
 frozen_is_independent max_fits positive"""
 
 
 def procedure_of(
-    study: StudySpec, X: pd.DataFrame, y: pd.Series, task: TaskName, metrics: list[str]
+    study: StudySpec, columns: ColumnRoles, y: pd.Series, task: TaskName, metrics: list[str]
 ) -> dnest.NestedCV:
-    allow_imports_from(study.python_path)
+    covariates = columns.roles.get("covariates", ())
+    models = None if study.pipeline else list(study.model) or None
     grid: Any
-    if study.pipeline is None:
-        estimator, grid = dnest.preset(list(study.model) or None, X, task)
-    else:
-        estimator, grid = pipeline_from(study.pipeline), [{}]
+    estimator, grid = dnest.preset(models, columns.X, task, covariates=covariates)
+    covariates_only = covariates_alone(estimator)
+    if study.pipeline:
+        estimator, grid = _own_pipeline(study), [{}]
+    elif study.defaults == "0.1":
+        estimator.set_params(encode__task=None)
     if study.grid:
         grid = [
             grid_from(one, estimator.named_steps, draws_candidates(study)) for one in study.grid
@@ -40,20 +47,29 @@ def procedure_of(
         scoring=[named[name] for name in metrics],
         rule=_rule(study),
         threshold=study.threshold and named[study.threshold],
+        calibration=study.calibration != "none" and study.calibration,
+        covariates_only=covariates_only,
         **study.model_dump(include=set(_AS_GIVEN.split()), exclude_none=True),
     )
 
 
-def task_of(study: StudySpec, y: pd.Series) -> TaskName:
+def _own_pipeline(study: StudySpec) -> Any:
+    allow_imports_from(study.python_path)
+    return pipeline_from(study.pipeline or {})
+
+
+def task_of(study: StudySpec, columns: ColumnRoles) -> TaskName:
     """Numbers can be read in several ways, so a preset that suits only one of them settles it."""
-    if study.task:
-        return study.task
-    likeliest: TaskName = "counts" if study.exposure else decide_task(y)
-    for task in (likeliest, *get_args(TaskName)) if y.dtype.kind in "iuf" else ():
+    y = columns.of("target")
+    likeliest = decide_task_per_exposure(y) if study.exposure else decide_task(y)
+    if columns.n_without_claims:
+        return "gamma"
+    tasks = [likeliest, *get_args(TaskName)] if y.dtype.kind in "iuf" else [likeliest]
+    for task in [study.task] if study.task else tasks:
         with suppress(dnest.InputError):
-            model_names(study, task)
-            return task
-    return likeliest
+            names = model_names(study, task)
+            return cast(TaskName, presets.task_for(names, task) if names else task)
+    return study.task or likeliest
 
 
 def model_names(study: StudySpec, task: TaskName) -> list[str]:
@@ -62,21 +78,28 @@ def model_names(study: StudySpec, task: TaskName) -> list[str]:
 
 
 def default_metrics(study: StudySpec, task: TaskName, y: pd.Series) -> list[str]:
-    """The first is the library's default, except for counts and adjusted classifiers."""
-    if task == "classification":
-        # AUC needs both classes in every outer fold, and a model that ranks.
-        stratified = not (study.groups or study.time or study.fold_ids or study.stratify)
-        enough = isinstance(study.outer, int) and y.value_counts().min() >= study.outer
-        with_auc = y.nunique() == 2 and stratified and enough and not study.pipeline
-        auc = "roc_auc" if with_auc else None
-        # Candidates are compared before they are calibrated, which leaves their AUC as it is.
-        first = study.threshold or (study.calibration and auc)
-        more = auc, study.calibration and "brier", COST if study.costs else None
-        return list(dict.fromkeys(filter(None, [first, *TASKS[task].default_metrics, *more])))
-    # Only the presets for counts are sure to predict above zero, as the deviance needs.
-    return list(
-        TASKS["regression" if task == "counts" and study.pipeline else task].default_metrics
-    )
+    """The first selects."""
+    if task != "classification":
+        # A deviance cannot score a prediction of zero or less, which a user's model might make.
+        by_deviance = not study.pipeline or study.exposure or _predicts_above_zero(study)
+        return list(TASKS[task if by_deviance else "regression"].default_metrics)
+    # AUC needs both classes in every outer fold, and a model that ranks.
+    stratified = not (study.groups or study.time or study.fold_ids or study.stratify)
+    enough = isinstance(study.outer, int) and y.value_counts().min() >= study.outer
+    with_auc = y.nunique() == 2 and stratified and enough and not study.pipeline
+    auc = "roc_auc" if with_auc else None
+    by_risks, *by_classes = TASKS[task].default_metrics
+    has_risks = not study.pipeline and "svm" not in model_names(study, task)
+    calibrates = study.calibration not in (None, "none")
+    # Candidates are compared before they are calibrated, which leaves their AUC as it is.
+    first = by_risks if has_risks else auc if calibrates else None
+    more = auc, "brier" if calibrates else None, COST if study.costs else None
+    return list(dict.fromkeys(filter(None, [study.threshold, first, *by_classes, *more])))
+
+
+def _predicts_above_zero(study: StudySpec) -> bool:
+    tags = tags_of(last_step(_own_pipeline(study)))
+    return tags is not None and bool(tags.target_tags.positive_only)
 
 
 def _rule(study: StudySpec) -> Any:

@@ -20,7 +20,7 @@ from dnest.api.nulls import MOST_PERMUTATIONS
 from dnest.data.files import ReadOptions
 from dnest.errors import InputError, suggest
 
-TaskName = Literal["regression", "classification", "counts"]
+TaskName = Literal["regression", "classification", "counts", "tweedie", "gamma"]
 
 
 def _listed(value: Any) -> Any:
@@ -130,6 +130,7 @@ class StudySpec(_Section):
     drop: Names = ()
     keep: Names = ()
     features: Names = ()
+    covariates: Names = ()
 
     model: Words = ()
     pipeline: Annotated[dict[str, Any], Field(min_length=1)] | None = None
@@ -146,11 +147,12 @@ class StudySpec(_Section):
     simplest: dict[str, Literal["high", "low"]] | None = None
     threshold: Annotated[str, AfterValidator(_not_a_number)] | None = None
     costs: dict[Any, dict[Any, float]] | None = None
-    calibration: Literal["sigmoid", "isotonic", "temperature"] | None = None
+    calibration: Literal["logistic", "sigmoid", "isotonic", "temperature", "none"] | None = None
     early_stopping: StrictBool | float | None = None
     importance: StrictBool | int = False
     permutations: Annotated[Whole, Field(ge=0, le=MOST_PERMUTATIONS)] = 0
     seed: Whole = 0
+    defaults: Annotated[Literal["0.1", "0.2"], BeforeValidator(str)] = "0.2"
     pooling: Literal["rows", "folds"] = "rows"
     final: bool = True
     weigh_fits: bool = True

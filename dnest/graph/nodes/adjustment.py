@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
-from dnest.data.rows import Array
+from dnest.data.dataset import Dataset, n_rows
+from dnest.data.rows import Array, Rows
 from dnest.graph.nodes.node_results import Adjustment, Context, Output, Scores, Selection
 from dnest.graph.user_code.required import must_succeed
 from dnest.models.adjusted import fit_calibrator, scores_of_class
+from dnest.models.recalibration import Recalibration, class_scores, fit_slope
 from dnest.procedure.adjusting.arguments import Labels, joined
 from dnest.procedure.adjusting.thresholds import best_threshold, decided
+from dnest.procedure.estimators.estimator_types import offers
 from dnest.procedure.tasks.target import Truth
 
 HeldOut = Sequence[tuple[Labels, Output]]  # one candidate's, for each inner fold
@@ -21,7 +25,34 @@ def calibrate(selection: Selection, context: Context, where: str) -> Adjustment:
     assert context.adjusting is not None
     method, outputs, truth = _pooled(selection.held_out, context)
     learn = fit_calibrator, context.adjusting.calibration, method, outputs, truth
-    return Adjustment(method, must_succeed(f"Calibrating in {where}", context, *learn).value)
+    calibrator = must_succeed(f"Calibrating in {where}", context, *learn).value
+    return Adjustment(method, calibrator, inner_risks=calibrator.predict_proba(outputs))
+
+
+def recalibrate(
+    selection: Selection, context: Context, where: str, train: Dataset, *inner: Rows
+) -> Adjustment:
+    """The calibration "logistic". Of `train` it reads only each inner fold's share of classes."""
+    method, _, truth = _pooled(selection.held_out, context)
+    labels = train.with_features(np.empty((n_rows(train.X), 0)))
+    # A model without probabilities has scores that are no log odds.
+    in_log_odds = offers(selection.recipe.build(), "predict_proba")
+
+    def log_shares(rows: Dataset) -> Array:
+        known = Truth.of(rows, context.task)
+        return np.log(np.bincount(known.codes, known.weights) / known.weights.sum()) * in_log_odds
+
+    by_fold = zip(selection.held_out, inner, strict=True)
+    scores = np.concatenate(
+        [
+            class_scores(output, method) - log_shares(labels.select(rows))
+            for (_, (_, output)), rows in by_fold
+        ]
+    )
+    learn = fit_slope, scores, truth.codes, truth.weights
+    slope, intercepts = must_succeed(f"Calibrating in {where}", context, *learn).value
+    calibrator = Recalibration(method, slope, intercepts - slope * log_shares(labels))
+    return Adjustment(method, calibrator, inner_risks=softmax(slope * scores + intercepts, axis=1))
 
 
 def tune_threshold(
@@ -29,9 +60,9 @@ def tune_threshold(
 ) -> Adjustment:
     method, outputs, truth = _pooled(selection.held_out, context)
     if before is not None:
-        outputs = before.calibrator.predict_proba(outputs)
+        outputs = before.inner_risks
     tuned = must_succeed(
-        f"Tuning the threshold in {where}", context, _best, outputs, truth, context
+        f"Tuning the threshold in {where}", context, threshold_for, outputs, truth, context
     )
     return replace(before or Adjustment(method), threshold=tuned.value)
 
@@ -53,14 +84,14 @@ def sums_at_own_thresholds(
 
 def _sums_at_best(held_out: HeldOut, context: Context) -> Array:
     _, outputs, pooled = _pooled(held_out, context)
-    threshold, sums = _best(outputs, pooled, context), []
+    threshold, sums = threshold_for(outputs, pooled, context), []
     for labels, (_, output) in held_out:
         said = decided(scores_of_class(output, pooled.task.threshold_class) >= threshold, pooled)
         sums.append(context.metrics[0].sums(joined([labels], pooled.task), said[None])[0])
     return np.array(sums)
 
 
-def _best(outputs: Array, truth: Truth, context: Context) -> float:
+def threshold_for(outputs: Array, truth: Truth, context: Context) -> float:
     assert context.adjusting and context.adjusting.threshold
     if not np.isfinite(outputs).all():
         raise ValueError("The model's probabilities or decisions are not all finite.")

@@ -131,6 +131,7 @@ class Adjustment:
     method: str
     calibrator: Any = None
     threshold: float | None = None
+    inner_risks: Any = None  # the winner's calibrated predictions for the inner validation rows
 
 
 @dataclass(frozen=True, eq=False)

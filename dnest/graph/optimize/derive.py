@@ -54,6 +54,8 @@ class _Optimizer:
 
         for branch in blueprint.outer:
             self._assess(branch)
+            if nodes := branch.covariates_only():
+                self._fuse([branch.train(), branch.test(), *nodes])
         for branch in blueprint.final:
             self._fuse([branch.train(), *branch.refit()])
         return self.graph | {blueprint.pool.key: blueprint.pool}

@@ -18,7 +18,7 @@ from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.responses import BY_PAIRS
 from dnest.procedure.tasks.target import Truth
 
-_CALIBRATIONS = ("sigmoid", "isotonic", "temperature")
+_CALIBRATIONS = ("logistic", "sigmoid", "isotonic", "temperature")
 _MOST_KEPT = 500_000_000  # predictions, since any candidate may turn out to be the winner
 
 
@@ -79,8 +79,8 @@ def check_adjusting(
         return None
     if not (calibration is None or (isinstance(calibration, str) and calibration in _CALIBRATIONS)):
         raise InputError(
-            "calibration must be 'sigmoid', 'isotonic', 'temperature' or None; received "
-            f"{calibration!r:.60}."
+            "calibration must be 'logistic', 'sigmoid', 'isotonic', 'temperature', False or None; "
+            f"received {calibration!r:.60}."
         )
     if truth.classes is None:
         name = "threshold" if calibration is None else "calibration"

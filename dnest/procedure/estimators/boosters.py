@@ -140,6 +140,7 @@ class _LightGbm(Booster):
 
 _BOOSTERS = {
     "HistGradientBoosting": _Histogram(),
+    "RelativeBoosting": _Histogram(),
     "GradientBoosting": _Gradient(),
     "XGB": _XGBoost(),
     "LGBM": _LightGbm(),
@@ -151,4 +152,4 @@ def booster_for(model: Any) -> Booster | None:
     model = model.wrapped if isinstance(model, LabelEncodedClassifier) else model
     library, name = type(model).__module__.partition(".")[0], type(model).__name__
     family = name.removesuffix("Classifier").removesuffix("Regressor")
-    return _BOOSTERS.get(family) if library in ("sklearn", "xgboost", "lightgbm") else None
+    return _BOOSTERS.get(family) if library in ("sklearn", "dnest", "xgboost", "lightgbm") else None

@@ -22,11 +22,12 @@ _NUMERIC = frozenset(
     StandardScaler MinMaxScaler MaxAbsScaler RobustScaler Normalizer PolynomialFeatures
     VarianceThreshold SelectKBest SelectPercentile PCA TruncatedSVD PLSRegression
     RelativeElasticNet RelativeLogistic RelativePoisson RelativeSVC RelativeSVR
+    RelativeForestRegressor
     """.split()  # noqa: SIM905
 )
 _READ_ONLY = _NUMERIC | frozenset(
     """
-    TableEncoder
+    TableEncoder RelativeBoostingRegressor
     Pipeline ColumnTransformer FeatureUnion SimpleImputer OneHotEncoder OrdinalEncoder
     GradientBoostingClassifier GradientBoostingRegressor DummyClassifier DummyRegressor
     HistGradientBoostingClassifier HistGradientBoostingRegressor
@@ -84,6 +85,12 @@ def last_step(estimator: Any) -> Any:
     return list(steps(estimator))[-1][1]
 
 
+def preset_encoder(estimator: Any) -> Any:
+    """The first step, if it is the encoder of a preset; otherwise None."""
+    first: Any = next((step for _, step in steps(estimator)), None)
+    return first if class_name(first) == "dnest.TableEncoder" and first.task else None
+
+
 def chain_of(estimator: Any) -> str:
     """The classes of its steps, as in "StandardScaler → Ridge"."""
     return " → ".join(type(step).__name__ for _, step in steps(estimator))
@@ -138,7 +145,11 @@ def ignores_column_names(estimator: Any) -> bool:
 
 
 def ignores_y(transformer: Any) -> bool:
-    return all(_known_name(part) in _UNSUPERVISED for _, part in parts(transformer))
+    # For a regression, y decides whether the encoder takes logarithms.
+    return all(
+        _known_name(part) in _UNSUPERVISED and getattr(part, "task", None) != "regression"
+        for _, part in parts(transformer)
+    )
 
 
 def is_known_thread_safe(estimator: Any) -> bool:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,6 +52,7 @@ _OF_NUMBERS: dict[str, Metric] = {
     "mae": (_mae := _loss(per_row.absolute_error)),
     "poisson_deviance": (_poisson := _loss(per_row.poisson_deviance)),
     "gamma_deviance": (_gamma := _loss(per_row.gamma_deviance)),
+    "tweedie_deviance": _loss(per_row.tweedie_deviance),
     "pearson_r": Pearson(bounds=(-1, 1)),
     "r2": R2(bounds=(-math.inf, 1), interval="symmetric"),
     "neg_mean_squared_error": _negated(_mse),
@@ -83,7 +86,12 @@ _OF_CLASSES: dict[str, Metric] = {
     "roc_auc_ovr_weighted": replace(_ovr, by_prevalence=True),
 }
 # The lowest target that a metric allows, and whether that value itself is allowed.
-_FLOORS = {"poisson_deviance": (0, True), "gamma_deviance": (0, False), "log_error": (-1, False)}
+_FLOORS = {
+    "tweedie_deviance": (0, True),
+    "poisson_deviance": (0, True),
+    "gamma_deviance": (0, False),
+    "log_error": (-1, False),
+}
 
 
 def listed(scoring: Any) -> list[tuple[str, Any]]:
@@ -154,6 +162,9 @@ def resolve(name: str, entry: Any, truth: Truth) -> Metric:
 
 def _named(name: str, truth: Truth) -> Metric:
     base, _, label = name.partition(":")
+    if base == "tweedie_deviance" and label:
+        _check_numbers(base, truth)
+        return _loss(partial(per_row.tweedie_deviance, power=_tweedie_power(label)))
     known = {*_OF_NUMBERS, *_OF_LABELS, *_OF_CLASSES, *get_scorer_names()}
     if name not in known and base not in TAKE_A_LABEL:
         aliases = {"auc": "roc_auc", "mcc": "matthews_corrcoef"}
@@ -187,6 +198,17 @@ def _named(name: str, truth: Truth) -> Metric:
     elif metric := _OF_LABELS.get(name) or _OF_CLASSES.get(name):
         return metric
     return from_name(name, truth)
+
+
+def _tweedie_power(text: str) -> float:
+    with suppress(ValueError):
+        if 1 < (power := float(text)) < 2:
+            return power
+    raise InputError(
+        Arg("scoring"),
+        f" 'tweedie_deviance' takes a power between 1 and 2; received {text!r}. For those two, "
+        "use 'poisson_deviance' and 'gamma_deviance'.",
+    )
 
 
 def _check_numbers(name: str, truth: Truth) -> None:

@@ -15,8 +15,9 @@ from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.positive_metrics import with_positive
 from dnest.procedure.metrics.scorers import accepts, own_score
 from dnest.procedure.searches.candidates import Candidates
+from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.classification import Classification
-from dnest.procedure.tasks.registry import find_task
+from dnest.procedure.tasks.registry import find_task, task_named
 from dnest.procedure.tasks.regression import Regression
 from dnest.procedure.tasks.responses import BY_PAIRS
 from dnest.procedure.tasks.target import Truth, as_target, is_numeric
@@ -79,8 +80,11 @@ def _check_predicts_classes(name: str, kinds: set[str | None], truth: Truth) -> 
 
 def default_scoring(models: list[Any], data: CheckedData) -> Any:
     kinds, y = {kind(model) for model in models}, as_target(data.dataset.y)
+    encoders = [traits.preset_encoder(model) for model in models]
+    if all(encoder is not None for encoder in encoders):
+        return preset_metrics(task_named(encoders[0].task), models)[0]
     if "classifier" in kinds:
-        return Classification.default_metrics[0]
+        return "accuracy"
     plain_y = y is not None and not y.dtype.names
     if plain_y and "regressor" in kinds and kinds <= {"regressor", None}:
         return Regression.default_metrics[0]
@@ -89,7 +93,7 @@ def default_scoring(models: list[Any], data: CheckedData) -> Any:
         return {"score": own_score}
     if y is not None and plain_y and kinds == {None} and all(offers(m, "predict") for m in models):
         if not is_numeric(y):
-            return Classification.default_metrics[0]
+            return "accuracy"
         if (np.mod(y.astype(float), 1) != 0).any():
             return Regression.default_metrics[0]  # whole numbers could be classes as well
     raise InputError(
@@ -98,6 +102,12 @@ def default_scoring(models: list[Any], data: CheckedData) -> Any:
         "or 'accuracy' suits. Name the metric, or give the estimator's class scikit-learn's "
         "ClassifierMixin or RegressorMixin.",
     )
+
+
+def preset_metrics(task: type[Task], models: Sequence[Any]) -> tuple[str, ...]:
+    """The task's default metrics, without log loss if a model has no probabilities."""
+    lacks_risks = task is Classification and not all(offers(m, "predict_proba") for m in models)
+    return task.default_metrics[1:] if lacks_risks else task.default_metrics
 
 
 def _check_own_scores(models: list[Any], *, weighted: bool) -> None:

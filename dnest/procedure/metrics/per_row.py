@@ -122,6 +122,12 @@ def gamma_deviance(truth: Truth, predicted: Array) -> Array:
     return 2 * (np.log(mean / y) + y / mean - 1)
 
 
+def tweedie_deviance(truth: Truth, predicted: Array, power: float = 1.5) -> Array:
+    y, mean = truth.numbers, _positive(as_numbers(truth, predicted))
+    one, two = 1 - power, 2 - power
+    return 2 * (y**two / (one * two) + mean**one * (mean / two - y / one))
+
+
 def _positive(means: Array) -> Array:
     return np.where(means > 0, means, np.nan)
 

@@ -24,9 +24,10 @@ class Task:
     name: ClassVar[str] = "other"
     # The values of `about["task"]` that stand for this class.
     recorded_names: ClassVar[tuple[str, ...]] = ("other",)
-    # The first selects, and is the only one in Python. The command reports all of them.
+    # Of the presets. The first selects, and is the only one in Python. The command reports all.
     default_metrics: ClassVar[tuple[str, ...]] = ()
     default_preset: ClassVar[str] = ""
+    link: ClassVar[str] = "identity"  # of the presets' linear model
     # Metrics to suggest when one that is computed in each fold is undefined there.
     pooled_metrics: ClassVar[str] = "'mse' or 'r2'"
     # The plots of held-out predictions that apply, by their names in `Result.plot`.

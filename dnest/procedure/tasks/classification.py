@@ -22,8 +22,9 @@ _MOST_CLASSES_TRIED = 20
 class Classification(Task):
     name = "classification"
     recorded_names = ("binary", "multiclass")
-    default_metrics = ("accuracy", "balanced_accuracy")
+    default_metrics = ("log_loss", "accuracy", "balanced_accuracy")
     default_preset = "logistic"
+    link = "logit"
     pooled_metrics = "'log_loss' or 'balanced_accuracy'"
     plots = ("roc", "precision_recall", "calibration", "confusion")
     stratified = True

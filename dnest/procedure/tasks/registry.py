@@ -4,13 +4,26 @@ from collections.abc import Collection
 from typing import Any
 
 from dnest.data.rows import Array
+from dnest.errors import InputError, suggest
 from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.classification import Classification
-from dnest.procedure.tasks.regression import CountRegression, Regression
+from dnest.procedure.tasks.regression import (
+    CountRegression,
+    GammaRegression,
+    Regression,
+    TweedieRegression,
+)
 
 TASKS: dict[str, type[Task]] = {
-    task.name: task for task in (Regression, Classification, CountRegression)
+    task.name: task
+    for task in (Regression, Classification, CountRegression, TweedieRegression, GammaRegression)
 }
+
+
+def task_named(name: Any) -> type[Task]:
+    if not isinstance(name, str) or name not in TASKS:
+        raise InputError(f"task={name!r:.40} is not known. {suggest(name, TASKS)}")
+    return TASKS[name]
 
 
 def find_task(y: Array | None, kinds: Collection[str | None], for_classes: bool) -> Task:

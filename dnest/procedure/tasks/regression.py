@@ -39,6 +39,21 @@ class CountRegression(Regression):
     name = "counts"
     default_metrics = ("poisson_deviance", "mse")
     default_preset = "poisson"
+    link = "log"
+
+
+class TweedieRegression(CountRegression):
+    """Amounts that are never negative and may be zero, such as the yearly cost of claims."""
+
+    name = default_preset = "tweedie"
+    default_metrics = ("tweedie_deviance", "mse")
+
+
+class GammaRegression(CountRegression):
+    """Amounts above zero, such as the cost of one claim."""
+
+    name = default_preset = "gamma"
+    default_metrics = ("gamma_deviance", "mse")
 
 
 class _ConstantNumber(Baseline):

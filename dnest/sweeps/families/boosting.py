@@ -9,7 +9,10 @@ from dnest.sweeps.sizes import SizeSweep
 
 
 class GradientBoostingSweep(SizeSweep):
-    estimators = ("sklearn.GradientBoostingClassifier", "sklearn.GradientBoostingRegressor")
+    estimators: tuple[str, ...] = (
+        "sklearn.GradientBoostingClassifier",
+        "sklearn.GradientBoostingRegressor",
+    )
     varies = ("n_estimators",)
 
     def responses(self, model: Any, sizes: Sequence[int], X: Any, method: str) -> Iterator[Array]:
@@ -23,7 +26,11 @@ class GradientBoostingSweep(SizeSweep):
 
 
 class HistGradientBoostingSweep(GradientBoostingSweep):
-    estimators = ("sklearn.HistGradientBoostingClassifier", "sklearn.HistGradientBoostingRegressor")
+    estimators = (
+        "sklearn.HistGradientBoostingClassifier",
+        "sklearn.HistGradientBoostingRegressor",
+        "dnest.RelativeBoostingRegressor",
+    )
     varies = ("max_iter",)
 
 

@@ -13,10 +13,13 @@ from dnest.sweeps.sizes import SizeSweep
 
 
 class ForestSweep(SizeSweep):
-    estimators = tuple(
-        f"sklearn.{forest}{task}"
-        for forest in ("RandomForest", "ExtraTrees")
-        for task in ("Classifier", "Regressor")
+    estimators = (
+        *(
+            f"sklearn.{forest}{task}"
+            for forest in ("RandomForest", "ExtraTrees")
+            for task in ("Classifier", "Regressor")
+        ),
+        "dnest.RelativeForestRegressor",
     )
     varies = ("n_estimators",)
 

@@ -24,6 +24,7 @@ def lead(result: FinishedRun) -> dict[str, Any]:
         for name in record.credits_fold_differences
     ]
     further = (
+        findings.on_covariates(result),
         findings.on_positive(record),
         findings.on_permutations(record),
         findings.on_accepted_changes(record),

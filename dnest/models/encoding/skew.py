@@ -1,0 +1,65 @@
+"""Finding the columns with a long right tail, and the shifted logarithm that evens each out."""
+
+import numpy as np
+
+from dnest.data.rows import Array
+
+_TAIL_RATIO = 3  # of the upper tail's length to the lower one's, from which a column is skewed
+_FEWEST_VALUES = 6
+_SAMPLED_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2_000_000, 200, 1000
+_MOST_COMPARED_COLUMNS = 100
+
+
+def find_skewed(numbers: Array, low: Array, mean: Array, high: Array) -> tuple[Array, Array]:
+    """Their positions, and for each the shift that makes log(x + shift) about symmetric."""
+    is_flag_or_dosage = (low == 0) & np.isin(high, (1, 2))
+    at = np.flatnonzero((high - mean > 2 * (mean - low)) & ~is_flag_or_dosage)
+    if not at.size:
+        return at, np.empty(0)
+    n_rows = int(np.clip(_SAMPLED_CELLS // len(at), _FEWEST_ROWS, _MOST_ROWS))
+    n_values, (lower, middle, upper) = _distinct_quantiles(_sample(numbers, n_rows)[:, at])
+    below, above = middle - lower, upper - middle
+    skewed = (n_values >= _FEWEST_VALUES) & (above > _TAIL_RATIO * below)
+    at, lower, below, above = at[skewed], lower[skewed], below[skewed], above[skewed]
+    # The logarithms of the three quantiles are evenly spaced if measured from here.
+    origin = lower - below**2 / (above - below)
+    return at, -np.minimum(origin, low[at] - (lower - low[at]) / 2)
+
+
+def _sample(rows: Array, most: int) -> Array:
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
+
+
+def _distinct_quantiles(sample: Array) -> tuple[Array, Array]:
+    """Each column's number of distinct values, and the 5%, 50% and 95% points among those.
+
+    Counting each value once keeps a mass of zeros from hiding the shape of the rest.
+    """
+    ordered = np.array(sample.T, dtype=float, order="C")
+    ordered.sort()  # missing values come last
+    is_new = np.ones(ordered.shape, bool)
+    np.greater(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
+    counts = is_new.sum(axis=1)
+    ranks = np.rint(np.outer([0.05, 0.5, 0.95], counts - 1)).astype(int)
+    return counts, ordered[is_new][np.cumsum(counts) - counts + ranks]
+
+
+def logs_fit_better(numbers: Array, at: Array, shifts: Array, y: Array) -> bool:
+    """Whether least squares has a lower leave-one-out error with these columns as logarithms."""
+    if numbers.shape[1] > min(_MOST_COMPARED_COLUMNS, len(numbers) / 3):
+        return False
+    plain, y = _sample(numbers, _MOST_ROWS).astype(float), _sample(y, _MOST_ROWS)
+    logged = plain.copy()
+    logged[:, at] = np.log(plain[:, at] + shifts)
+    return _leave_one_out_error(logged, y) < _leave_one_out_error(plain, y)
+
+
+def _leave_one_out_error(X: Array, y: Array) -> float:
+    known = ~np.isnan(X)
+    means = X.sum(axis=0, where=known) / known.sum(axis=0).clip(min=1)
+    X, y = np.where(known, X - means, 0), y - y.mean()
+    X /= np.linalg.norm(X, axis=0).clip(min=np.finfo(float).tiny)
+    # A slight ridge allows collinear columns.
+    weights = X @ np.linalg.inv(X.T @ X + 1e-6 * np.eye(X.shape[1]))
+    leverages = np.einsum("ij,ij->i", weights, X) + 1 / (len(y) + 1)
+    return float((((y - weights @ (X.T @ y)) / (1 - leverages)) ** 2).sum())
