@@ -50,6 +50,7 @@ nav:
       - api.md
       - command-line.md
       - files.md
+      - table-checks.md
       - presets.md
       - graph.md
       - report.md

@@ -96,6 +96,10 @@ class DnestWarning(UserWarning):
     """The design is legal but risky, or some candidates failed."""
 
 
+class DnestNote(DnestWarning):
+    """A default was adapted to the data, or the design has a cost. Nothing needs to be done."""
+
+
 def warn(message: str, category: type[Warning] = DnestWarning) -> None:
     """Warn at the user's own line, however deep in dnest the cause was found."""
     modules = (

@@ -27,7 +27,8 @@ class NestedCV(Procedure):
     estimator : scikit-learn estimator or pipeline
     param_grid : dict, list of dicts or search
         As `GridSearchCV` takes it; or a `RandomSearch`, `HalvingSearch` or `BayesSearch`.
-    outer, inner : int or splitter
+    outer, inner : int or splitter, optional
+        By default 5 folds, or as many as fit the groups, the times or a rare class.
         A number of folds follows `groups`, `time` and `stratify` in both loops. `outer` may be a
         list of (train, test) pairs. ``inner="aligned"`` uses the other outer folds.
     repeats : int
@@ -95,6 +96,7 @@ class NestedCV(Procedure):
         sample_weight: Any = None,
         stratify: Any = None,
         time: Any = None,
+        subjects: Any = None,
         fold_ids: Any = None,
         row_params: Mapping[str, Any] | None = None,
         fit_params: Mapping[str, Any] | None = None,
@@ -113,6 +115,9 @@ class NestedCV(Procedure):
             Values to balance across folds. Continuous ones are cut into quantile bins.
         time : shape (n_rows,)
             Numbers or dates. Every fit is trained on rows before those it is scored on.
+        subjects : shape (n_rows,)
+            With `time`: who each row is about, if subjects recur, as renewed policies do. A
+            subject's past may train a model that is tested on its future, which `groups` forbids.
         fold_ids : shape (n_rows,)
             Each row's outer fold.
         row_params : dict
@@ -128,6 +133,7 @@ class NestedCV(Procedure):
             sample_weight=sample_weight,
             stratify=stratify,
             time=time,
+            subjects=subjects,
             fold_ids=fold_ids,
             row_params=row_params,
             fit_params=fit_params,

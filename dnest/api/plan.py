@@ -62,6 +62,12 @@ class Plan(DaskMethodsMixin):
         return self._study.task.label_at(self._study.task.positive)
 
     @property
+    def n_folds(self) -> tuple[int, int]:
+        """The outer folds of one repeat, and the inner folds in the first of them."""
+        design = self._study.design
+        return len(design.outer) // design.repeats, len(design.branches[0].inner)
+
+    @property
     def worker_memory(self) -> int:
         """The bytes to give each worker of a cluster. What a model itself takes comes on top."""
         return self._needs().memory

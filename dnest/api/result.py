@@ -32,7 +32,7 @@ class Result(FinishedRun):
         repeat, fold, candidate, inner_fold, score, seconds. These scores chose the winners; they
         are not a measure of performance.
     predictions : DataFrame
-        row, id, repeat, fold, y_true, y_pred; group and ``proba_<label>`` where there are any.
+        row, id, repeat, fold, y_true, y_pred; any group, subject and ``proba_<label>``.
     candidates : DataFrame
         candidate, params, wins.
     failures, warnings : DataFrame

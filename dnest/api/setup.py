@@ -13,7 +13,7 @@ from dnest.graph.nodes.node_results import Context
 from dnest.graph.optimize.fit_plan import FitPlan, plan_fits
 from dnest.graph.user_code.environment import Environment
 from dnest.procedure.estimators.traits import is_known_thread_safe, uses_process_generator
-from dnest.procedure.preparing import dataset_for, prepare
+from dnest.procedure.preparing import dataset_for, prepare, with_folds_of
 from dnest.procedure.study import Procedure, Study
 from dnest.results import saving
 from dnest.runtime.run import Workload
@@ -42,7 +42,7 @@ class Setup:
         settings = (study.candidates, study.metrics, study.rule, study.adjusting)
         dataset = dataset_for(study, data)
         return cls(
-            procedure,
+            with_folds_of(study.design, procedure),
             data,
             study,
             plan_fits(study, data.dataset.X),

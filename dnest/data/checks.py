@@ -29,11 +29,12 @@ class CheckedData:
     time_ranks: Array | None
     stratify: Array | None
     fold_ids: Array | None
+    subjects: Array | None
     fit_params: Mapping[str, Any]
 
 
 def check_data(X: Any, y: Any, row_params: Any, fit_params: Any, **vectors: Any) -> CheckedData:
-    """`vectors` are groups, sample_weight, stratify, time and fold_ids: a column each, or None."""
+    """`vectors` are the other per-row arguments of `NestedCV.plan`: a column each, or None."""
     features = features_of(X)
     X = features.values
     n = _length("X", X)
@@ -69,6 +70,7 @@ def check_data(X: Any, y: Any, row_params: Any, fit_params: Any, **vectors: Any)
         time_ranks=_time_ranks(columns["time"]) if "time" in columns else None,
         stratify=columns["stratify"].to_numpy() if "stratify" in columns else None,
         fold_ids=columns["fold_ids"].to_numpy() if "fold_ids" in columns else None,
+        subjects=columns["subjects"].to_numpy() if "subjects" in columns else None,
         fit_params=check_fit_params(fit_params, n, row_params),
     )
 

@@ -32,6 +32,7 @@ from dnest.procedure.searches.grid_and_random import as_search
 from dnest.procedure.seeds import derive_seed
 from dnest.procedure.splits import feasibility
 from dnest.procedure.splits.arguments import FoldArguments
+from dnest.procedure.splits.defaults import draw_as_many_as_fit
 from dnest.procedure.splits.design import Design
 from dnest.procedure.splits.drawing import Drawer
 from dnest.procedure.study import Procedure, Study
@@ -63,7 +64,12 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         # What the threshold is tuned for is reported, and unless told otherwise it selects too.
         metrics = (tuned_for, *metrics) if procedure.scoring is None else (*metrics, tuned_for)
         entries[tuned_for.name] = threshold
-    design = Drawer(folds, truth.task).design()
+    needs = truth, metrics, procedure.pooling, isinstance(procedure.rule, OneSE)
+    filled, design = draw_as_many_as_fit(
+        folds, truth.task, lambda design: feasibility.count_unscorable(design, *needs)
+    )
+    if candidates.rounds and filled.count() != (n_outer, n_inner):  # rounds are sized by the folds
+        candidates = search.candidates(_factory(procedure, filled), filled.inner_training_size())
     if procedure.calibration is None and needs_calibration(models, metrics):
         calibrating = Adjusting("logistic", adjusting.threshold if adjusting else None)
         with suppress(InputError):  # a class is too rare to learn it from
@@ -86,6 +92,16 @@ def prepare(procedure: Procedure, data: CheckedData) -> Study:
         _covariates_only(procedure, data),
     )
     return _on_design(study, design, truth)
+
+
+def with_folds_of(design: Design, procedure: Procedure) -> Procedure:
+    """The procedure, with the numbers of folds that it left open as they were drawn."""
+    outer, inner = procedure.outer, procedure.inner
+    if outer is None and design.outer_kind != "predefined":
+        outer = len(design.outer) // design.repeats
+    return replace(
+        procedure, outer=outer, inner=len(design.branches[0].inner) if inner is None else inner
+    )
 
 
 def redrawn(study: Study, procedure: Procedure, data: CheckedData) -> Study:

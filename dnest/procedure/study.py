@@ -10,7 +10,6 @@ from dnest.procedure.importance import Shuffles
 from dnest.procedure.metrics.base import Metric, Pooling
 from dnest.procedure.rules import Best, Rule
 from dnest.procedure.searches.candidates import Candidates
-from dnest.procedure.splits.arguments import DEFAULT_FOLDS
 from dnest.procedure.splits.design import Design
 from dnest.procedure.tasks.base import Task
 
@@ -22,8 +21,8 @@ class Procedure:
     estimator: Any
     param_grid: Any
     _: KW_ONLY
-    outer: Any = DEFAULT_FOLDS
-    inner: Any = DEFAULT_FOLDS
+    outer: Any = None
+    inner: Any = None
     repeats: int = 1
     scoring: Any = None
     rule: Rule = Best()  # noqa: RUF009 (it is immutable)

@@ -64,6 +64,8 @@ class RunRecord:
     covariates: list[str] = field(default_factory=list)
     # By metric: the covariates' own estimate, and the run's difference, low, high and p_value.
     covariates_only: dict[str, dict[str, float]] = field(default_factory=dict)
+    # If subjects recur over time: the share of held-out rows whose subject was trained on.
+    known_subjects: float | None = None
     n_rechecked: int = 0
     permutation_test: PermutationFacts | None = None
     accepted_changes: dict[str, str] = field(default_factory=dict)

@@ -45,6 +45,7 @@ def as_dict(record: RunRecord) -> dict[str, Any]:
     return {name: getattr(record, name) for name in _PLAIN.split()} | {
         "outer": folds(record.outer, record),
         "inner": folds(record.inner, record),
+        "subjects": subjects(record),
         "steps": steps(record),
         "rule": rule(record.rule),
         "ties": record.rule and TIES,
@@ -61,6 +62,19 @@ def folds(kind: str, record: RunRecord) -> str:
     if kind in ("shuffled", "stratified", "time-ordered"):
         return f"{kind} folds{' of whole groups' if record.grouped else ''}"
     return _FOLDS.get(kind, f"splits from {kind}")
+
+
+def subjects(record: RunRecord) -> str | None:
+    """A sentence on whom a time-ordered estimate is for."""
+    if record.known_subjects is not None:
+        return (
+            "Subjects recur over time: a subject's earlier rows could train a model that was "
+            f"tested on its later ones, as was the case for {record.known_subjects:.0%} of the "
+            "held-out rows."
+        )
+    if record.grouped and record.outer == "time-ordered":
+        return "No group under test had earlier rows in training, so this is for new groups."
+    return None
 
 
 def steps(record: RunRecord) -> list[list[str]]:

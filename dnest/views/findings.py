@@ -47,12 +47,18 @@ def training_size(folds: pd.DataFrame) -> str:
 def outer_design(result: FinishedRun) -> str:
     record, repeats = result.record, result.folds.repeat.nunique()
     again = f", repeated {repeats} times" if repeats > 1 else ""
-    return f"{len(result.folds) // repeats:,} {about.folds(record.outer, record)}{again}"
+    return _so_many(len(result.folds) // repeats, about.folds(record.outer, record)) + again
 
 
 def inner_design(record: RunRecord) -> str:
-    folds = about.folds(record.inner, record)
-    return f"{record.n_inner:,} {folds}, and the winner was {about.rule(record.rule)}"
+    folds = _so_many(record.n_inner, about.folds(record.inner, record))
+    return f"{folds}, and the winner was {about.rule(record.rule)}"
+
+
+def _so_many(n: int, folds: str) -> str:
+    return f"{n:,} " + (
+        folds if n > 1 else folds.replace("folds", "fold").replace("splits", "split")
+    )
 
 
 def pipelines(record: RunRecord, then: str) -> str:

@@ -59,6 +59,8 @@ def _design(result: FinishedRun) -> Iterator[str]:
         f"rows. The outer loop had {findings.outer_design(result)}, with training "
         f"sets of {findings.training_size(result.folds)} rows."
     )
+    if subjects := about.subjects(record):
+        yield subjects
     yield f"The model was {findings.pipelines(record, ', then ')}."
     if re.search(r"Relative(ElasticNet|Logistic|Poisson|Tweedie)", record.estimator):
         yield "Its penalty is given as a share of the largest useful one for each training set."

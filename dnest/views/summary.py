@@ -87,6 +87,7 @@ def _assessed(result: FinishedRun, metric: str) -> str:
         f"This assesses the whole tuning procedure when trained on {findings.training_size(folds)} "
         f"of the {record.n_rows:,} rows, not any one model.",
         f"Outer loop: {findings.outer_design(result)}.",
+        about.subjects(record),
         f"In each, {scored} scored by {metric} on {findings.inner_design(record)}.",
         *findings.choices(record),
         weighted and f"{weighted.capitalize()} are weighted.",

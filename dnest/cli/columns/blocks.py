@@ -30,3 +30,8 @@ def numeric_blocks(frame: pd.DataFrame) -> Iterator[tuple[pd.Index, Array]]:
 def evenly(n: int, most: int) -> Array:
     """At most `most` positions, spread over `n`."""
     return np.linspace(0, n - 1, min(n, most)).round().astype(int)
+
+
+def is_whole(column: pd.Series) -> bool:
+    """Whether it is free of fractions, as text is too."""
+    return column.dtype.kind != "f" or bool((column.dropna() % 1 == 0).all())

@@ -86,6 +86,20 @@ _SUBJECTS |= {"donor", "animal", "mouse", "rat", "usubjid", "subjid", "patientid
 _UNITS = {"family", "household", "cage", "policy", "customer", "client", "user", "student"}
 _UNITS |= {"sample", "specimen", "record", "case", "row", "index", "cluster", "account"}
 _UNITS |= {"line", "strain", "variety", "cultivar", "genotype", *_SUBJECTS}
+# Each of these stands for one person, animal or contract, where `family` or `shop_id` has several.
+_INDIVIDUALS = {"policy", "policyholder", "customer", "client", "user", "student", "member"}
+_INDIVIDUALS |= {"sample", "specimen", "record", "case", "account", "pt", "pat", *_SUBJECTS}
+_CLUSTERS = {"family", "fid", "household", "cage", "litter", "herd", "cluster", "line", "strain"}
+_CLUSTERS |= {"site", "centre", "center", "hospital", "clinic", "school", "doctor", "variety"}
+_BATCHES = {"batch", "plate", "flowcell", "chip", "slide"}
+_WORD_THAT_ENDS_IN_ID = re.compile(
+    "(acid|lipid|fluid|liquid|solid|valid|aid|oid|grid|hybrid|covid)$"
+)
+_MEASUREMENTS = """
+    age year yr month mnth week day date doy hour hr minute time period quarter season wave visit
+    duration dose dosage concentration level temp temperature weight height length size count n
+    score grade amount sum insured coverage limit deductible premium price cost income salary value
+    population area region district county postcode postal zip zipcode plz acid lipid"""
 _SPLITS = {"fold", "folds", "kfold", "cv fold", "fold id", "split", "train", "is train", "is test"}
 
 
@@ -101,6 +115,33 @@ def names_a_subject(name: str) -> bool:
 def names_an_id(name: str) -> bool:
     parts = words(name)
     return bool(_ID & {*parts[:1], *parts[-1:]}) or _is_one_of(parts, _UNITS)
+
+
+def names_an_individual(name: str) -> bool:
+    """Of a name that `names_an_id`: `id` and `policy_no` do, but `fid` and `shop_id` do not."""
+    nouns = set(words(name)) - _NUMBERING
+    return bool(nouns & _INDIVIDUALS or not nouns) and not names_a_cluster(name)
+
+
+def names_a_cluster(name: str) -> bool:
+    return not _CLUSTERS.isdisjoint(words(name))
+
+
+def may_name_an_id(name: str) -> bool:
+    """`RANDID` may, and the column's values must decide."""
+    name = name.lower()
+    return name.endswith("id") and not _WORD_THAT_ENDS_IN_ID.search(name)
+
+
+def names_a_batch(name: str) -> bool:
+    """`batch` and `pcr_plate_no` do, but `batch_size` does not."""
+    nouns = [word for word in words(name) if word not in _NUMBERING]
+    return bool(nouns) and nouns[-1].removesuffix("id") in _BATCHES
+
+
+def names_a_measurement(name: str) -> bool:
+    """Or a time or a place. Their values repeat in patterns that a subject's number has too."""
+    return any(word.removesuffix("s") in _MEASUREMENTS.split() for word in words(name))
 
 
 def names_a_split(name: str) -> bool:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dnest.cli.columns.blocks import numeric_blocks, text_columns
-from dnest.cli.columns.names import ColumnFinder
+from dnest.cli.columns.identifiers.recognition import Identifier, find_identifiers
+from dnest.cli.columns.names import ColumnFinder, names_an_id
 from dnest.cli.columns.task import check_target, is_severity
 from dnest.cli.columns.unusable import find_unusable
 from dnest.cli.study.schema import StudySpec, flag_for
@@ -15,7 +16,7 @@ from dnest.data.files import Table
 from dnest.errors import InputError, some
 from dnest.views.words import counted
 
-_SINGLE_ROLES = ("target", "groups", "weights", "exposure", "stratify", "fold_ids")
+_SINGLE_ROLES = ("target", "groups", "subjects", "weights", "exposure", "stratify", "fold_ids")
 _TIME_OF_DAY = r"^(\d{1,2})[:.h](\d\d)(?:[:.](\d\d(?:\.\d+)?))?$"
 
 
@@ -29,6 +30,8 @@ class ColumnRoles:
     left_out: dict[str, str]  # with the reason; only those that the user did not name
     n_without_target: int
     n_without_claims: int  # rows whose amount is 0, in a study of severity
+    kept: set[str]  # features that the user vouches for
+    identifiers: dict[str, Identifier]  # columns that number subjects or batches
 
     def of(self, role: str) -> Any:
         """The values of a role's first column, or None."""
@@ -45,12 +48,14 @@ def assign_columns(study: StudySpec, table: Table) -> ColumnRoles:
     finder = ColumnFinder(table.frame.columns.tolist(), study.data.name, table.copies)
     roles = _roles(study, finder)
     frame, n_without_target, n_without_claims = _rows_to_model(study, table.frame, roles)
-    features, left_out = _features(study, table, frame, roles, finder)
+    named_rows = {"id": list(table.row_names[-1:])} if table.row_names and "id" not in roles else {}
+    kept = {*finder.several(study.keep, "--keep"), *roles.get("covariates", ())}
+    identifiers = find_identifiers(frame, roles | named_rows, kept)
+    features, left_out = _features(study, table, frame, roles, finder, identifiers)
     X = frame[features]
     _check_finite(X)
-    if "id" not in roles and table.row_names:
-        roles["id"] = list(table.row_names[-1:])
-    return ColumnRoles(frame, roles, X, left_out, n_without_target, n_without_claims)
+    counts = n_without_target, n_without_claims
+    return ColumnRoles(frame, roles | named_rows, X, left_out, *counts, kept, identifiers)
 
 
 def _roles(study: StudySpec, finder: ColumnFinder) -> dict[str, list[str]]:
@@ -72,6 +77,11 @@ def _roles(study: StudySpec, finder: ColumnFinder) -> dict[str, list[str]]:
                 f"{roles['target'][0]!r} is both --target and {flag_for((role,))}. Give each its "
                 "own column."
             )
+    if "subjects" in roles and roles["subjects"] == roles.get("groups"):
+        raise InputError(
+            f"{roles['groups'][0]!r} is both --groups, which tests on new subjects, and "
+            "--subjects, which lets them recur. Give one of them."
+        )
     return roles
 
 
@@ -121,6 +131,7 @@ def _features(
     frame: pd.DataFrame,
     roles: dict[str, list[str]],
     finder: ColumnFinder,
+    identifiers: dict[str, Identifier],
 ) -> tuple[list[str], dict[str, str]]:
     covariates = set(roles.get("covariates", ()))
     reserved = {name for role, names in roles.items() if role != "covariates" for name in names}
@@ -136,7 +147,9 @@ def _features(
         left_out: dict[str, str] = {}
         wanted = chosen - reserved
     else:
-        left_out = find_unusable(frame)
+        if study.defaults == "0.1":  # which left out only those that are named as ids
+            identifiers = {name: one for name, one in identifiers.items() if names_an_id(name)}
+        left_out = find_unusable(frame, identifiers)
         left_out |= dict.fromkeys(table.joined, "of the sample sheet")
         if table.genotypes:  # the phenotype table is likely to hold other outcomes
             left_out |= dict.fromkeys(frame.columns.difference(table.genotypes), "not genotypes")

@@ -24,6 +24,7 @@ _GUIDE: dict[str, tuple[str, Any]] = {
     "weights": ("Weighs the fits and the scores.", "weight"),
     "exposure": ("Time at risk: model the target per unit of it, weighted by it.", "years"),
     "time": ("Train on the past and test on what follows.", ["date", "hour"]),
+    "subjects": ("With time: subjects recur, and their past may be trained on.", "policy"),
     "stratify": ("Balance these values across the folds.", "site"),
     "fold_ids": ("Your own outer folds.", "fold"),
     "id": ("Names the rows in the predictions.", "record"),
@@ -43,8 +44,8 @@ _GUIDE: dict[str, tuple[str, Any]] = {
         {"model__alpha": {"log": [0.001, 10], "n": 20}, "model__l1_ratio": [0.5, 1]},
     ),
     "metric": ("The first selects; all are reported.", ["rmse", "r2"]),
-    "outer": ("Folds that assess.", None),
-    "inner": ("Folds that tune, or aligned to use the other outer folds.", None),
+    "outer": ("Folds that assess. By default 5, or as many as fit.", 5),
+    "inner": ("Folds that tune, likewise; or aligned to use the other outer folds.", 5),
     "repeats": ("Of the outer folds, each time shuffled anew.", None),
     "rule": ("best, or one-se for the simplest within one standard error of the best.", None),
     "seed": ("For the folds and the models.", None),
@@ -71,8 +72,9 @@ def execute(options: dict[str, Any]) -> str:
         remarks.append(f"The target {study.target!r} is a guess: the last column. Check it.")
         say(remarks[-1])
     else:
-        prepared = prepare(study, table)
-        study = prepared.study
+        prepared = prepare(study, table, stops=False)
+        # Open numbers of folds stay open, so that they fit whatever groups or time are added.
+        study = prepared.study.model_copy(update={"outer": study.outer, "inner": study.inner})
         remarks += [f"Warning: {warning}" for warning in prepared.facts["warnings"]]
     # Unsealed: the file is the user's from now on, and no later command replaces it unasked.
     text = _commented(entries_of(study, path.parent), remarks)

@@ -9,6 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from dnest.cli.output.wording import in_flags
+from dnest.errors import DnestNote, DnestWarning
 
 
 def say(text: str) -> None:
@@ -38,5 +39,19 @@ def everything_to_stderr() -> Iterator[None]:
         os.close(kept)
 
 
+@contextmanager
+def warnings_kept(notes: list[str], others: list[str]) -> Iterator[None]:
+    """The library's notes and warnings are shown as ever, and added to these lists too."""
+
+    def show(message: Warning | str, *where: Any, **more: Any) -> None:
+        _show_warning(message)
+        if isinstance(message, DnestWarning):
+            (notes if isinstance(message, DnestNote) else others).append(in_flags(message))
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
+
+
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
-    say(f"Warning: {in_flags(message)}")
+    say(("" if isinstance(message, DnestNote) else "Warning: ") + in_flags(message))

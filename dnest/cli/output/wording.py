@@ -9,7 +9,7 @@ _FLAGS = """by calibration covariates
 codes dates decimal delimiter early_stopping encoding fold fold_ids
 groups
 header_line importance inner metric missing outer phenotypes positive repeats scheduler seed sheet
-stratify task text threshold time"""
+stratify subjects task text threshold time"""
 
 WORDS = {name: f"--{name.replace('_', '-')}" for name in _FLAGS.split()} | {
     "X": "the table",

@@ -139,10 +139,7 @@ def _overlaid(entries: dict[str, Any], flags: Mapping[str, Any]) -> dict[str, An
 def entries_of(study: StudySpec, folder: Path) -> dict[str, Any]:
     """What a study file in `folder` must say. The design is spelt out, even at its defaults."""
     stated = study.model_dump(exclude_defaults=True)
-    stated |= {
-        key: getattr(study, key)
-        for key in ("outer", "inner", "repeats", "rule", "seed", "defaults")
-    }
+    stated |= {key: getattr(study, key) for key in ("repeats", "rule", "seed", "defaults")}
     entries = {key: stated[key] for key in StudySpec.model_fields if key in stated}
     return _with_paths(entries, lambda name: _relative(Path(name), folder.resolve()))
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 import dnest
 from dnest.cli.columns.blocks import of_kind, text_columns
+from dnest.cli.columns.checks.suspicion import Suspicion
+from dnest.cli.columns.checks.suspicions import find_suspicions, stop_if_evident
 from dnest.cli.columns.roles import ColumnRoles, assign_columns
-from dnest.cli.columns.suspicions import find_suspicions
 from dnest.cli.columns.task import as_target_of, describe_task
 from dnest.cli.output import console
 from dnest.cli.study.categories import categories_for
@@ -36,8 +37,11 @@ def read_data(study: StudySpec) -> Table:
     return read_table(study.data, study.read.options())
 
 
-def prepare(study: StudySpec, table: Table) -> Prepared:
-    """Says what it decides before it plans, since that is often the cause of a refusal."""
+def prepare(study: StudySpec, table: Table, stops: bool = True) -> Prepared:
+    """Says what it decides before it plans, since that is often the cause of a refusal.
+
+    Without `stops`, an evident fault of the table is only warned of.
+    """
     columns = assign_columns(study, table)
     observed = columns.of("target")
     task = task_of(study, columns)
@@ -46,10 +50,12 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
     y = as_target_of(task, observed)
     models = model_names(study, task)
     metrics = list(study.metric) or default_metrics(study, task, y)
+    stops = stops and study.defaults != "0.1"
+    suspicions = find_suspicions(study, columns, y, task)
     notes = [
         f"Read {counted(len(table.frame), 'row')} and {counted(table.frame.shape[1], 'column')} "
         f"from {study.data.name}.",
-        *table.notes,
+        *_of_reader(table, study, suspicions),
         f"Task: {describe_task(task, y)}." + ("" if study.task else " --task overrides this."),
         *_on_columns(columns),
         f"Model: {' or '.join(models) or 'the pipeline of the study'}, tuned by {metrics[0]}.",
@@ -57,10 +63,12 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
     if study.defaults == "0.1":
         notes.append("The study has the defaults of dnest 0.1; --defaults 0.2 gives today's.")
     warnings = [
-        *find_suspicions(columns, y, task, told=" ".join(table.notes)),
+        *(one.text for one in suspicions if not (stops and one.evident)),
         *_on_design(columns, task, y, metrics[0]),
     ]
     console.say(notes_as_text(notes, warnings))
+    if stops:
+        stop_if_evident(suspicions)
     facts = {
         "task": task,
         "target": y.name,
@@ -77,14 +85,18 @@ def prepare(study: StudySpec, table: Table) -> Prepared:
     categories = categories_for(study, columns.X, table)
     X = as_categories(columns.X, categories)
     try:
-        plan = _planned(procedure_of(study, columns, y, task, metrics), X, columns, y)
+        with console.warnings_kept(notes, warnings):
+            plan = _planned(procedure_of(study, columns, y, task, metrics), X, columns, y)
     except dnest.InputError as error:
         if study.metric or not study.threshold:
             raise
         raise dnest.InputError(Message(error).naming("scoring", Arg("threshold"))) from None
     facts["positive"] = plan.positive
-    decided = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
+    decided: dict[str, Any] = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
     decided["positive"] = plan.positive
+    outer, inner = plan.n_folds
+    decided |= {"outer": study.outer or (None if study.fold_ids else outer)}
+    decided |= {"inner": study.inner or inner}
     alleles = dict(zip(table.genotypes, table.alleles, strict=True))
     return Prepared(study.model_copy(update=decided), columns, plan, facts, alleles, categories)
 
@@ -102,6 +114,7 @@ def _planned(
         "sample_weight": columns.of("weights") if exposure is None else exposure,
         "stratify": columns.of("stratify"),
         "time": columns.times(),
+        "subjects": columns.of("subjects"),
         "fold_ids": columns.of("fold_ids"),
     }
     y = y if exposure is None else y / exposure
@@ -115,6 +128,14 @@ def _row_labels(columns: ColumnRoles) -> pd.Index:
     if ids.shape[1] > 1:
         return pd.Index(ids.astype(str).fillna("").agg(" ".join, axis=1))
     return pd.Index(ids.iloc[:, 0]) if ids.shape[1] else ids.index
+
+
+def _of_reader(table: Table, study: StudySpec, suspicions: list[Suspicion]) -> list[str]:
+    """Its notes, but for those on a code for missing that is settled or has its own message."""
+    told = " ".join(one.text for one in suspicions)
+    told += "".join(f" --missing={code:g}." for code in study.not_missing)
+    advised = tuple(word for word in told.split() if word.startswith("--missing="))
+    return [note for note in table.notes if not note.endswith(advised)]
 
 
 def _on_columns(columns: ColumnRoles) -> Iterator[str]:

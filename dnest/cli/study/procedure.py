@@ -85,7 +85,8 @@ def default_metrics(study: StudySpec, task: TaskName, y: pd.Series) -> list[str]
         return list(TASKS[task if by_deviance else "regression"].default_metrics)
     # AUC needs both classes in every outer fold, and a model that ranks.
     stratified = not (study.groups or study.time or study.fold_ids or study.stratify)
-    enough = isinstance(study.outer, int) and y.value_counts().min() >= study.outer
+    fewest = 3 if study.outer is None else study.outer  # default folds adapt to a rare class
+    enough = isinstance(fewest, int) and y.value_counts().min() >= fewest
     with_auc = y.nunique() == 2 and stratified and enough and not study.pipeline
     auc = "roc_auc" if with_auc else None
     by_risks, *by_classes = TASKS[task].default_metrics

@@ -47,9 +47,9 @@ def _folds(value: Any) -> Any:
     """A mapping is a splitter, which is checked when it is built."""
     if isinstance(value, str) and value.isdecimal():
         value = int(value)
-    if value == "aligned" or isinstance(value, dict) or (isinstance(value, int) and value >= 2):
+    if value == "aligned" or isinstance(value, dict) or (isinstance(value, int) and value >= 1):
         return value
-    raise ValueError("must be 2 or more folds, a splitter, or for the inner loop 'aligned'")
+    raise ValueError("must be a number of folds, a splitter, or for the inner loop 'aligned'")
 
 
 def _hyphenated(value: Any) -> Any:
@@ -124,12 +124,15 @@ class StudySpec(_Section):
     weights: str | None = None
     exposure: str | None = None
     time: Names = ()
+    subjects: str | None = None
     stratify: str | None = None
     fold_ids: str | None = None
     id: Names = ()
     drop: Names = ()
     keep: Names = ()
     features: Names = ()
+    independent_rows: bool = False
+    not_missing: Annotated[tuple[float, ...], BeforeValidator(_listed)] = ()
     covariates: Names = ()
 
     model: Words = ()
@@ -140,8 +143,8 @@ class StudySpec(_Section):
     python_path: Location | None = None
 
     metric: Words = ()
-    outer: Folds = 5
-    inner: Folds = 5
+    outer: Folds = None
+    inner: Folds = None
     repeats: Annotated[Whole, Field(ge=1)] = 1
     rule: Annotated[Literal["best", "one-se"], BeforeValidator(_hyphenated)] = "best"
     simplest: dict[str, Literal["high", "low"]] | None = None

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dnest.data.rows import Array
-from dnest.errors import InputError, warn
+from dnest.errors import Arg, InputError
 
 _MOST_BINS = 10
 _MOST_LEVELS = 20  # numbers with more distinct values than this are taken as continuous
@@ -87,12 +87,13 @@ def chain_forward(
     if len(moments) < n_folds + first:
         most = len(moments) - 1
         fewer = f"at most {most} {'outer and inner folds together' if first > 1 else 'folds'}"
-        advice = f"{fewer}, or a finer time" if most >= (4 if first > 1 else 2) else "a finer time"
+        advice = f"{fewer}, or a finer time" if most >= (2 if first > 1 else 1) else "a finer time"
         with_inner = " with the inner folds" if first > 1 else ""
         raise InputError(
             what,
-            f" asks for {n_folds} time-ordered folds, which needs {n_folds + first} distinct "
-            f"times{with_inner}, but there are {len(moments)}. Use {advice}.",
+            f" asks for {n_folds} time-ordered fold{'s' if n_folds > 1 else ''}, which needs "
+            f"{n_folds + first} distinct times{with_inner}, but there are {len(moments)}. Use "
+            f"{advice}.",
         )
     before = np.cumsum(counts) - counts
     starts = [0]
@@ -107,14 +108,13 @@ def chain_forward(
         train = past if groups is None else past & ~np.isin(groups, groups[test])
         if not train.any():
             raise InputError(
-                f"With both groups and time, a fold of {what} has nothing to train on: every "
-                "earlier row belongs to a group that is tested in it. Pass time alone to assess "
-                "later rows of known groups, or groups alone to assess new groups."
-            )
-        if 2 * train.sum() < past.sum():
-            warn(
-                "With both groups and time, some folds lose over half of their past rows, which "
-                "belong to groups that are tested later. Pass time alone to assess later rows "
-                "of known groups."
+                "With both groups and time, a fold of ",
+                what,
+                " has nothing to train on: every earlier row belongs to a group that is tested in "
+                "it. To assess later rows of known groups, give that column as ",
+                Arg("subjects"),
+                " instead. To assess new groups, leave ",
+                Arg("time"),
+                " out.",
             )
         yield np.flatnonzero(train), np.flatnonzero(test)

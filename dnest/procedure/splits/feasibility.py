@@ -46,25 +46,46 @@ def check_held_out_sets(
     design: Design, truth: Truth, metrics: Sequence[Metric], pooling: Pooling, needs_se: bool
 ) -> None:
     """Refuse a first metric that has no value in a fold where it needs one; warn of others."""
-    first = metrics[0]
+    for metric, error in _unscorable(design, truth, metrics, pooling, needs_se):
+        if metric is metrics[0]:
+            raise error
+        warn(Message(error, " As it is, this metric will be NaN."))
+
+
+def count_unscorable(
+    design: Design, truth: Truth, metrics: Sequence[Metric], pooling: Pooling, needs_se: bool
+) -> int:
+    """The metrics that would have no estimate. Without the first, none has one."""
+    lost = [metric for metric, _ in _unscorable(design, truth, metrics, pooling, needs_se)]
+    return len(metrics) if lost and lost[0] is metrics[0] else len(lost)
+
+
+def _unscorable(
+    design: Design, truth: Truth, metrics: Sequence[Metric], pooling: Pooling, needs_se: bool
+) -> Iterator[tuple[Metric, InputError]]:
     for metric in metrics:
-        if metric.per_fold or pooling == "folds":
-            try:
+        try:
+            if metric.per_fold or pooling == "folds":
                 for split, branch in zip(design.outer, design.branches, strict=True):
                     _check_defined(metric, truth, split.test, branch.name, pooling)
-            except InputError as error:
-                if metric is first:
-                    raise
-                warn(Message(error, " As it is, this metric will be NaN."))
+            if metric is metrics[0]:
+                _check_inner_folds(design, truth, metric, pooling, needs_se)
+        except InputError as error:
+            yield metric, error
+
+
+def _check_inner_folds(
+    design: Design, truth: Truth, metric: Metric, pooling: Pooling, needs_se: bool
+) -> None:
     for branch in design.all_branches:
         if needs_se and len(branch.inner) < 2:
             raise InputError(
                 ONE_SE, " needs at least 2 inner folds for a standard error; there is 1."
             )
-        if first.per_fold or pooling == "folds" or needs_se:
+        if metric.per_fold or pooling == "folds" or needs_se:
             for j, split in enumerate(branch.inner):
                 where = f"inner fold {j} of {branch.name}"
-                _check_defined(first, truth, split.test, where, pooling)
+                _check_defined(metric, truth, split.test, where, pooling)
 
 
 def _check_defined(metric: Metric, truth: Truth, rows: Rows, where: str, pooling: Pooling) -> None:

@@ -1,0 +1,1 @@
+"""Signs in a table that the estimate would be wrong: stops if evident, and else warnings."""
