@@ -67,7 +67,10 @@ REFUSALS = [
     ({"row_params": {"sample_weight": ONES}}, "Pass it as sample_weight="),
     ({"time": NAIVE.astype(str)}, "time holds text"),
     ({"time": spoil(list(NAIVE), NAIVE[4].tz_localize("UTC"))}, "time cannot be put in order"),
-    ({"time": ROWS % 3, "outer": 5, "inner": 5}, "11 distinct times with the inner folds, but there are 3"),
+    (
+        {"time": ROWS % 3, "outer": 5, "inner": 5},
+        "11 distinct times with the inner folds, but there are 3",
+    ),
     ({"time": ROWS % 5, "outer": 5}, "at most 4 outer and inner folds together"),
     ({"time": ROWS, "groups": ROWS % 5}, "nothing to train on"),
     ({"param_grid": {"alpah": [1]}}, "Did you mean 'alpha'"),

@@ -220,7 +220,7 @@ def test_plan_tells_the_work_and_does_none(command, monkeypatch):
         (["--target", "outcom"], "--target names 'outcom', which is not a column of visits.csv."),
         (["--group", "age"], "dnest run has no --group. Did you mean '--groups'?"),
         (["--task", "regresion"], "--task cannot be 'regresion'. Did you mean 'regression'?"),
-        (["--outer", "1"], "--outer must be 2 or more folds"),
+        (["--outer", "1"], "--outer must be a whole number of at least 2"),
         (["--outer", "500"], "--outer asks for 500 folds"),
         (["--seed", "x"], "--seed must be a whole number; received 'x'."),
         (["--header-line", "x"], "--header-line must be a whole number"),

@@ -65,6 +65,12 @@ def test_init_writes_its_file_with_the_fault_and_the_answers_as_keys(command):
     assert "not_missing: [-9.0]" in text
 
 
+def test_a_study_with_the_defaults_of_0_1_keeps_its_features_and_only_warns(command):
+    planned = command("plan", three_visits_each(), "--json", "--defaults", "0.1").json
+    assert "RANDID" in planned["features"]
+    assert "--groups RANDID" in planned["warnings"][0]
+
+
 def test_subjects_matter_only_if_the_folds_part_them(command):
     table = visits().assign(who=ROWS % 10, clinic=ROWS % 5, ward=ROWS // 20)
     assert "'who' looks like" in command("plan", table, "--id", "who", "--groups", "ward").refusal
@@ -78,6 +84,9 @@ def test_a_batch_is_no_feature_and_only_a_warning(command):
     planned = command("plan", table.drop(columns="patient"), "--json").json
     assert planned["left_out"] == {"batch": "batch labels"}
     assert "--groups batch" in planned["warnings"][0]
+    kept = table.drop(columns="patient"), "--json", "--covariates", "batch"
+    assert "--text batch" in command("plan", *kept).json["warnings"][0]
+    assert command("plan", *kept, "--text", "batch").json["warnings"] == []
     # Batches cut across the patients, so advice to group by them would lead in a circle.
     assert command("plan", table, "--json", "--groups", "patient").json["warnings"] == []
 

@@ -99,7 +99,8 @@ _MEASUREMENTS = """
     age year yr month mnth week day date doy hour hr minute time period quarter season wave visit
     duration dose dosage concentration level temp temperature weight height length size count n
     score grade amount sum insured coverage limit deductible premium price cost income salary value
-    population area region district county postcode postal zip zipcode plz acid lipid"""
+    population area region district county postcode postal zip zipcode plz post
+    zone territory tract acid lipid"""
 _SPLITS = {"fold", "folds", "kfold", "cv fold", "fold id", "split", "train", "is train", "is test"}
 
 

@@ -1,6 +1,7 @@
 """All checks of a table, and the stop for those that find an evident fault."""
 
 from collections.abc import Iterator, Sequence
+from shlex import quote
 from string import digits
 
 import pandas as pd
@@ -24,6 +25,7 @@ def find_suspicions(
     if not any(one.evident for one in found):
         found += copies_of_target(columns.X, y, task == "classification", columns.kept)
     found += _namesakes(columns, str(y.name))
+    found += _batches_as_numbers(columns)
     if not study.independent_rows:
         found += [*parted_subjects(columns), *duplicates(columns, y), *_unused_dates(columns)]
     return found
@@ -48,6 +50,16 @@ def _namesakes(columns: ColumnRoles, target: str) -> Iterator[Suspicion]:
             f"Some features are named like the target ({some(found)}). If they are further "
             "outcomes, leave them out with --drop."
         )
+
+
+def _batches_as_numbers(columns: ColumnRoles) -> Iterator[Suspicion]:
+    for name, one in columns.identifiers.items():
+        column = columns.X.get(name) if one.kind == "batch" else None
+        if column is not None and column.dtype.kind in "iuf" and column.nunique() > 2:
+            yield Suspicion(
+                f"{name!r} looks like a batch, but is used as a quantity. To give each batch its "
+                f"own effect, give --text {quote(name)}."
+            )
 
 
 def _unused_dates(columns: ColumnRoles) -> Iterator[Suspicion]:
