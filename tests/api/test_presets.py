@@ -22,14 +22,22 @@ UNSUITED = [
     *[("logistic", task) for task in ("regression", "counts")],
     *[("poisson", task) for task in ("regression", "classification")],
     *[(name, "counts") for name in ("svm", "neighbours")],
+    *[("gamma", task) for task in ("classification", "tweedie")],
 ]
-SUITED = [(name, task) for name in NAMES for task in TASKS if (name, task) not in UNSUITED]
+SUITED = [
+    (name, task)
+    for name in NAMES
+    for task in ("regression", "classification", "counts")
+    if (name, task) not in UNSUITED and name not in TASKS
+]
+SUITED += [("tweedie", "counts"), ("gamma", "gamma"), ("lasso", "tweedie"), ("boosting", "gamma")]
 METRICS = {"regression": "mse", "classification": "roc_auc", "counts": "poisson_deviance"}
+METRICS |= {"tweedie": "tweedie_deviance", "gamma": "gamma_deviance"}
 
 
 def target(signal, task, rng):
-    if task == "counts":
-        return rng.poisson(5 * np.exp(signal / 3))
+    if TASKS[task].link == "log":
+        return rng.poisson(5 * np.exp(signal / 3)) + (task == "gamma")
     noisy = signal + rng.normal(size=len(signal)) / 2
     return noisy if task == "regression" else np.where(noisy > 0, "yes", "no")
 
@@ -114,7 +122,7 @@ def test_several_presets_are_chosen_between_in_the_inner_loop():
 
 
 def test_every_grid_starts_with_its_simplest_candidate():
-    for name in NAMES[:3] + NAMES[5:]:
+    for name in NAMES[:3] + NAMES[7:]:
         grid = dnest.preset(name, np.empty((500, 3)), "regression")[1]
         first, last = ({key: values[at] for key, values in grid.items()} for at in (0, -1))
         assert dnest.preset_simplicity(first) < dnest.preset_simplicity(last)

@@ -50,6 +50,9 @@ def readers_folder(tmp_path, monkeypatch):
     table = pd.DataFrame(rng.normal(size=(40, 3)), columns=["age", "gene", "outcome"])
     labels = {"sex": rng.choice(["f", "m"], 40), "site": rng.choice(["north", "south"], 40)}
     table.assign(patient=np.arange(40) // 2, **labels).to_csv("patients.csv", index=False)
+    claims = rng.poisson(1, 40)
+    policies = {"claims": claims, "cost": rng.gamma(claims, 500), "years": rng.uniform(0.5, 1, 40)}
+    table[["age"]].assign(**policies).to_csv("policies.csv", index=False)
     Path("study.yaml").write_text(STUDY)
 
 

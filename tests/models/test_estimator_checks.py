@@ -23,6 +23,7 @@ IN_PLACE = {"check_estimators_overwrite_params": "As Pipeline does, it fits its 
     ("estimator", "expected"),
     [
         (dnest.TableEncoder(), {}),
+        (dnest.TableEncoder(task="counts", covariates=[0], n_covariate_terms=2), {}),
         (dnest.RelativeElasticNet(), {}),
         (dnest.RelativePoisson(), {}),
         (dnest.RelativeLogistic(), WEIGHTS),

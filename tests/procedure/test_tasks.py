@@ -45,6 +45,6 @@ def test_a_task_names_only_what_exists(task):
     assert task.name in get_args(TaskName)
     assert task.default_preset in NAMES
     assert set(task.plots) <= set(KINDS)
-    y = ROWS % 2
+    y = ROWS % 2 + 1
     for metric in task.default_metrics:
         resolve(metric, metric, Truth(y, np.ones(len(y)), False, task.of(y)))
