@@ -1,6 +1,7 @@
 """What a run gives back."""
 
 import os
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,10 +9,16 @@ from typing import Any
 
 import pandas as pd
 
+from dnest.api.validation import Validation
+from dnest.data.checks import check_data
+from dnest.data.features import features_of
 from dnest.errors import InputError
 from dnest.inspection.equation import coefficient_table
 from dnest.results import saving
 from dnest.results.finished import FinishedRun
+from dnest.results.new_data.column_checks import check_columns
+from dnest.results.new_data.predicting import predict, ready_model
+from dnest.results.new_data.validating import validate
 from dnest.results.rescoring import rescore
 from dnest.views.about import as_dict
 from dnest.views.summary import notes_on_fits, summarize
@@ -50,6 +57,8 @@ class Result(FinishedRun):
         repeat, fold, feature, importance, sd. Empty unless it was asked for.
     null_scores : DataFrame
         permutation, score. Empty without a permutation test.
+    profile : DataFrame
+        For each column of X, the figures by which `predict` and `validate` check new rows.
     final_model : estimator or None
         Tuned and fitted on all rows. A loaded result unpickles it when it is first asked for.
     about : dict
@@ -105,6 +114,48 @@ class Result(FinishedRun):
             direction, interval.
         """
         return rescore(self, metrics, by)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        row_params: Mapping[str, Any] | None = None,
+        accept_columns: Collection[str] = (),
+    ) -> pd.DataFrame:
+        """The final model's prediction for each row, and ``proba_<label>`` if it gives those.
+
+        A column that is empty, or far from what training saw, is refused unless `accept_columns`
+        names it. `row_params` are values that the model needs beside X, such as an offset.
+        """
+        X = features_of(X).values
+        check_columns(self.profile, X, accept_columns)
+        return predict(ready_model(self.final_model, X, row_params or {}), X)
+
+    def validate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+        row_params: Mapping[str, Any] | None = None,
+        metrics: Any = None,
+        accept_columns: Collection[str] = (),
+    ) -> Validation:
+        """Score the final model, unchanged, on a second table that has the outcome.
+
+        Parameters
+        ----------
+        X, y, groups, sample_weight, row_params
+            As for `NestedCV.plan`. With `groups`, the intervals count groups and not rows.
+        metrics : name, scorer or Loss, or a list or dict of them
+            By default those of the run.
+        accept_columns : list of str
+            Columns to use although they are empty, or far from what training saw.
+        """
+        data = check_data(X, y, row_params, None, groups=groups, sample_weight=sample_weight)
+        check_columns(self.profile, data.dataset.X, accept_columns)
+        return Validation(**vars(validate(self, self.final_model, data, metrics)))
 
     def report(self, filename: str | os.PathLike[str] = "report.html", **options: Any) -> Path:
         """Write one self-contained page, and return its path. docs/report.md has the options."""

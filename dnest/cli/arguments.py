@@ -155,7 +155,34 @@ def build_parser() -> argparse.ArgumentParser:
         overwrite,
         ("--id", "COL+", "columns to copy beside the predictions (default: the run's)"),
     )
+    insist = ("--accept-column", "COL+", "use it although it is empty or unlike the training data")
+    predict.section("checks", insist)
     _add_reading_flags(predict)
+
+    validate = on_a_run(
+        "validate",
+        "score a saved run's final model on a second table that has the outcome",
+        "the --out of a run that you trust",
+    )
+    validate.add_table(
+        "data", metavar="DATA", type=_path, help="a table with the run's features and target"
+    )
+    validate.section(
+        "options",
+        ("--metric --scoring", "NAME+", "such as roc_auc, brier or mae (default: the run's)"),
+        ("-o --output", "FILE", "the report (default: DIR/validation-DATA.html)"),
+        insist,
+        ("--not-missing", "VALUE+", "real outcomes that look like a code for missing"),
+        as_json,
+    )
+    validate.section(
+        "columns whose name is not the run's",
+        ("--target", "COL", "the outcome"),
+        ("--groups", "COL", "rows with the same value count as one in the intervals"),
+        ("--weights", "COL", "weighs the scores"),
+        ("--exposure", "COL", "time at risk, in the run's unit"),
+    )
+    _add_reading_flags(validate)
 
     coefficients = on_a_run(
         "coefficients",

@@ -80,6 +80,7 @@ def assemble(
         influence=tables.influence(study, pooled),
         importance=tables.importance(study, importances, data.feature_names),
         null_scores=tables.empty({"permutation": int, "score": float}),
+        profile=data.profile,
         record=record,
         declined=dict(sum((chosen.declined for chosen in tuned), Counter[str]())),
         _model=HeldModel(_with_users_threads(final, study) if final else None),

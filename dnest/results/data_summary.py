@@ -9,6 +9,7 @@ import pandas as pd
 
 from dnest.data.dataset import Dataset
 from dnest.data.features import features_of
+from dnest.data.profile import profile_of
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.study import Study
 from dnest.procedure.tasks.target import Truth
@@ -27,6 +28,8 @@ class DataSummary:
         self.truth = Truth.of(data, study.task)
         self.groups = data.per_row.get("groups")
         self.feature_names = features_of(data.X).names
+        has_model = study.design.final is not None and not study.pairwise
+        self.profile = profile_of(data.X) if has_model else pd.DataFrame()
         self.target_names = getattr(data.y, "columns", None)
         self._design, self._digests_of_X = study.design, _digests_of(data.X)
         self.scoring = {name: _definition(entry, study) for name, entry in study.scoring.items()}

@@ -1,7 +1,7 @@
 """The content of a finished run, and common look-ups in it. `Result` adds the public methods."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -34,10 +34,21 @@ class FinishedRun:
     influence: pd.DataFrame
     importance: pd.DataFrame
     null_scores: pd.DataFrame
+    profile: pd.DataFrame
     record: RunRecord
     declined: dict[str, int]
     _model: HeldModel | SavedModel
     _live_metrics: LiveMetrics = field(default_factory=LiveMetrics)
+
+
+class Predicted(Protocol):
+    """A run or a validation, as the plots of predictions read it."""
+
+    @property
+    def record(self) -> RunRecord: ...
+
+    @property
+    def predictions(self) -> pd.DataFrame: ...
 
 
 TABLES = tuple(one.name for one in fields(FinishedRun) if one.type is pd.DataFrame)

@@ -110,7 +110,7 @@ class Rescorer:
 
     def metric(self, name: str, entry: Any) -> Metric:
         """Refuses a metric that needs more than the result holds."""
-        metric = self._resolve(name, entry)
+        metric = self.resolve(name, entry, self.truth)
         if not metric.methods:
             raise InputError(
                 f"The metric {name!r} needs the fitted models or X, and a result keeps only "
@@ -138,16 +138,17 @@ class Rescorer:
             )
         return found
 
-    def _resolve(self, name: str, entry: Any) -> Metric:
+    def resolve(self, name: str, entry: Any, truth: Truth) -> Metric:
+        """For scoring `truth`. The name of one of the run's metrics means what it meant there."""
         entry = self.definition(entry) if self.is_own(entry) else entry
         if isinstance(entry, Metric):
             return entry
-        if isinstance(self.truth.task, Regression) and catalogue.is_for_classes(entry):
+        if isinstance(truth.task, Regression) and catalogue.is_for_classes(entry):
             raise InputError(
                 f"The metric {name!r} is for classifiers, but this run is a regression. Use a "
                 "metric such as 'mse'."
             )
-        return catalogue.resolve(name, entry, self.truth)
+        return catalogue.resolve(name, entry, truth)
 
     def score(self, metric: Metric) -> Pooled:
         """Over all outer folds. A fold in which the metric is undefined is an error."""

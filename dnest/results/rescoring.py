@@ -83,9 +83,9 @@ def _within(
         parts = {
             k: part
             for k, part in parts.items()
-            if not metric.undefined_on(part.truth) and _is_informative(metric, [part.truth])
+            if not metric.undefined_on(part.truth) and is_informative(metric, [part.truth])
         }
-    if not parts or not _is_informative(metric, [part.truth for part in parts.values()]):
+    if not parts or not is_informative(metric, [part.truth for part in parts.values()]):
         return {"n_folds": 0, "direction": "higher" if metric.greater_is_better else "lower"}
     pooled = rescorer.score_folds(metric, list(parts.values()))
 
@@ -104,7 +104,7 @@ def _within(
     return row | {"n_folds": len(parts)}
 
 
-def _is_informative(metric: Metric, truths: Sequence[Truth]) -> bool:
+def is_informative(metric: Metric, truths: Sequence[Truth]) -> bool:
     """False for recall without positives or R² of a constant, which are 0 only by convention."""
     if isinstance(metric, R2):
         y = np.concatenate([truth.numbers[truth.weights > 0] for truth in truths])

@@ -123,6 +123,9 @@ def read(folder: Path) -> FinishedRun:
     tables: dict[str, Any] = {}
     for name in TABLES:
         file = f"{name}.parquet"
+        if name == "profile" and file not in checksums:  # release 0.1.0 saved none
+            tables[name] = pd.DataFrame()
+            continue
         content = read_verified(folder / file, checksums[file])
         table = tables[name] = pd.read_parquet(io.BytesIO(content))
         if "params" in table:

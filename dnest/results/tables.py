@@ -142,17 +142,21 @@ def predictions(study: Study, evaluations: Sequence[Evaluation], data: DataSumma
         }
         if data.groups is not None:
             columns["group"] = data.groups[at]
-        columns |= _columns("y_true", fold.truth.y, data.target_names)
-        columns |= _columns("y_pred", fold.responses.get("predict"), data.target_names)
-        columns |= _class_columns(fold.responses, study.task.classes)
-        if fold.truth.weighted:
-            columns["weight"] = fold.truth.weights
+        columns |= outcomes(fold.truth, fold.responses, data.target_names)
         tables.append(pd.DataFrame(columns))
     table = pd.concat(tables, ignore_index=True)
     return table.take(np.lexsort((table["row"], table["repeat"]))).reset_index(drop=True)
 
 
-def _columns(stem: str, values: Array | None, names: Sequence[Any] | None) -> dict[str, Any]:
+def outcomes(truth: Truth, responses: Mapping[str, Any], target_names: Any) -> dict[str, Any]:
+    """The columns of a table of predictions that hold y, the model's output and the weights."""
+    columns = named_columns("y_true", truth.y, target_names)
+    columns |= named_columns("y_pred", responses.get("predict"), target_names)
+    columns |= _class_columns(responses, truth.classes)
+    return columns | ({"weight": truth.weights} if truth.weighted else {})
+
+
+def named_columns(stem: str, values: Array | None, names: Sequence[Any] | None) -> dict[str, Any]:
     if values is None:
         return {}
     if values.dtype.names:
@@ -168,5 +172,5 @@ def _class_columns(responses: Mapping[str, Any], classes: Array | None) -> dict[
     if classes is None:
         return {}
     # A model that has probabilities was asked for decisions only if a metric ranks by them.
-    chances = _columns("proba", responses.get("predict_proba"), classes.tolist())
-    return chances | _columns("decision", responses.get("decision_function"), classes.tolist())
+    chances = named_columns("proba", responses.get("predict_proba"), classes.tolist())
+    return chances | named_columns("decision", responses.get("decision_function"), classes.tolist())

@@ -32,10 +32,12 @@ def interval(
     weights: Sequence[Array],
     design: Design,
     truths: Sequence[Truth] = (),
+    refitted: bool = True,
 ) -> Interval:
     """`influence` and `weights` have an array for each outer fold, over its held-out rows.
 
     `truths` are the labels of the rows that were scored. Without them a scarce class goes unseen.
+    `refitted` is False for one fixed model, whose errors in different rows are independent.
     """
     if influence is None or not design.partitions or design.time_ordered:
         half, method = _corrected_t(fold_scores, design), "corrected t over folds"
@@ -48,7 +50,8 @@ def interval(
             if metric.is_mean:
                 influence = _between_folds(influence, weights, fold_scores - estimate, design)
         variance, units = _variance(influence, weights, design)
-        low, high = _about(estimate, variance, units, int(rows), metric, design)
+        inflation = _inflation(design) if refitted else 1
+        low, high = _about(estimate, variance, units, int(rows), metric, inflation)
         least = least_interval(metric, estimate, truths, design.repeats, variance, LEVEL)
         if least is not None and (least[0] < low or least[1] > high):
             low, high = min(low, least[0]), max(high, least[1])
@@ -130,11 +133,15 @@ def _if_dominated(sizes: Array, design: Design) -> float | None:
     return max(effective, 2) if dominated else None
 
 
-def _about(
-    estimate: float, variance: float, units: float, rows: int, metric: Metric, design: Design
-) -> tuple[float, float]:
+def _inflation(design: Design) -> float:
+    """Of the variance, since each fold's rows train the other folds' models."""
     n_folds = len(design.outer) / design.repeats
-    inflation = 1 / design.repeats + n_folds / (n_folds - 1)
+    return 1 / design.repeats + n_folds / (n_folds - 1)
+
+
+def _about(
+    estimate: float, variance: float, units: float, rows: int, metric: Metric, inflation: float
+) -> tuple[float, float]:
     t = _quantile(units)
     half = t * math.sqrt(inflation * variance)
     if metric.interval == "wilson":

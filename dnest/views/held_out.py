@@ -12,12 +12,12 @@ from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.classification import Classification
 from dnest.procedure.tasks.registry import recorded_task
 from dnest.procedure.tasks.regression import Regression
-from dnest.results.finished import FinishedRun
+from dnest.results.finished import Predicted
 
 STEPS = np.linspace(0, 1, 201)
 
 
-def rows_with_weight(result: FinishedRun) -> tuple[pd.DataFrame, Array]:
+def rows_with_weight(result: Predicted) -> tuple[pd.DataFrame, Array]:
     """The predictions that have any weight, and their weights."""
     rows = result.predictions
     if "weight" not in rows:
@@ -26,15 +26,15 @@ def rows_with_weight(result: FinishedRun) -> tuple[pd.DataFrame, Array]:
     return rows, rows.weight.to_numpy(float)
 
 
-def task_of(result: FinishedRun) -> Task:
+def task_of(result: Predicted) -> Task:
     return recorded_task(result.record.task)
 
 
-def has_classes(result: FinishedRun) -> bool:
+def has_classes(result: Predicted) -> bool:
     return isinstance(task_of(result), Classification) and "y_pred" in result.predictions
 
 
-def numeric_targets(result: FinishedRun) -> list[str]:
+def numeric_targets(result: Predicted) -> list[str]:
     """What follows "y_true" and "y_pred" in the columns of each target that is a quantity."""
     rows = result.predictions
     if has_classes(result):
@@ -58,10 +58,14 @@ class ClassPredictions:
     codes: Array  # of each row's true class
 
     @classmethod
-    def of(cls, result: FinishedRun) -> "ClassPredictions":
+    def of(cls, result: Predicted) -> "ClassPredictions":
         rows, weights = rows_with_weight(result)
         codes, labels = pd.factorize(rows.y_true, sort=True)
         return cls(rows, weights, labels.tolist(), codes)
+
+    @property
+    def repeats(self) -> int:
+        return self.rows["repeat"].nunique() if "repeat" in self.rows else 1
 
     def by_size(self) -> list[int]:
         return np.argsort(-np.bincount(self.codes, self.weights), kind="stable").tolist()

@@ -27,15 +27,15 @@ def summarize(result: FinishedRun, notes: list[str]) -> str:
         if not math.isnan(row.fold_mean):
             spread = "" if math.isnan(row.fold_sd) else f", sd {number(row.fold_sd)}"
             detail += f"; fold mean {number(row.fold_mean)}{spread}"
-        lines += _wrap(cause, "  ") if (cause := row.get("cause")) else [detail]
+        lines += wrap(cause, "  ") if (cause := row.get("cause")) else [detail]
         if baseline := findings.against_baseline(result, metric):
-            lines += _wrap(baseline, "  ")
+            lines += wrap(baseline, "  ")
         if covariates := findings.against_covariates(record, metric):
-            lines += _wrap(covariates, "  ")
+            lines += wrap(covariates, "  ")
         if metric in record.credits_fold_differences:
-            lines += _wrap(findings.pooled_caution(metric, row), "  ")
+            lines += wrap(findings.pooled_caution(metric, row), "  ")
     behind = findings.shortfall(result)
-    lines += _paragraphs(
+    lines += paragraphs(
         behind and f"By {name}, this is {behind} the baseline.",
         findings.on_covariates(result),
         findings.on_accepted_changes(record),
@@ -45,12 +45,12 @@ def summarize(result: FinishedRun, notes: list[str]) -> str:
     lines += ["", *_winners(result.folds)]
     if (final := findings.final_settings(record)) and record.final_inner_score is not None:
         lines += ["", f"Final model, tuned and fitted on all rows: {final}"]
-        lines += _wrap(
+        lines += wrap(
             f"Its tuned {name} of {number(record.final_inner_score)} is optimistic by "
             "construction; report the estimate above.",
             "  ",
         )
-    lines += _paragraphs(findings.on_importance(result), findings.on_stability(result), *notes)
+    lines += paragraphs(findings.on_importance(result), findings.on_stability(result), *notes)
     return "\n".join(lines)
 
 
@@ -68,11 +68,11 @@ def notes_on_fits(result: FinishedRun) -> list[str]:
     return notes
 
 
-def _paragraphs(*texts: str | None) -> list[str]:
-    return [line for text in texts if text for line in ("", *_wrap(text))]
+def paragraphs(*texts: str | None) -> list[str]:
+    return [line for text in texts if text for line in ("", *wrap(text))]
 
 
-def _wrap(text: str, indent: str = "") -> list[str]:
+def wrap(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=indent)
 
 

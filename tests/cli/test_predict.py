@@ -58,7 +58,9 @@ def test_names_and_labels_match_in_any_order_case_and_layout(command, run):
 
 def test_new_rows_are_read_with_the_types_and_codes_of_training(command, run):
     new = training().query("ward == '01'")[:3].assign(tag=["007", "008", "009"])
-    outcome = command("predict", run, saved(new.assign(age=-1, dose=None)))
+    outcome = command(
+        "predict", run, saved(new.assign(age=-1, dose=None)), "--accept-column", "age,dose"
+    )
     found = table_of(outcome)
     assert found.tag.tolist() == ["007", "008", "009"]
     assert found.proba_well.to_numpy() == chances(run, new.assign(age=np.nan, dose=np.nan))
@@ -83,7 +85,7 @@ def test_unseen_categories_are_told_and_predicted(command, run):
 
 
 def test_text_cannot_become_a_formula(command, run):
-    new = training()[:5].assign(dose=9).assign(tag=["=A1", "+A1", "-A1", "@A1", "-3"])
+    new = training()[:5].assign(dose=3).assign(tag=["=A1", "+A1", "-A1", "@A1", "-3"])
     found = table_of(
         command("predict", run, saved(new.rename(columns={"tag": "=t"})), "--id", "=t")
     )

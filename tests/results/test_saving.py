@@ -113,7 +113,7 @@ def test_damage_is_named(name, content, message, result, tmp_path):
 def test_a_run_saved_in_format_1_opens_whole():
     """The folder holds `iris_run()`, with its tracebacks cut to their last line."""
     loaded = dnest.load(SAVED_RUNS / "format-1")
-    assert {name: getattr(loaded, name).shape for name in TABLES} == SHAPES
+    assert {name: getattr(loaded, name).shape for name in TABLES} == SHAPES | {"profile": (0, 0)}
     predictions = loaded.predictions
     hits = np.average(predictions.y_true == predictions.y_pred, weights=predictions.weight)
     assert loaded.estimate == pytest.approx(hits)

@@ -1,19 +1,66 @@
 """New rows, brought into the form that a model was trained on."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
+from dnest.cli.columns.alleles import align_alleles
 from dnest.cli.columns.blocks import of_kind
 from dnest.cli.columns.names import ColumnFinder
 from dnest.cli.output.console import say
-from dnest.data.files import as_categories, name_key
+from dnest.cli.study.schema import Read, flag_for, validated
+from dnest.data.files import Table, as_categories, name_key, read_table
 from dnest.errors import InputError, some, suggest
 from dnest.views.words import counted
 
+_UNKNOWN_VALUES = "For unknown values, add an empty column and name it after --accept-column."
 
-def align_features(
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    table: Table
+    finder: ColumnFinder
+    X: pd.DataFrame
+    accepted: list[str]  # the features that --accept-column names
+
+
+def read_new_rows(record: Mapping[str, Any], options: Mapping[str, Any], **outcome: str) -> NewRows:
+    """`outcome` names the target under `text` or `codes`, as it must be read."""
+    table = _read(record, options, outcome)
+    for note in table.notes:
+        say(note)
+    finder = ColumnFinder(table.frame.columns.tolist(), options["data"].name, table.copies)
+    X = align_alleles(_align_features(table.frame, finder, record), table, finder, record)
+    features = ColumnFinder(X.columns.tolist(), "the model")
+    accepted = features.several(options.get("accept_column", ()), "--accept-column")
+    return NewRows(table, finder, X, accepted)
+
+
+def _read(
+    record: Mapping[str, Any], options: Mapping[str, Any], outcome: Mapping[str, str]
+) -> Table:
+    """Values mean what they meant in training; the file's layout is its own."""
+    facts, flags = record["facts"], {k: v for k, v in options.items() if k in Read.model_fields}
+    ids = {*options.get("id", facts["roles"].get("id", ()))} - set(facts["features"])
+    entries = record["read"] | flags
+    for key in ("missing", "text", "codes"):
+        entries[key] = [*(record["read"].get(key) or ()), *flags.get(key, ())]
+    entries["text"] += [*record["labels"], *ids]  # so that 007 stays 007
+    # In a few rows, every value of a partly labelled number may have a label.
+    entries["codes"] += [name for name in facts["features"] if name not in record["labels"]]
+    for key, name in outcome.items():
+        entries[key].append(name)
+    table = read_table(
+        options["data"], validated(Read, entries, flag_for).options(), facts["features"]
+    )
+    # The run's columns need not all be here, and the user did not name them.
+    unasked = tuple(f"--{key} names" for key in ("text", "codes") if key not in flags)
+    return replace(table, notes=[note for note in table.notes if not note.startswith(unasked)])
+
+
+def _align_features(
     frame: pd.DataFrame, finder: ColumnFinder, record: Mapping[str, Any]
 ) -> pd.DataFrame:
     features, labels, dates = record["facts"]["features"], record["labels"], record["dates"]
@@ -23,7 +70,7 @@ def align_features(
         hint = suggest(absent[0], spare)
         raise InputError(
             f"The new data lacks {counted(len(absent), 'feature')} of the model: {some(absent)}. "
-            + (hint if hint.startswith("Did") else "An empty column stands for unknown values.")
+            + (hint if hint.startswith("Did") else _UNKNOWN_VALUES)
         )
     X = frame[list(found.values())].set_axis(features, axis=1)
     numbers, moments = set(of_kind(X, "biuf")), set(of_kind(X, "mM"))

@@ -37,6 +37,19 @@ class ColumnRoles:
         """The values of a role's first column, or None."""
         return self.frame[self.roles[role][0]] if role in self.roles else None
 
+    def weights(self) -> Any:
+        return self.of("exposure" if "exposure" in self.roles else "weights")
+
+    def per_exposure(self, y: pd.Series) -> pd.Series:
+        """What the model predicts."""
+        return y / self.of("exposure") if "exposure" in self.roles else y
+
+    def row_labels(self) -> pd.Index:
+        ids = self.frame[self.roles.get("id", [])]
+        if ids.shape[1] > 1:
+            return pd.Index(ids.astype(str).fillna("").agg(" ".join, axis=1))
+        return pd.Index(ids.iloc[:, 0]) if ids.shape[1] else ids.index
+
     def times(self) -> Any:
         if "time" not in self.roles:
             return None

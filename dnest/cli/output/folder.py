@@ -9,6 +9,7 @@ from typing import Any
 from dnest.api.result import Result, load
 from dnest.cli.columns.blocks import of_kind, text_columns
 from dnest.cli.study.file import entries_of, to_yaml
+from dnest.cli.study.objects import allow_imports_from
 from dnest.cli.study.preparation import Prepared
 from dnest.errors import StoreError
 from dnest.results import saving
@@ -45,7 +46,7 @@ def save_study(prepared: Prepared, folder: Path, result: Result | None = None) -
     }
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        path = _free_path(folder, "study", "yaml")
+        path = free_path(folder, "study", "yaml")
         write_output(path, to_yaml(entries).encode())
         write_output(folder / RECORD, json.dumps(record, indent=1).encode())
     return path
@@ -60,10 +61,10 @@ def save_report(result: Result, facts: Mapping[str, Any], path: Path, **sections
 
 def report_path(folder: Path) -> Path:
     """report.html, unless the user has a file of that name there."""
-    return _free_path(folder, "report", "html")
+    return free_path(folder, "report", "html")
 
 
-def _free_path(folder: Path, stem: str, ending: str) -> Path:
+def free_path(folder: Path, stem: str, ending: str) -> Path:
     names = (f"{stem}-{n}.{ending}" if n > 1 else f"{stem}.{ending}" for n in itertools.count(1))
     return next(folder / name for name in names if is_replaceable(folder / name))
 
@@ -72,6 +73,20 @@ def open_run(folder: Path) -> tuple[Result, dict[str, Any]]:
     """A saved run, and the command's record of it, which is empty if it was saved from Python."""
     result = load(folder)
     return result, _read_record(folder, result)
+
+
+def open_final_model(folder: Path) -> tuple[Result, dict[str, Any]]:
+    """As `open_run`, for a command that applies the final model to a file."""
+    result, record = open_run(folder)
+    if not record:
+        raise StoreError(
+            f"{folder} was saved from Python, so it does not say how a file becomes features. Use "
+            "predict or validate of dnest.load(folder) there."
+        )
+    allow_imports_from(record["python_path"] and (folder / record["python_path"]).resolve())
+    if result.final_model is None:
+        raise StoreError(f"{folder} holds no final model. Run a study with `final: true`.")
+    return result, record
 
 
 def _read_record(folder: Path, result: Result) -> dict[str, Any]:

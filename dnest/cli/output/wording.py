@@ -21,6 +21,7 @@ WORDS = {name: f"--{name.replace('_', '-')}" for name in _FLAGS.split()} | {
     "param_distributions": "grid",
     "permutation_test": "--permutations",
     "accept_changes": "--accept-change",
+    "accept_columns": "--accept-column",
     "same_features": "give --other-features",
     "max_fits": "`max_fits` in a study file",
     "pooling": "`pooling: {}` in a study file",

@@ -57,6 +57,7 @@ def prepare(study: StudySpec, table: Table, stops: bool = True) -> Prepared:
         f"from {study.data.name}.",
         *_of_reader(table, study, suspicions),
         f"Task: {describe_task(task, y)}." + ("" if study.task else " --task overrides this."),
+        *on_rows(columns),
         *_on_columns(columns),
         f"Model: {' or '.join(models) or 'the pipeline of the study'}, tuned by {metrics[0]}.",
     ]
@@ -108,26 +109,19 @@ def notes_as_text(notes: list[str], warnings: list[str]) -> str:
 def _planned(
     procedure: dnest.NestedCV, X: pd.DataFrame, columns: ColumnRoles, y: pd.Series
 ) -> dnest.Plan:
-    exposure = columns.of("exposure")
     per_row = {
         "groups": columns.of("groups"),
-        "sample_weight": columns.of("weights") if exposure is None else exposure,
+        "sample_weight": columns.weights(),
         "stratify": columns.of("stratify"),
         "time": columns.times(),
         "subjects": columns.of("subjects"),
         "fold_ids": columns.of("fold_ids"),
     }
-    y = y if exposure is None else y / exposure
     # Without an index they go by position, so X's index is free to name the rows.
     given = {name: values.to_numpy() for name, values in per_row.items() if values is not None}
-    return procedure.plan(X.set_axis(_row_labels(columns)), y.to_numpy(), **given)
-
-
-def _row_labels(columns: ColumnRoles) -> pd.Index:
-    ids = columns.frame[columns.roles.get("id", [])]
-    if ids.shape[1] > 1:
-        return pd.Index(ids.astype(str).fillna("").agg(" ".join, axis=1))
-    return pd.Index(ids.iloc[:, 0]) if ids.shape[1] else ids.index
+    return procedure.plan(
+        X.set_axis(columns.row_labels()), columns.per_exposure(y).to_numpy(), **given
+    )
 
 
 def _of_reader(table: Table, study: StudySpec, suspicions: list[Suspicion]) -> list[str]:
@@ -138,7 +132,7 @@ def _of_reader(table: Table, study: StudySpec, suspicions: list[Suspicion]) -> l
     return [note for note in table.notes if not note.endswith(advised)]
 
 
-def _on_columns(columns: ColumnRoles) -> Iterator[str]:
+def on_rows(columns: ColumnRoles) -> Iterator[str]:
     if columns.n_without_target:
         yield f"Left out, for a missing target: {counted(columns.n_without_target, 'row')}."
     if columns.n_without_claims:
@@ -148,6 +142,9 @@ def _on_columns(columns: ColumnRoles) -> Iterator[str]:
         )
     if exposure := columns.roles.get("exposure"):
         yield f"The model predicts the target per unit of {exposure[0]!r}, which weighs the rows."
+
+
+def _on_columns(columns: ColumnRoles) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in columns.left_out.items():
         by_reason.setdefault(reason, []).append(name)

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from dnest.data.rows import Array
-from dnest.results.finished import FinishedRun
+from dnest.results.finished import Predicted
 from dnest.views import held_out
 from dnest.views.held_out import STEPS, ClassPredictions
 from dnest.views.inner_scores import SPLIT
@@ -22,13 +22,13 @@ _MOST_FOLDS, _MOST_CELLS, _MOST_NUMBERED = 25, 25, 12
 _UNIT = (-0.02, 1.02)
 
 
-def _classes(result: FinishedRun) -> ClassPredictions:
+def _classes(result: Predicted) -> ClassPredictions:
     if not held_out.has_classes(result):
         raise NothingToPlot("it has no predictions of one column of classes")
     return ClassPredictions.of(result)
 
 
-def _shown(result: FinishedRun, classes: ClassPredictions) -> tuple[list[int], str]:
+def _shown(result: Predicted, classes: ClassPredictions) -> tuple[list[int], str]:
     """The classes that get a curve, and a sentence that says so."""
     if len(classes.labels) < 2:
         raise NothingToPlot("its held-out rows are all of one class")
@@ -62,14 +62,14 @@ def _name_curves(
         canvas.legend(figure, list(zip(lines, names, strict=True)), columns=2)
 
 
-def roc(result: FinishedRun) -> Plot:
+def roc(result: Predicted) -> Plot:
     axes = "False positive rate (1 − specificity)", "True positive rate (sensitivity)"
     figure, caption = _curves(result, _classes(result), held_out.roc_curve, *axes)
     figure.axes[0].plot([0, 1], [0, 1], **GUIDE)
     return Plot(figure, "ROC curve", f"{caption} The diagonal is chance.")
 
 
-def precision_recall(result: FinishedRun) -> Plot:
+def precision_recall(result: Predicted) -> Plot:
     classes = _classes(result)
     figure, caption = _curves(result, classes, held_out.precision_curve, "Recall", "Precision")
     if len(classes.labels) == 2:
@@ -80,7 +80,7 @@ def precision_recall(result: FinishedRun) -> Plot:
 
 
 def _curves(
-    result: FinishedRun,
+    result: Predicted,
     classes: ClassPredictions,
     curve: Callable[..., Array],
     xlabel: str,
@@ -89,7 +89,9 @@ def _curves(
     """Folds are averaged, because pooling them mixes the scales of different models."""
     codes, caption = _shown(result, classes)
     figure, ax = _square(len(codes), xlabel, ylabel)
-    folds, weights = list(classes.rows.groupby(SPLIT).indices.values()), classes.weights
+    rows, weights = classes.rows, classes.weights
+    has_folds = "fold" in rows  # a validation has none
+    folds = list(rows.groupby(SPLIT).indices.values()) if has_folds else [np.arange(len(rows))]
     lines, pooled = [], False
     for i, code in enumerate(codes):
         if (score := classes.ranking(code)) is None:
@@ -107,9 +109,9 @@ def _curves(
     _name_curves(figure, lines, classes, codes)
     if pooled:
         caption += " Where most folds lack a class they are pooled, which can lower a curve."
-    elif len(codes) == 1:
+    elif has_folds and len(codes) == 1:
         caption += " Grey lines are outer folds, and the heavy line is their mean."
-    else:
+    elif has_folds:
         caption += " Curves are means over the outer folds."
     return figure, caption
 
@@ -119,7 +121,7 @@ def _points(heights: Array, curve: Callable[..., Array]) -> Array:
     return np.vstack([[0, 0], points]) if curve is held_out.roc_curve else points
 
 
-def calibration(result: FinishedRun) -> Plot:
+def calibration(result: Predicted) -> Plot:
     classes = _classes(result)
     codes, caption = _shown(result, classes)
     figure, ax = _square(len(codes), "Mean predicted probability", "Observed share")
@@ -128,7 +130,7 @@ def calibration(result: FinishedRun) -> Plot:
         if (probability := classes.probability(code)) is None:
             raise NothingToPlot("the model gives no probabilities")
         hit = classes.codes == code
-        rarer = min(hit.sum(), (~hit).sum()) / result.folds.repeat.nunique()
+        rarer = min(hit.sum(), (~hit).sum()) / classes.repeats
         n_bins = int(np.clip(rarer // 10, 3, 10))
         # Bins of equal weight would leave a rare class with all its likely rows in one.
         share = np.average(probability, weights=classes.weights)
@@ -143,14 +145,14 @@ def calibration(result: FinishedRun) -> Plot:
     return Plot(figure, "Calibration", caption + "diagonal, probabilities mean what they say.")
 
 
-def confusion(result: FinishedRun) -> Plot:
+def confusion(result: Predicted) -> Plot:
     classes = _classes(result)
     codes = sorted(classes.by_size()[:_MOST_CELLS])
     n, labels = len(codes), [classes.labels[code] for code in codes]
     # The last row and column take every other class.
     true, said = (pd.Index(labels).get_indexer(classes.rows[c]) for c in ("y_true", "y_pred"))
     cells = np.bincount(true % (n + 1) * (n + 1) + said % (n + 1), classes.weights, (n + 1) ** 2)
-    totals = cells.reshape(n + 1, n + 1)[:n] / result.folds.repeat.nunique()
+    totals = cells.reshape(n + 1, n + 1)[:n] / classes.repeats
     totals = totals if totals[:, n].any() else totals[:, :n]
     shares = totals / totals.sum(axis=1, keepdims=True)
     small = n <= 5
@@ -170,7 +172,7 @@ def confusion(result: FinishedRun) -> Plot:
     if not small:
         figure.colorbar(image, ax=ax, label="Share of the true class")
     what = "The weight of held-out rows" if "weight" in classes.rows else "Held-out rows"
-    caption = f"{what}, as a mean over repeats" if result.folds.repeat.nunique() > 1 else what
+    caption = f"{what}, as a mean over repeats" if classes.repeats > 1 else what
     caption += ". Colour is the share of the true class."
     if n < len(classes.labels):
         caption += f" These are the {n} largest of {len(classes.labels):,} classes."

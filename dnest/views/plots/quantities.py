@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from dnest.data.rows import Array
-from dnest.results.finished import FinishedRun
+from dnest.results.finished import Predicted
 from dnest.views.held_out import binned_means, numeric_targets, rows_with_weight
 from dnest.views.plots import canvas
 from dnest.views.plots.canvas import BLUE, GUIDE, RED, NothingToPlot, Plot
@@ -18,7 +18,7 @@ _MOST_TARGETS, _MOST_POINTS, _CELLS = 6, 1500, 60
 _Draw = Callable[[Axes, Array, Array, Array], str]
 
 
-def predicted(result: FinishedRun) -> Plot:
+def predicted(result: Predicted) -> Plot:
     def draw(ax: Axes, x: Array, y: Array, weights: Array) -> str:
         ax.set(xlabel="Predicted", ylabel="Observed")
         how = _cloud(ax, x, y, weights)
@@ -28,7 +28,7 @@ def predicted(result: FinishedRun) -> Plot:
     return _for_each_target(result, "Predicted against observed", draw)
 
 
-def residuals(result: FinishedRun) -> Plot:
+def residuals(result: Predicted) -> Plot:
     def draw(ax: Axes, x: Array, y: Array, weights: Array) -> str:
         ax.set(xlabel="Predicted", ylabel="Observed − predicted")
         how = _cloud(ax, x, y - x, weights)
@@ -39,7 +39,7 @@ def residuals(result: FinishedRun) -> Plot:
     return _for_each_target(result, "Residuals", draw)
 
 
-def calibration(result: FinishedRun) -> Plot:
+def calibration(result: Predicted) -> Plot:
     def draw(ax: Axes, x: Array, y: Array, weights: Array) -> str:
         ax.set(xlabel="Mean predicted", ylabel="Mean observed")
         ax.plot(*binned_means(x, y, weights, _n_bins(x)), "o-", color=BLUE)
@@ -52,7 +52,7 @@ def calibration(result: FinishedRun) -> Plot:
     return _for_each_target(result, "Calibration", draw)
 
 
-def _for_each_target(result: FinishedRun, title: str, draw: _Draw) -> Plot:
+def _for_each_target(result: Predicted, title: str, draw: _Draw) -> Plot:
     if not (targets := numeric_targets(result)):
         raise NothingToPlot("it has no predictions of a numeric target")
     rows, weights = rows_with_weight(result)

@@ -25,6 +25,24 @@ _TEMPLATES = Environment(
 )
 
 
+def check_page(path: Path) -> None:
+    """Before the plots are drawn."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"The report is a web page, so its name must end in .html; received {str(path)!r}. "
+            "For a PDF, print the page from a browser."
+        )
+    check_replaceable(path)
+
+
+def write_page(path: Path, template: str, **content: Any) -> Path:
+    page = _TEMPLATES.get_template(template).render(**content)
+    with writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_output(path, page.encode(errors="backslashreplace"))
+    return path
+
+
 def write_report(
     result: FinishedRun,
     path: Path,
@@ -41,14 +59,11 @@ def write_report(
 
     for name in unknown:
         raise InputError(f"report has no option {name!r}. {suggest(name, _OPTIONS)}")
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(
-            f"The report is a web page, so its name must end in .html; received {str(path)!r}. "
-            "For a PDF, print the page from a browser."
-        )
     compared, by_subgroup = tables.comparison(comparison), tables.subgroups(subgroups)
-    check_replaceable(path)
-    page = _TEMPLATES.get_template("report.html").render(
+    check_page(path)
+    return write_page(
+        path,
+        "report.html",
         comparison=compared,
         directions=tables.directions(result, comparison),
         subgroups=by_subgroup,
@@ -60,10 +75,6 @@ def write_report(
         figures=figures(result),
         **_essentials(result),
     )
-    with writing_to(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-    write_output(path, page.encode(errors="backslashreplace"))
-    return path
 
 
 def for_notebook(result: FinishedRun) -> str:

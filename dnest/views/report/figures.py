@@ -7,7 +7,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from dnest.errors import warn
-from dnest.results.finished import FinishedRun
+from dnest.results.finished import Predicted
 from dnest.views.plots import draw, kinds_for
 from dnest.views.plots.canvas import WIDE, NothingToPlot
 from dnest.views.rendering import default_style
@@ -20,7 +20,7 @@ class EmbeddedPlot(NamedTuple):
     wide: bool
 
 
-def figures(result: FinishedRun) -> dict[str, EmbeddedPlot]:
+def figures(result: Predicted) -> dict[str, EmbeddedPlot]:
     found, faults = {}, []
     with default_style("svg", **{"font.size": 9.5}):
         for kind in kinds_for(result):

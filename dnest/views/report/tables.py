@@ -38,7 +38,7 @@ def metrics(result: FinishedRun) -> TextTable:
     )
     if shown.baseline.isna().all():
         shown = shown.drop(columns="baseline")
-    return _as_text(shown.rename_axis("metric").reset_index())
+    return as_text(shown.rename_axis("metric").reset_index())
 
 
 def folds(result: FinishedRun, most: int = 50) -> TextTable:
@@ -46,7 +46,7 @@ def folds(result: FinishedRun, most: int = 50) -> TextTable:
     winners = [shortened(settings(params), 300) for params in table.params[:most]]
     shown = table[fold_columns(table, "inner_score")][:most].assign(winner=winners)
     shown = shown.rename(columns={"score": "outer score", "inner_score": "inner score"})
-    return _as_text(shown)._replace(left_out=len(table) - len(shown))
+    return as_text(shown)._replace(left_out=len(table) - len(shown))
 
 
 def comparison(table: Any) -> TextTable | None:
@@ -86,10 +86,10 @@ def _given(table: Any, argument: str, source: str, needed: list[str]) -> TextTab
     table = table.copy()
     for key in keys:
         table[key] = ["(missing)" if pd.isna(name) is True else str(name) for name in table[key]]
-    return _as_text(table.drop(columns=["interval", "combined", "fold_sd"], errors="ignore"))
+    return as_text(table.drop(columns=["interval", "combined", "fold_sd"], errors="ignore"))
 
 
-def _as_text(whole: pd.DataFrame) -> TextTable:
+def as_text(whole: pd.DataFrame) -> TextTable:
     table = whole.iloc[:_MOST_ROWS]
     columns = {name: [_cell(value) for value in table[name]] for name in table if name != "high"}
     if "low" in table:

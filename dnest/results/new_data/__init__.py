@@ -1,0 +1,1 @@
+"""The final model on new rows: checks of their columns, predictions and validation."""
