@@ -36,6 +36,27 @@ def test_names_reach_the_result_and_the_estimator(make):
     assert result.about["digests"] == reference.about["digests"]
 
 
+@pytest.mark.parametrize("make", KINDS)
+def test_a_preset_takes_mixed_columns(make):
+    X, y = table()
+    X["arm"] = pd.Categorical(np.where(y > 0, "b", "a"))
+    X["site"] = np.where(X.age > 0, "east", None)
+    X["day"] = pd.date_range("2024-01-01", periods=len(X))
+    result, reference = (
+        run(given, y, dnest.preset("ridge", given, "regression")[0], {"model__penalty": [0.01]})
+        for given in (make(X), X)
+    )
+    pd.testing.assert_frame_equal(result.features, reference.features)
+    pd.testing.assert_frame_equal(result.importance, reference.importance)
+
+
+@pytest.mark.parametrize("write", ["write_ipc", "write_ipc_stream"])
+def test_categories_in_the_files_of_polars(tmp_path, write):
+    frame = pl.DataFrame({"stage": pl.Series(["II", None], dtype=pl.Enum(["III", "II"]))})
+    getattr(frame, write)(tmp_path / "t.arrow")
+    pd.testing.assert_frame_equal(dnest.read_table(tmp_path / "t.arrow"), frame.to_pandas())
+
+
 def test_columns_keep_their_kinds_in_pandas():
     frame = pl.DataFrame(
         {

@@ -43,6 +43,7 @@ def test_genes_in_rows_are_joined_by_the_sheets_ids(join):
         ("g,17,4,30\na,1,2,3\nb,0,0,0\n", ["17", "4", "30"]),
         (",g,s1,s2,s3\n1,a,1,2,3\n2,b,0,0,0\n", ["s1", "s2", "s3"]),
         ("symbol,probe,s1,s2,s3\nx,a,1,2,3\nx,b,0,0,0\n", ["s1", "s2", "s3"]),
+        ("nr,a\n5,1\n6,2\n7,3\n", ["5.0", "6.0", "7.0"]),
         ("a,who\n1,p\n2,q\n3,r\n", ["p", "q", "r"]),
         ("nr,a\n01,1\n1,2\n\n007,3\n", ["01", "1", "7"]),
     ],

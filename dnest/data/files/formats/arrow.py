@@ -45,12 +45,12 @@ def read_feather(path: Path, options: ReadOptions) -> Cells:
 def _cells(load: Callable[[], pa.Table], form: str, options: ReadOptions) -> Cells:
     try:
         table = load()
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, TypeError) as error:  # the last, from pandas' own types
         raise InputError(f"it cannot be read as {form}: {str(error).rstrip('.')}.") from None
     limits.check_shape(*table.shape)
     described = table.schema.pandas_metadata or {}
     stored = described.get("index_columns", [])
-    written, columns = table.column_names, table.columns
+    written, columns = table.column_names, list(map(_without_views, table.columns))
     # Parquet gives categories that are numbers back as plain numbers.
     for column in described.get("columns", []):
         if column.get("pandas_type") == "categorical" and column.get("field_name") in written:
@@ -66,6 +66,14 @@ def _cells(load: Callable[[], pa.Table], form: str, options: ReadOptions) -> Cel
             written[at] = ROW_NAME
     cells = typed_cells(written, columns, options)
     return replace(cells, row_names=[cells.names[at] for at in index])
+
+
+def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars stores levels as views of text, which Arrow cannot select from."""
+    kind = column.type
+    if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+        return column.cast(pa.dictionary(kind.index_type, pa.string(), kind.ordered))
+    return column
 
 
 def _as_category(column: pa.ChunkedArray, ordered: bool) -> pa.ChunkedArray:

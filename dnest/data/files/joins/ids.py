@@ -71,7 +71,8 @@ def find_ids(wanted: pd.Series, listed: pd.Series) -> Array:
 
 
 def _loose(text: str) -> str:
-    """R makes X01.A of the column name 01-A, and a spreadsheet makes 7 of 007."""
+    """R makes X01.A of the column name 01-A, and other programs make 7 or 7.0 of 007."""
+    text = re.sub(r"^(\d+)\.0$", r"\1", text)
     key = re.sub(r"\W", ".", re.sub(r"^X(?=[\W\d_])", "", text)).casefold()
     return key.lstrip("0") if key.isdecimal() else key
 
