@@ -11,6 +11,7 @@ from dnest.graph.nodes.node_results import Evaluation, Fit, Selection
 from dnest.procedure import rules
 from dnest.procedure.estimators.traits import preset_encoder
 from dnest.procedure.metrics.r2 import R2
+from dnest.procedure.splits.subjects import share_of_known_subjects
 from dnest.procedure.study import Study
 from dnest.process_state import Caught
 from dnest.results import tables
@@ -111,6 +112,7 @@ def _record(
         n_inner=len(design.branches[0].inner),
         partitions=bool(design.partitions),
         time_ordered=bool(design.time_ordered),
+        known_subjects=share_of_known_subjects(design, data.subjects),
         estimator=study.candidates.description,
         steps=distinct_pipelines(study.candidates),
         n_candidates=study.candidates.n_tried,

@@ -10,6 +10,7 @@ import pandas as pd
 from dnest.data.dataset import Dataset
 from dnest.data.features import features_of
 from dnest.data.profile import profile_of
+from dnest.data.rows import Array
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.study import Study
 from dnest.procedure.tasks.target import Truth
@@ -23,10 +24,13 @@ _PLAIN_TYPES = (str, bytes, Number, date, timedelta, np.generic)
 class DataSummary:
     """Targets, names and digests that the tables and the record need. It holds no X."""
 
-    def __init__(self, study: Study, data: Dataset, ids: pd.Index, weigh_fits: bool) -> None:
+    def __init__(
+        self, study: Study, data: Dataset, ids: pd.Index, weigh_fits: bool, subjects: Array | None
+    ) -> None:
         self.ids, self.weigh_fits = ids, weigh_fits
         self.truth = Truth.of(data, study.task)
         self.groups = data.per_row.get("groups")
+        self.subjects = subjects
         self.feature_names = features_of(data.X).names
         has_model = study.design.final is not None and not study.pairwise
         self.profile = profile_of(data.X) if has_model else pd.DataFrame()

@@ -142,6 +142,8 @@ def predictions(study: Study, evaluations: Sequence[Evaluation], data: DataSumma
         }
         if data.groups is not None:
             columns["group"] = data.groups[at]
+        if data.subjects is not None:
+            columns["subject"] = data.subjects[at]
         columns |= outcomes(fold.truth, fold.responses, data.target_names)
         tables.append(pd.DataFrame(columns))
     table = pd.concat(tables, ignore_index=True)

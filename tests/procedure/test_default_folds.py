@@ -83,6 +83,9 @@ def test_subjects_recur_on_both_sides_and_are_recorded():
     assert plan.audit().held_out_seen.sum() == 0
     result = plan.run(scheduler="sync")
     assert result.folds.n_train.tolist() == [36, 48]
+    assert result.predictions.subject.tolist() == policies[36:].tolist()
+    for text in (str(result), result.methods()):
+        assert "for 75% of the held-out rows" in " ".join(text.split())
     with pytest.raises(dnest.InputError, match="needs time"):
         ridge().plan(X, Y, subjects=policies)
 
