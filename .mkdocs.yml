@@ -52,6 +52,7 @@ nav:
       - files.md
       - table-checks.md
       - presets.md
+      - final-model.md
       - graph.md
       - report.md
       - store.md

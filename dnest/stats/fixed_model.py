@@ -6,15 +6,18 @@ from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from dnest.data.rows import Array, Rows
 from dnest.procedure.metrics.base import Metric
+from dnest.procedure.metrics.calibration import ObservedOverExpected
 from dnest.procedure.splits.design import Design, Separation, Split
 from dnest.procedure.tasks.target import Truth
 from dnest.stats.intervals import LEVEL, Interval, interval
+from dnest.stats.score_intervals import effective_size, wilson
 
 _FEWEST_RESAMPLES, _MOST_RESAMPLES, _MOST_RESAMPLED_ROWS = 200, 1_000, 2_000_000
+_FEW_EVENTS = 10
 
 
 class Sample:
@@ -37,7 +40,21 @@ class Sample:
             return estimate, self.bootstrap(metric, value)
         influence = metric.influence(truth, predicted, sums)
         given = np.array([estimate]), [influence], [truth.weights], self._design, [truth]
-        return estimate, interval(metric, estimate, *given, refitted=False)
+        bounds = interval(metric, estimate, *given, refitted=False)
+        if isinstance(metric, ObservedOverExpected) and metric.event is not None:
+            bounds = self._allowing_for_few_events(bounds, metric.event, predicted)
+        return estimate, bounds
+
+    def _allowing_for_few_events(self, bounds: Interval, event: int, risks: Array) -> Interval:
+        """A handful of events shows too little of its own variance, and no event shows none."""
+        hit, weights = self.truth.codes == event, self.truth.weights
+        if np.count_nonzero(weights[hit]) >= _FEW_EVENTS:
+            return bounds
+        observed, expected = (np.average(one, weights=weights) for one in (hit, risks[:, event]))
+        shares = wilson(observed, effective_size(weights), ndtri((1 + LEVEL) / 2))
+        low, high = np.divide(shares, expected).tolist()
+        method = f"class sizes and the {bounds.method}"
+        return Interval(max(min(bounds.low, low), 0), max(bounds.high, high), method)
 
     @cached_property
     def _design(self) -> Design:

@@ -56,6 +56,7 @@ def test_status_1_and_2_has_one_positive_class_everywhere(tmp_path, capfd, monke
     f1 = result.rescore("f1").estimate.item()
     assert f1 == pytest.approx(sk.f1_score(true, said, pos_label=2))
     assert command("plan", table, *flags, "--positive", 1, "--json").json["positive"] == 1
+    assert command("plan", table, *flags, "--defaults", 0.1, "--json").json["positive"] == 1
     assert "the classes are 1, 2" in command("plan", table, *flags, "--positive", 0).refusal
 
 

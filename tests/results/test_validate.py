@@ -73,6 +73,14 @@ def test_risks_are_calibrated_for_the_positive_class(risks):
     assert found.high["slope"] - both[1] == pytest.approx(T * error, rel=0.15)
 
 
+def test_no_events_leave_the_ratio_an_upper_end(risks):
+    found = risks.validate(NEW[~CASE], NEW_STATUS[~CASE])
+    most = stats.binomtest(0, (~CASE).sum()).proportion_ci(method="wilson").high
+    assert found.calibration.high.iloc[0] == pytest.approx(
+        most / found.predictions.proba_case.mean()
+    )
+
+
 def test_copies_of_a_row_count_once_if_they_are_a_group(levels):
     errors = abs(NEW_LEVEL - levels.final_model.predict(NEW))
     half = T * stats.sem(errors) / errors.mean()

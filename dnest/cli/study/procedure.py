@@ -15,11 +15,12 @@ from dnest.cli.study.schema import StudySpec, TaskName
 from dnest.models.covariates import covariates_alone
 from dnest.procedure.estimators.estimator_types import tags_of
 from dnest.procedure.estimators.traits import last_step
+from dnest.procedure.metrics.positive_metrics import TAKE_A_LABEL
 from dnest.procedure.tasks.registry import TASKS
 
 # Keys that are arguments of `NestedCV` as they stand.
 _AS_GIVEN = """repeats pooling final seed early_stopping importance weigh_fits
-frozen_is_independent max_fits positive"""
+frozen_is_independent max_fits"""
 
 
 def procedure_of(
@@ -49,8 +50,17 @@ def procedure_of(
         threshold=study.threshold and named[study.threshold],
         calibration=study.calibration != "none" and study.calibration,
         covariates_only=covariates_only,
+        positive=_positive(study, y, list(named)),
         **study.model_dump(include=set(_AS_GIVEN.split()), exclude_none=True),
     )
+
+
+def _positive(study: StudySpec, y: pd.Series, metrics: list[str]) -> Any:
+    """In release 0.1, recall and its kin were always of the label 1."""
+    as_released = study.defaults == "0.1" and any(name in TAKE_A_LABEL for name in metrics)
+    if study.positive is None and as_released and y.nunique() == 2 and 1 in y.unique().tolist():
+        return 1
+    return study.positive
 
 
 def _own_pipeline(study: StudySpec) -> Any:
