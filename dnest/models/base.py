@@ -13,6 +13,8 @@ from dnest.sweeps.interface import Family
 
 
 class RelativeModel(BaseEstimator):
+    _formats: Any = False  # of the sparse matrices that it takes
+
     def _training_rows(
         self, sweep: Family, X: Any, y: Any, sample_weight: Any
     ) -> tuple[Array, Array, Array | None]:
@@ -24,10 +26,10 @@ class RelativeModel(BaseEstimator):
                     f"{type(self).__name__}'s {name} must be {rule}; received {value!r}."
                 )
         if is_classifier(self):
-            X, y = validate_data(self, X, y, ensure_min_samples=2)
+            X, y = validate_data(self, X, y, ensure_min_samples=2, accept_sparse=self._formats)
             check_classification_targets(y)
         else:
-            X, y = validate_data(self, X, y, y_numeric=True)
+            X, y = validate_data(self, X, y, y_numeric=True, accept_sparse=self._formats)
         if sample_weight is None:
             return X, y, None
         weights = np.asarray(sample_weight, dtype=float)
@@ -40,7 +42,12 @@ class RelativeModel(BaseEstimator):
 
     def _new_rows(self, X: Any) -> Array:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+        return validate_data(self, X, reset=False, accept_sparse=self._formats)
 
 
-_RULES = {"l1_ratio": "a number from 0 to 1", "epsilon": "a number of at least 0"}
+_RULES = {
+    "l1_ratio": "a number from 0 to 1",
+    "epsilon": "a number of at least 0",
+    "power": "a number from 1 to 2",
+    "n_unpenalized": "a whole number of at least 0",
+}

@@ -1,6 +1,5 @@
 """Linear models whose penalty is a share of the largest that is useful on their training rows."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,11 +15,21 @@ from dnest.sweeps.linear import LinearModels
 
 class _RelativeLinear(RelativeModel):
     fit_intercept = True
+    n_unpenalized = 0  # for models that were pickled before it was a parameter
+    _formats = ("csr", "csc")
     _sweep: str
 
-    def __init__(self, penalty: float = 0.01, *, l1_ratio: float = 1.0, tol: float = 1e-6) -> None:
+    def __init__(
+        self,
+        penalty: float = 0.01,
+        *,
+        l1_ratio: float = 1.0,
+        n_unpenalized: int = 0,
+        tol: float = 1e-6,
+    ) -> None:
         self.penalty = penalty
         self.l1_ratio = l1_ratio
+        self.n_unpenalized = n_unpenalized
         self.tol = tol
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -32,12 +41,13 @@ class _RelativeLinear(RelativeModel):
             model: LinearModels = sweep.fit(self, [self.get_params()], *rows)
         except Declined as reason:
             raise InputError(f"{type(self).__name__} cannot be fitted: {reason}.") from None
-        self._model = replace(model, errors=None, intercept_errors=None)
+        self._model = model
         if np.isnan(model.coefs).any():
-            raise InputError(f"{self!r} found no solution. Raise penalty or tol, or scale X.")
+            raise InputError(f"{self!r} found no solution. Raise penalty, or scale X.")
         if model.unconverged:
             warn(f"{self!r} did not converge. Raise penalty, or scale X.", ConvergenceWarning)
-        coefs, intercepts = model.coefs[0].T, model.intercepts[0] - model.origin @ model.coefs[0]
+        coefs = model.coefs[0].T
+        intercepts = model.intercepts[0] - (0 if model.origin is None else coefs @ model.origin)
         if model.classes is None:
             self.coef_, self.intercept_ = coefs[0], intercepts[0]
         else:
@@ -53,6 +63,11 @@ class _RelativeLinear(RelativeModel):
         comma = "" if rest == ")" else ", "
         mix = "" if "l1_ratio" in rest else f"l1_ratio={self.l1_ratio!r}{comma}"
         return f"{name}({mix}{rest}"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _respond(self, X: Any, method: str) -> Any:
         X = self._new_rows(X)
@@ -73,8 +88,12 @@ class RelativeElasticNet(RegressorMixin, _RelativeLinear):
         of the Hessian, which leaves less than a tenth of a degree of freedom.
     l1_ratio : float
         0 for ridge, 1 for the lasso. It mixes the two as if y were standardized, as glmnet does.
+    n_unpenalized : int
+        The first so many columns of X get no penalty, and are fitted before the largest useful
+        penalty is found. They may be constant, collinear, or all the columns.
     tol : float
-        The largest duality gap, as for `sklearn.linear_model.ElasticNet`. Ridge is solved directly.
+        How far a coefficient may be from optimal, as a correlation between its column and the
+        residuals. The solver always goes on to 1e-7, so only a smaller value has an effect.
 
     Attributes
     ----------
@@ -84,15 +103,22 @@ class RelativeElasticNet(RegressorMixin, _RelativeLinear):
 
     _sweep = "RelativeElasticNetSweep"
 
-    def __init__(self, penalty: float = 0.01, *, l1_ratio: float = 1.0, tol: float = 1e-4) -> None:
-        super().__init__(penalty, l1_ratio=l1_ratio, tol=tol)
+    def __init__(
+        self,
+        penalty: float = 0.01,
+        *,
+        l1_ratio: float = 1.0,
+        n_unpenalized: int = 0,
+        tol: float = 1e-4,
+    ) -> None:
+        super().__init__(penalty, l1_ratio=l1_ratio, n_unpenalized=n_unpenalized, tol=tol)
 
 
 class RelativeLogistic(ClassifierMixin, _RelativeLinear):
     """Logistic regression, multinomial for several classes, penalized as `RelativeElasticNet` is.
 
-    `tol` bounds the gradient of the mean loss. `coef_`, `intercept_` and `classes_` are as in
-    `sklearn.linear_model.LogisticRegression`.
+    `coef_`, `intercept_` and `classes_` are as in `sklearn.linear_model.LogisticRegression`. If
+    unpenalized columns separate the classes, their coefficients are large but finite.
     """
 
     _sweep = "RelativeLogisticSweep"
@@ -104,16 +130,44 @@ class RelativeLogistic(ClassifierMixin, _RelativeLinear):
         return self._respond(X, "decision_function")
 
 
-class RelativePoisson(RegressorMixin, _RelativeLinear):
-    """Poisson regression with the log link, penalized as `RelativeElasticNet` is.
-
-    y is a count or a rate, and is divided by its mean for the penalty and for `tol`, which bounds
-    the gradient of the mean loss. Predictions are positive.
-    """
-
-    _sweep = "RelativePoissonSweep"
+class _RelativeLogLinear(RegressorMixin, _RelativeLinear):
+    _sweep = "RelativeTweedieSweep"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = True
         return tags
+
+
+class RelativePoisson(_RelativeLogLinear):
+    """Poisson regression with the log link, penalized as `RelativeElasticNet` is.
+
+    y is a count or a rate, and is divided by its mean for the penalty. Predictions are positive.
+    """
+
+    power = 1
+
+
+class RelativeTweedie(_RelativeLogLinear):
+    """Tweedie or gamma regression with the log link, penalized as `RelativeElasticNet` is.
+
+    y is an amount, and is divided by its mean for the penalty. Predictions are positive.
+
+    Parameters
+    ----------
+    power : float
+        From 1 to 2: the variance is proportional to this power of the mean. 1 is Poisson, and 2 is
+        gamma, for which every y must be above zero.
+    """
+
+    def __init__(
+        self,
+        penalty: float = 0.01,
+        *,
+        l1_ratio: float = 1.0,
+        power: float = 1.5,
+        n_unpenalized: int = 0,
+        tol: float = 1e-6,
+    ) -> None:
+        super().__init__(penalty, l1_ratio=l1_ratio, n_unpenalized=n_unpenalized, tol=tol)
+        self.power = power

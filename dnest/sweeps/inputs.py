@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from dnest.data.features import features_of
 from dnest.data.rows import Array
@@ -22,6 +23,16 @@ def as_dense(X: Any) -> Array:
         raise Declined("X is not a plain matrix of numbers")
     if X.dtype.kind == "f" and not np.isfinite(X.sum()):
         raise Declined("X has missing or infinite values")
+    return X
+
+
+def as_matrix(X: Any) -> Any:
+    """As `as_dense`, but a sparse matrix stays one."""
+    if not sparse.issparse(X):
+        return as_dense(X)
+    X = X if X.format in ("csr", "csc") else X.tocsr()
+    if X.ndim != 2 or X.dtype.kind not in "fiub" or 0 in X.shape or not np.isfinite(X.data.sum()):
+        raise Declined("X is not a matrix of finite numbers")
     return X
 
 

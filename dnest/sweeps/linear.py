@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from dnest.data.rows import Array
-from dnest.sweeps.inputs import as_dense
+from dnest.sweeps.inputs import as_matrix
 from dnest.sweeps.interface import Declined, Swept
 
 _BLOCK_CELLS = 2**22
@@ -41,17 +41,16 @@ class LinearModels(Swept):
         return () if self.errors is None else [replace(self, side=side) for side in (1, -1)]
 
     def predict(self, X: Any, method: str) -> Iterator[Array | None]:
-        if not (sparse.issparse(X) and self.origin is None):
-            X = np.subtract(as_dense(X), 0 if self.origin is None else self.origin, dtype=float)
+        X, used = self._used_columns(as_matrix(X))
         n_settings, _, n_targets = self.coefs.shape
         declined = np.isnan(self.coefs.sum(axis=(1, 2)))
         step = max(1, _BLOCK_CELLS // (X.shape[0] * n_targets))
         for start in range(0, n_settings, step):
             block = slice(start, start + step)
-            scores = _products(self.coefs[block], X)
+            scores = _products(self.coefs[block][:, used], X)
             scores += self.intercepts[block, :, None]
             if self.side and self.errors is not None:
-                errors = _products(self.errors[block], X)
+                errors = _products(self.errors[block][:, used], X)
                 if self.intercept_errors is not None:
                     errors += self.intercept_errors[block, :, None]
                 decides = self.classes is not None and method != "predict_proba"
@@ -59,6 +58,20 @@ class LinearModels(Swept):
             responses = self._respond(scores.transpose(0, 2, 1), method)
             for response, unusable in zip(responses, declined[block], strict=True):
                 yield None if unusable else response
+
+    def _used_columns(self, X: Any) -> tuple[Any, Any]:
+        """`X - origin`, and which columns it has: the lasso leaves most of a wide X unused."""
+        if X.shape[1] != self.coefs.shape[1]:
+            raise Declined("the rows have other columns than the training rows")
+        origin = np.zeros(X.shape[1]) if self.origin is None else self.origin
+        if sparse.issparse(X) and not origin.any():
+            return X, slice(None)
+        in_use = self.coefs.any(axis=(0, 2))
+        if self.side and self.errors is not None:
+            in_use |= self.errors.any(axis=(0, 2))
+        used = slice(None) if in_use.mean() > 0.5 else np.flatnonzero(in_use)
+        X = X[:, used].toarray() if sparse.issparse(X) else X[:, used]
+        return (X - origin[used] if origin.any() else X.astype(float, copy=False)), used
 
     def _respond(self, scores: Array, method: str) -> Array:
         if self.classes is None:
@@ -80,7 +93,7 @@ class LinearModels(Swept):
 
 def _products(coefs: Array, X: Any) -> Array:
     """Shape (settings, targets, rows)."""
-    products = coefs.transpose(0, 2, 1).reshape(-1, coefs.shape[1]) @ X.T
+    products = coefs.transpose(0, 2, 1).reshape(len(coefs) * coefs.shape[2], X.shape[1]) @ X.T
     return products.reshape(len(coefs), coefs.shape[2], X.shape[0])
 
 

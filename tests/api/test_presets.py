@@ -15,8 +15,8 @@ from sklearn.svm import SVC
 import dnest
 from dnest.api.presets import NAMES
 from dnest.procedure.tasks.registry import TASKS
-from dnest.sweeps.families import relative
-from dnest.sweeps.solvers import glm_lasso_path
+from dnest.sweeps.relative import from_rows
+from dnest.sweeps.solvers.path import solver
 
 UNSUITED = [
     *[("logistic", task) for task in ("regression", "counts")],
@@ -247,7 +247,7 @@ def test_many_features_on_more_rows_give_the_same_model(monkeypatch):
     X, y, weights = numbers("classification")
     model = dnest.RelativeLogistic(1e-3, l1_ratio=0)
     expected = clone(model).fit(X, y, weights).coef_
-    monkeypatch.setattr(relative, "MOST_DIMENSIONS", 3)
+    monkeypatch.setattr(from_rows, "MOST_DIMENSIONS", 3)
     np.testing.assert_allclose(model.fit(X, y, weights).coef_, expected, atol=1e-4)
 
 
@@ -299,7 +299,7 @@ def test_only_real_failures_to_converge_are_warned_of(monkeypatch):
         dnest.RelativePoisson().fit(X, y)
         assert not caught
         linear_model.Lasso(1e-3, max_iter=1).fit(X, y)
-        monkeypatch.setattr(glm_lasso_path, "_MOST_STEPS", 1)
+        monkeypatch.setattr(solver, "_MOST_STEPS", 1)
         dnest.RelativePoisson().fit(X, y)
     assert [warning.category for warning in caught] == [ConvergenceWarning] * 2
 

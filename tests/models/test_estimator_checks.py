@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 # scikit-learn expects the same failures of the counterparts that the reasons name.
 WEIGHTS = {
     "check_sample_weight_equivalence_on_dense_data": (
-        "As for LogisticRegression, SVC and SVR: weighing rows is not exactly repeating them."
+        "As for SVC and SVR: weighing rows is not exactly repeating them."
     )
 }
 IN_PLACE = {"check_estimators_overwrite_params": "As Pipeline does, it fits its step in place."}
@@ -26,7 +26,8 @@ IN_PLACE = {"check_estimators_overwrite_params": "As Pipeline does, it fits its 
         (dnest.TableEncoder(task="counts", covariates=[0], n_covariate_terms=2), {}),
         (dnest.RelativeElasticNet(), {}),
         (dnest.RelativePoisson(), {}),
-        (dnest.RelativeLogistic(), WEIGHTS),
+        (dnest.RelativeTweedie(), {}),
+        (dnest.RelativeLogistic(), {}),
         (dnest.RelativeSVC(), WEIGHTS),
         (dnest.RelativeSVR(), WEIGHTS),
         (dnest.AdjustedClassifier(GaussianNB(), "predict_proba"), {}),

@@ -84,6 +84,7 @@ CASES = [
     Case(dnest.RelativeElasticNet(tol=1e-10), SHARES, 1e-5, before=SCALE),
     Case(dnest.RelativeLogistic(tol=1e-9), MIXED, 1e-5),
     Case(dnest.RelativePoisson(tol=1e-9), MIXED, 1e-5, positive=True),
+    Case(dnest.RelativeTweedie(n_unpenalized=2), MIXED, 1e-5, before=SCALE, positive=True),
     Case(dnest.RelativeSVC(tol=1e-8), {"C": [0.1, 3], "gamma": [0.3, 1]}, 1e-5, OFFSET),
     Case(dnest.RelativeSVR(tol=1e-8), {"epsilon": [0, 0.3], "gamma": [0.3, 1]}, 1e-5, OFFSET),
     Case(neighbors.KNeighborsClassifier(), NEIGHBOURS),

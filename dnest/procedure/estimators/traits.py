@@ -22,7 +22,7 @@ _NUMERIC = frozenset(
     StandardScaler MinMaxScaler MaxAbsScaler RobustScaler Normalizer PolynomialFeatures
     VarianceThreshold SelectKBest SelectPercentile PCA TruncatedSVD PLSRegression
     RelativeElasticNet RelativeLogistic RelativePoisson RelativeSVC RelativeSVR
-    RelativeForestRegressor
+    RelativeTweedie RelativeForestRegressor
     """.split()  # noqa: SIM905
 )
 _READ_ONLY = _NUMERIC | frozenset(

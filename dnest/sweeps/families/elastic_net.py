@@ -1,12 +1,15 @@
 """Lasso and elastic net: one warm path for each mixing ratio serves every penalty."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from dnest.data.rows import Array
+from dnest.sweeps.columns.standardized import Standardized
 from dnest.sweeps.interface import Setting
-from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
+from dnest.sweeps.least_squares import CrossProducts, LeastSquaresSweep, Solution
+from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.settings import (
     is_count,
     is_flag,
@@ -16,7 +19,6 @@ from dnest.sweeps.settings import (
     one_of,
     values_of,
 )
-from dnest.sweeps.solvers.lasso_path import FromGram, FromRows, solve_path
 
 
 class ElasticNetSweep(LeastSquaresSweep):
@@ -37,26 +39,43 @@ class ElasticNetSweep(LeastSquaresSweep):
         "tol": lambda tol: is_positive(tol) and tol <= 1e-3,
     }
 
-    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Solution:
-        return solve_elastic_net(settings, problem, estimator.tol, estimator.max_iter, cold=True)
+    def solve(
+        self, estimator: Any, settings: Sequence[Setting], problem: CrossProducts
+    ) -> Solution:
+        from dnest.sweeps.solvers.path.elastic_net import FromGram  # late: it loads Numba
+
+        gram, Xy, yy = (one / problem.weight for one in (problem.gram, problem.Xy, problem.yy))
+        found = _solve(estimator, settings, len(yy), lambda t: FromGram(gram, Xy[:, t], yy[t]))
+        return Solution(*found.transpose(0, 1, 3, 2))
+
+    def from_rows(
+        self, estimator: Any, settings: Sequence[Setting], X: Any, y: Array, weights: Array
+    ) -> LinearModels:
+        from dnest.sweeps.solvers.path.elastic_net import FromRows  # late: it loads Numba
+
+        shares, intercept = weights / weights.sum(), estimator.fit_intercept
+        data = Standardized.of(X, shares, intercept=intercept, scaled=self.scaled, compiled=True)
+        mean = shares @ y * intercept
+        y = (y - mean).T.copy()
+        coefs, errors = _solve(estimator, settings, len(y), lambda t: FromRows(data, y[t]))
+        coefs[:, :, 0] += mean
+        return data.models(coefs, errors)
 
 
-def solve_elastic_net(
-    settings: Sequence[Setting], problem: Problem, tol: float, max_iter: int, *, cold: bool
-) -> Solution:
-    """`cold`: the estimator's own fit is coordinate descent from zero, and not a path."""
-    columns = FromGram(problem.gram) if isinstance(problem, Tall) else FromRows(problem.X)
-    alphas = problem.weight * values_of(settings, "alpha")
+def _solve(
+    estimator: Any, settings: Sequence[Setting], n_targets: int, path_for: Callable[[int], Any]
+) -> Array:
+    """Coefficients and errors, each of shape (settings, targets, columns)."""
+    alphas = values_of(settings, "alpha")
     ratios = np.array([setting.get("l1_ratio", 1) for setting in settings], dtype=float)
-    coefs, errors = np.empty((2, len(settings), *problem.Xy.shape))
+    found: dict[int, Array] = {}
     for ratio in np.unique(ratios):
         members = np.flatnonzero(ratios == ratio)
         negated, back = np.unique(-alphas[members], return_inverse=True)
-        penalties = -negated * ratio, -negated * (1 - ratio)
-        for t, (Xy, yy) in enumerate(zip(problem.Xy.T, problem.yy, strict=True)):
-            path, off = solve_path(columns, Xy, yy, *penalties, tol, max_iter, cold)
-            coefs[members, :, t], errors[members, :, t] = path[back], off[back]
-    return Solution(coefs, errors)
+        given = -negated, ratio, estimator.tol, estimator.max_iter
+        paths = np.stack([path_for(t).solve(*given) for t in range(n_targets)], axis=2)
+        found |= {i: paths[:, at] for i, at in zip(members.tolist(), back, strict=True)}
+    return np.stack([found[i] for i in range(len(settings))], axis=1)
 
 
 class LassoSweep(ElasticNetSweep):

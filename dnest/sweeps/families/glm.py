@@ -1,6 +1,5 @@
 """Logistic, Poisson, Gamma and Tweedie regression: warm starts along the ridge penalty."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -10,9 +9,15 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_class_weight
 
 from dnest.data.rows import Array
-from dnest.sweeps.inputs import as_classes, as_dense, as_targets, weight_keyword
-from dnest.sweeps.interface import Declined, Setting, Sweep, Swept
+from dnest.sweeps.columns.base import ALL
+from dnest.sweeps.columns.model_matrix import ModelMatrix
+from dnest.sweeps.columns.plain import DenseColumns
+from dnest.sweeps.columns.standardized import Standardized
+from dnest.sweeps.inputs import as_classes, as_targets
+from dnest.sweeps.interface import Setting, Swept
 from dnest.sweeps.linear import LinearModels
+from dnest.sweeps.plain_fits import PlainFits
+from dnest.sweeps.scaling import ScalingSweep
 from dnest.sweeps.settings import (
     is_class_weight,
     is_count,
@@ -23,7 +28,7 @@ from dnest.sweeps.settings import (
     one_of,
     values_of,
 )
-from dnest.sweeps.solvers.glm_path import MOST_DIMENSIONS, GlmPath
+from dnest.sweeps.solvers.glm_path import MOST_DIMENSIONS, DiagonalGlmPath, GlmPath
 from dnest.sweeps.solvers.likelihoods import Likelihood, logistic, tweedie
 
 _Objective = tuple[Likelihood, Array]  # the likelihood, and each setting's penalty
@@ -38,7 +43,7 @@ _SHARED = {
 }
 
 
-class GlmSweep(Sweep):
+class GlmSweep(ScalingSweep):
     iterative = True
 
     @abstractmethod
@@ -49,42 +54,48 @@ class GlmSweep(Sweep):
     def fit(
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
     ) -> Swept:
-        rows, basis = _reduce(X)
         given = np.ones(len(y)) if weights is None else weights
         likelihood, penalties = self.objective(estimator, settings, y, given)
-        start = np.zeros((len(likelihood.intercepts), rows.shape[1] + 1))
-        start[:, -1] = likelihood.intercepts * estimator.fit_intercept
-        path = GlmPath(rows, likelihood.loss, start, estimator.fit_intercept, estimator.tol)
-        solutions, conditions = (
-            np.full((len(settings), *start.shape), np.nan),
-            np.zeros(len(settings)),
+        # The columns are left as a plain fit gets them, since they decide where it stops.
+        as_given = {"intercept": estimator.fit_intercept, "centred": self.centred}
+        data = Standardized.of(self.checked(X), likelihood.shares, scaled=self.scaled, **as_given)
+        solutions, errors, conditions = _walk(
+            data, likelihood, penalties, estimator.tol, _precision(X)
         )
-        errors, precision = np.zeros(solutions.shape), _precision(X)
-        # `tol` bounds the slope of each feature, and a column of the basis joins several.
-        spread = 1 if basis is None else np.sqrt(len(basis) / rows.shape[1])
-        cold = start if likelihood.classes is None else np.zeros_like(start)  # a plain fit's start
-        for i in np.argsort(-penalties, kind="stable"):
-            if path.solve(penalties[i]):
-                # A solver also stops once rounding hides the fall in the objective.
-                unseen = np.sqrt(precision * max(abs(path.value), 1) * path.extremes[1])
-                errors[i] = path.error(penalties[i], max(estimator.tol * spread, unseen), cold)
-                solutions[i], conditions[i] = path.coefs, path.condition(penalties[i])
-
-        def of_features(values: Array) -> Array:
-            slopes = values[:, :, :-1]
-            return (slopes if basis is None else slopes @ basis.T).transpose(0, 2, 1)
-
-        models = LinearModels(
-            of_features(solutions),
-            solutions[:, :, -1],
-            classes=likelihood.classes,
-            inverse_link=np.exp if likelihood.classes is None else None,
-            errors=of_features(errors),
-            intercept_errors=errors[:, :, -1],
-        )
+        link = np.exp if likelihood.classes is None else None
+        models = data.models(solutions, errors, classes=likelihood.classes, inverse_link=link)
         if estimator.solver == "lbfgs":
-            _follow_unconverged(models, conditions, estimator, settings, X, y, weights)
+            _follow_unconverged(
+                models, conditions, estimator, PlainFits(self, estimator, settings, X, y, weights)
+            )
         return models
+
+
+def _walk(
+    data: Standardized, likelihood: Likelihood, penalties: Array, tol: float, precision: float
+) -> tuple[Array, Array, Array]:
+    """Each penalty's solution, how far off a plain fit stops, and how hard it has it."""
+    X, basis = _reduce(data.matrix)
+    (_, size), r = X.shape, X.n_leading
+    start = np.zeros((len(likelihood.intercepts), size))
+    start[:, :r] = likelihood.intercepts[:, None]
+    path = (GlmPath if size - r <= MOST_DIMENSIONS else DiagonalGlmPath)(X, likelihood, start)
+    found, conditions = np.zeros((2, len(penalties), *start.shape)), np.zeros(len(penalties))
+    # `tol` bounds the slope of each feature, and a column of the basis joins several.
+    spread = 1 if basis is None else np.sqrt(len(basis) / (size - r))
+    cold = start if likelihood.classes is None else np.zeros_like(start)  # a plain fit's start
+    for i in np.argsort(-penalties, kind="stable"):
+        l2 = penalties[i] * (np.arange(size) >= r)
+        if not path.solve(l2, slope=tol):
+            found[0, i] = np.nan
+            continue
+        # A solver also stops once rounding hides the fall in the objective.
+        unseen = np.sqrt(precision * max(abs(path.point.value), 1) * path.extremes()[1])
+        found[:, i] = path.coefs, path.error(l2, max(tol * spread, unseen), cold)
+        conditions[i] = path.condition(penalties[i])
+    if basis is not None:
+        found = np.concatenate([found[..., :r], np.tensordot(found[..., r:], basis.T, 1)], axis=3)
+    return found[0], found[1], conditions
 
 
 def _precision(X: Any) -> float:
@@ -94,46 +105,32 @@ def _precision(X: Any) -> float:
     return float(np.finfo(np.float32).eps if single else 64 * np.finfo(float).eps)
 
 
-def _reduce(X: Any) -> tuple[Any, Array | None]:
-    """Wide rows in a basis of their span, where the solution lies."""
-    X = X.tocsr().astype(float) if sparse.issparse(X) else as_dense(X).astype(float, copy=False)
-    if X.shape[1] > X.shape[0] and X.shape[0] <= MOST_DIMENSIONS and not sparse.issparse(X):
-        basis, triangle = np.linalg.qr(X.T)
-        return triangle.T, basis
-    if X.shape[1] > MOST_DIMENSIONS:
-        raise Declined("X has too many features for a Hessian")
-    return X, None
+def _reduce(X: ModelMatrix) -> tuple[ModelMatrix, Array | None]:
+    """Wide, dense rows in a basis of their span, where the solution lies."""
+    n, p = X.features.shape
+    if p <= n or n > MOST_DIMENSIONS or sparse.issparse(X.features.X):
+        return X, None
+    basis, triangle = np.linalg.qr(X.features.values(ALL).T)
+    return ModelMatrix(X.leading, DenseColumns(triangle.T)), basis
 
 
 def _follow_unconverged(
-    models: LinearModels,
-    conditions: Array,
-    estimator: Any,
-    settings: Sequence[Setting],
-    X: Any,
-    y: Any,
-    weights: Array | None,
+    models: LinearModels, conditions: Array, estimator: Any, plain: PlainFits
 ) -> None:
     """Use the estimator's own fit for settings at which it would stop at `max_iter`.
 
     The hardest settings get the estimator's own fit, until one reaches the path's solution with
     iterations to spare, or the rest are too well conditioned to need that many.
     """
-    assert models.errors is not None and models.intercept_errors is not None
-    unconverged = []
+    assert models.errors is not None
     for i in np.argsort(-conditions, kind="stable").tolist():
         if np.sqrt(conditions[i]) * np.log(1 / estimator.tol) / 3 <= estimator.max_iter:
             break
-        model = copy.copy(estimator).set_params(**settings[i]).fit(X, y, **weight_keyword(weights))
-        coefs, steps = np.atleast_2d(model.coef_).T, np.max(model.n_iter_)
-        arrived = np.linalg.norm(coefs - models.coefs[i]) <= 3 * np.linalg.norm(models.errors[i])
-        models.coefs[i], models.intercepts[i] = coefs, model.intercept_
-        models.errors[i] = models.intercept_errors[i] = 0
-        if steps >= estimator.max_iter:
-            unconverged.append(i)
-        elif arrived and steps <= 0.6 * estimator.max_iter and conditions[i] < 1e7:
+        expected = 3 * np.linalg.norm(models.errors[i] * plain.scale[:, None])
+        moved, steps = plain.replace(models, i)
+        arrived = np.linalg.norm(moved * plain.scale[:, None]) <= expected
+        if arrived and steps <= 0.6 * estimator.max_iter and conditions[i] < 1e7:
             break
-    models.unconverged = unconverged
 
 
 class LogisticSweep(GlmSweep):

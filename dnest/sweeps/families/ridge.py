@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
 from dnest.data.rows import Array
+from dnest.sweeps.columns.model_matrix import intercept_column
+from dnest.sweeps.columns.standardized import Standardized
 from dnest.sweeps.inputs import as_classes, as_dense, as_targets, float_type
 from dnest.sweeps.interface import Declined, InParts, Setting, Swept
-from dnest.sweeps.least_squares import LeastSquaresSweep, Problem, Solution, Tall
+from dnest.sweeps.least_squares import CrossProducts, LeastSquaresSweep, Solution
 from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.settings import (
     is_class_weight,
@@ -21,6 +24,7 @@ from dnest.sweeps.settings import (
     one_of,
     values_of,
 )
+from dnest.sweeps.solvers.dual_ridge import DualRidge, coefs_of_duals
 from dnest.sweeps.solvers.products import compact
 from dnest.sweeps.solvers.shifted import solve_shifted
 
@@ -32,6 +36,7 @@ class RidgeSweep(LeastSquaresSweep):
     estimators = ("sklearn.Ridge",)
     varies = ("alpha",)
     fits_targets_apart = True
+    takes_sparse = False
     knows = {
         "alpha": is_positive,
         "fit_intercept": is_flag,
@@ -53,13 +58,25 @@ class RidgeSweep(LeastSquaresSweep):
         y, weights, classes = self.targets(estimator, y, weights)
         return replace(super().fit(estimator, settings, X, y, weights), classes=classes)
 
-    def solve(self, estimator: Any, settings: Sequence[Setting], problem: Problem) -> Solution:
-        if isinstance(problem, Tall):
-            alphas = values_of(settings, "alpha")
-            return Solution(solve_shifted(problem.gram, problem.Xy, alphas, problem.precision))
-        gram, roots = problem.X @ problem.X.T, problem.roots
-        duals = _duals(estimator, settings, gram, problem.y, roots, problem.precision)
-        return Solution(_combine_rows(duals, problem.X))
+    def prefers_moments(self, settings: Sequence[Setting], X: Any) -> bool:
+        if sparse.issparse(X):
+            raise Declined("X is sparse")
+        return X.shape[1] <= X.shape[0]
+
+    def solve(
+        self, estimator: Any, settings: Sequence[Setting], problem: CrossProducts
+    ) -> Solution:
+        alphas = values_of(settings, "alpha")
+        return Solution(solve_shifted(problem.gram, problem.Xy, alphas, problem.precision))
+
+    def from_rows(
+        self, estimator: Any, settings: Sequence[Setting], X: Any, y: Array, weights: Array
+    ) -> LinearModels:
+        shares, intercept = weights / weights.sum(), estimator.fit_intercept
+        data = Standardized.of(X, shares, intercept=intercept, scaled=self.scaled)
+        ridge = DualRidge(data.matrix.features.row_products(), data.matrix.leading, weights)
+        duals = ridge.duals(y, values_of(settings, "alpha"), float_type(X))
+        return data.models(coefs_of_duals(data, duals, y))
 
     def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
         if n_features > n_rows and not self.scaled:
@@ -82,27 +99,6 @@ class RidgeClassifierSweep(RidgeSweep):
     def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
         # Moments would need the classes and their weights, which no part knows alone.
         return super().in_parts(n_rows, n_features) if n_features > n_rows else None
-
-
-def _duals(
-    estimator: Any,
-    settings: Sequence[Setting],
-    gram: Array,
-    y: Array,
-    roots: Array,
-    precision: type,
-) -> Array:
-    """`roots`, of the weights, is a column. Directions that y has no part in are lifted off zero,
-    or they would make a small penalty look ill-conditioned: the mean, and rows without weight."""
-    typical = gram.trace() / len(gram)
-    if estimator.fit_intercept:
-        gram += roots * (roots.T * typical / (roots**2).sum())
-    gram.flat[:: len(gram) + 1] += typical * (roots[:, 0] == 0)
-    return solve_shifted(gram, y, values_of(settings, "alpha"), precision)
-
-
-def _combine_rows(duals: Array, X: Array) -> Array:
-    return np.tensordot(duals, X.astype(float, copy=False), (1, 0)).transpose(0, 2, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,18 +146,16 @@ class InnerProducts(InParts):
         gram -= (with_mean - shares @ with_mean)[:, None]
         if size > _MOST_OFFSET * gram.trace():
             raise Declined("X has a large offset")
-        roots, y_mean = np.sqrt(weights)[:, None], shares @ y
-        gram *= roots
-        gram *= roots.T
-        duals = roots * _duals(
-            estimator, settings, gram, roots * (y - y_mean), roots, parts[0].precision
-        )
-        duals -= shares[:, None] * duals.sum(axis=1, keepdims=True)  # as if the rows were centred
+        ridge = DualRidge(gram, intercept_column(len(y), estimator.fit_intercept), weights)
+        duals = ridge.duals(y, values_of(settings, "alpha"), parts[0].precision)
 
         ends = np.cumsum([len(part.y) for part in parts])[:-1]
-        pieces = zip(np.split(duals, ends, axis=1), parts, strict=True)
-        coefs = np.sum([_combine_rows(piece, part.X) for piece, part in pieces], axis=0)
-        return LinearModels(coefs, y_mean - with_mean @ duals, classes=classes)
+        pieces = zip(np.split(duals, ends, axis=2), parts, strict=True)
+        coefs = sum(
+            np.tensordot(piece, part.X.astype(float, copy=False), 1) for piece, part in pieces
+        )
+        intercepts = shares @ y - duals @ with_mean
+        return LinearModels(np.transpose(coefs, (0, 2, 1)), intercepts, classes=classes)
 
 
 SWEEPS = [RidgeSweep(), RidgeClassifierSweep()]

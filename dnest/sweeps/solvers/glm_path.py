@@ -1,89 +1,71 @@
-"""A generalized linear model along a path of ridge penalties, to the estimator's own tolerance.
+"""A generalized linear model along a path of ridge penalties.
 
-The objective is the weighted mean loss plus ½·penalty·‖w‖². Each penalty starts from the last
-solution and takes L-BFGS steps that are preconditioned by a recent Hessian, so a few passes over
-the data suffice. Coefficients have the shape (outputs, features + 1); the intercept is last.
+The objective is the weighted mean loss plus ½·l2·w² for each coefficient. Each penalty starts from
+the last solution and takes L-BFGS steps that are preconditioned by a recent Hessian, so a few
+passes over the data suffice. Coefficients have the shape (outputs, columns).
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
 
 from dnest.data.rows import Array
+from dnest.sweeps.columns.base import ALL
+from dnest.sweeps.columns.model_matrix import ModelMatrix
 from dnest.sweeps.linear import fixed_signs
-from dnest.sweeps.solvers.likelihoods import Loss
+from dnest.sweeps.solvers.likelihoods import Likelihood, step_lengths, sufficient
 
 MOST_DIMENSIONS = 1000  # of a Hessian
-_MOST_STEPS = 200
-_BLOCK_CELLS = 2**16
+_MOST_PAIRS = 50
+
+_Inverse = Callable[[Array], Array]
 
 
-class GlmPoint:
-    """Some coefficients, with the loss and its derivatives there."""
-
-    def __init__(self, X: Any, loss: Loss, start: Array, intercept: bool) -> None:
-        self.X, self.loss, self.intercept = X, loss, intercept
+class GlmPath:
+    def __init__(self, X: ModelMatrix, likelihood: Likelihood, start: Array) -> None:
+        self.X, self.likelihood = X, likelihood
         self._move_to(start)
-
-    def _move_to(self, coefs: Array) -> None:
-        self.coefs = coefs
-        with np.errstate(over="ignore", invalid="ignore"):  # a step too long is simply halved
-            self.scores = coefs[:, :-1] @ self.X.T + coefs[:, -1:]
-            self.value, self.slopes, self.curvature = self.loss(self.scores)
-            self.slope = np.column_stack(
-                [_dot(self.slopes, self.X), self.slopes.sum(axis=1) * self.intercept]
-            )
-
-    def _search(self, direction: Array, promised: Any, penalty: Callable[[Array], Any]) -> bool:
-        """Go as far as keeps a share of the fall in the objective that is `promised`."""
-        start, before = self.coefs, self.value + penalty(self.coefs)
-        for length in 0.5 ** np.arange(30):
-            self._move_to(start + length * direction)
-            bar = before + 1e-4 * length * promised + 1e-14 * abs(before)
-            if self.value + penalty(self.coefs) <= bar:
-                return True
-        self._move_to(start)
-        return False
-
-
-class GlmPath(GlmPoint):
-    def __init__(self, X: Any, loss: Loss, start: Array, intercept: bool, tol: float) -> None:
-        super().__init__(X, loss, start, intercept)
-        self.tol, self.penalized = tol, np.append(np.ones(X.shape[1]), 0)
         self._renew_hessian()
-        # A Hessian is renewed once the steps that it has served cost about as much as a new one.
-        self.patience = 3 + X.shape[1] * len(start) // 40
+        self.patience = self._cost_of_hessian()
 
-    def solve(self, penalty: float) -> bool:
-        """Move `coefs` to the solution for this penalty, if that can be reached."""
-        ridge, inverse = penalty * self.penalized, None
-        pairs: list[tuple[Array, Array, float]] = []
-        for step in range(_MOST_STEPS):
-            gradient = self.slope + ridge * self.coefs
-            if np.sqrt((gradient**2).sum(axis=1)).max() <= self.tol:
+    def solve(
+        self, l2: Array, *, slope: float = 0, move: float = 0, most_steps: int = 1000
+    ) -> bool:
+        """Move `coefs` to the solution for these penalties, one for each column, if it can.
+
+        It has arrived once the gradient is no longer than `slope`, or once a further step would
+        change the linear scores by no more than `move`, as a root mean square.
+        """
+        inverse, pairs = None, list[tuple[Array, Array, float]]()
+        for step in range(most_steps):
+            gradient = self.slope + l2 * self.coefs
+            if np.sqrt((gradient**2).sum(axis=1)).max() <= slope:
                 return True
             if step and step % self.patience == 0:
                 self._renew_hessian()
                 inverse, pairs = None, []
             if inverse is None:
-                inverse = self._inverse(ridge)
+                inverse = self._inverse(l2)
             before, direction = self.coefs, self._direction(gradient, inverse, pairs)
             promised = np.vdot(gradient, direction)
-            if not self._search(direction, promised, lambda w: np.vdot(ridge * w, w) / 2):
+            if -promised <= move**2 * self.hessian_curvature:
+                return True
+            if not self._search(direction, promised, l2):
                 return False
-            moved, turned = self.coefs - before, self.slope + ridge * self.coefs - gradient
+            moved, turned = self.coefs - before, self.slope + l2 * self.coefs - gradient
             if (bend := np.vdot(moved, turned)) > 0:
-                pairs.append((moved, turned, bend))
+                pairs = [*pairs[-_MOST_PAIRS:], (moved, turned, bend)]
         return False
 
-    def error(self, penalty: float, slack: float, start: Array) -> Array:
+    def error(self, l2: Array, slack: float, start: Array) -> Array:
         """How far off a solver typically is that stops once no slope is steeper than `slack`.
 
         It mostly stops short, as if a small further penalty drew it back to its `start`.
         """
-        if self.curvature().sum() < self.hessian_curvature / 2:  # as when classes come apart
+        if self.point.curvature().own.sum() < self.hessian_curvature / 2:  # classes come apart
             self._renew_hessian()
         way = self.coefs - start
         if not (longest := np.abs(way).max()):
@@ -91,34 +73,61 @@ class GlmPath(GlmPoint):
         # The steepest of all slopes decides, so with many classes a typical one is gentler.
         typical = slack / 3 / np.sqrt(len(way))
         slopes = typical * (way / longest + fixed_signs(way.shape) / 2)
-        slopes[:, -1] *= self.intercept
-        inverse = self._inverse(penalty * self.penalized + typical / longest)
-        return self._direction(slopes, inverse, [])
+        return self._newton_step(slopes, l2 + typical / longest)
+
+    def extremes(self) -> Array:
+        """The least and the greatest eigenvalue of the recent Hessian."""
+        if self._extremes is None:
+            self._extremes = self._eigenvalues()[[0, -1]].clip(min=0)
+        return self._extremes
 
     def condition(self, penalty: float) -> float:
         """Roughly that of the recent Hessian, which says how hard a plain fit has it."""
-        lowest, highest = self.extremes
-        return float((highest + penalty) / min(lowest + penalty, self.hessian[:, -1, -1].min()))
+        lowest, highest = self.extremes()
+        of_intercept = self.hessian_curvature / len(self.coefs) + 1e-12
+        return float((highest + penalty) / min(lowest + penalty, of_intercept))
+
+    def _move_to(self, coefs: Array) -> None:
+        self.coefs = coefs
+        with np.errstate(over="ignore", invalid="ignore"):  # a step too long is simply halved
+            self.point = self.likelihood.at(self.X.scores(coefs))
+            self.slope = self.X.products(self.point.slopes)
+
+    def _search(self, direction: Array, promised: Any, l2: Array) -> bool:
+        def objective() -> Any:
+            return self.point.value + np.vdot(l2 * self.coefs, self.coefs) / 2
+
+        start, before = self.coefs, objective()
+        for length in step_lengths():
+            self._move_to(start + length * direction)
+            if sufficient(before, objective(), length * promised):
+                return True
+        self._move_to(start)
+        return False
+
+    def _cost_of_hessian(self) -> int:
+        """In steps. A Hessian is renewed once those that it has served cost as much."""
+        return 3 + self.coefs.size // 40
 
     def _renew_hessian(self) -> None:
         """One block for each output; the steps themselves learn how outputs interact."""
-        curvatures, p = self.curvature(), self.X.shape[1]
-        self.hessian_curvature = curvatures.sum()
-        self.hessian = np.zeros((len(curvatures), p + 1, p + 1))
-        for block, curvature in zip(self.hessian, curvatures, strict=True):
-            block[:p, :p] = weighted_gram(self.X, curvature)
-            block[p, p] = curvature.sum() + 1e-12
-            if self.intercept:
-                block[p, :p] = block[:p, p] = _dot(curvature, self.X)
-        self.extremes = np.linalg.eigvalsh(self.hessian.mean(axis=0))[[0, -1]].clip(min=0)
+        curvatures = self.point.curvature().own + 1e-14 * self.likelihood.shares
+        self.hessian_curvature, self._extremes = curvatures.sum(), None
+        self._measure(curvatures)
 
-    def _inverse(self, ridge: Array) -> Callable[[Array], Array]:
-        inverse = np.linalg.inv(self.hessian + np.diag(ridge))
-        return lambda direction: (inverse @ direction[:, :, None])[:, :, 0]
+    def _measure(self, curvatures: Array) -> None:
+        self.hessian = np.array([self.X.gram(curvature) for curvature in curvatures])
 
-    def _direction(
-        self, gradient: Array, inverse: Callable[[Array], Array], pairs: list[Any]
-    ) -> Array:
+    def _newton_step(self, gradient: Array, l2: Array) -> Array:
+        return self._direction(gradient, self._inverse(l2), [])
+
+    def _eigenvalues(self) -> Array:
+        return np.linalg.eigvalsh(self.hessian.mean(axis=0))
+
+    def _inverse(self, l2: Array) -> _Inverse:
+        return _inverse_of(self.hessian + np.diag(l2))
+
+    def _direction(self, gradient: Array, inverse: _Inverse, pairs: list[Any]) -> Array:
         direction, shares = -gradient, []
         for moved, turned, bend in reversed(pairs):
             shares.append(np.vdot(moved, direction) / bend)
@@ -131,26 +140,61 @@ class GlmPath(GlmPoint):
         return direction
 
 
+class CoupledGlmPath(GlmPath):
+    """With the whole Hessian, which also says how the classes interact."""
+
+    def _measure(self, curvatures: Array) -> None:
+        curvature, outputs = replace(self.point.curvature(), own=curvatures), range(len(curvatures))
+        blocks = [
+            [self.X.gram(curvature.between(k, m), ALL, ALL) for m in outputs] for k in outputs
+        ]
+        self.hessian = np.block(blocks)[None]
+        if len(outputs) > 1:  # no step shifts all classes alike, so that direction may be lifted
+            self.hessian += np.tile(
+                np.diag(sum(blocks[k][k].diagonal() for k in outputs)), (len(outputs),) * 2
+            )
+
+    def _inverse(self, l2: Array) -> _Inverse:
+        inverse = np.linalg.inv(self.hessian[0] + np.diag(np.tile(l2, len(self.coefs))))
+        return lambda direction: (inverse @ direction.ravel()).reshape(direction.shape)
+
+
 class DiagonalGlmPath(GlmPath):
-    """For centred, orthogonal columns, whose Hessian is near enough to its diagonal."""
+    """For features that are too many for a Hessian, or orthogonal: only its diagonal is kept."""
 
-    def _renew_hessian(self) -> None:
-        curvatures = self.curvature()
-        self.hessian_curvature = curvatures.sum()
-        self.hessian = np.column_stack([curvatures @ self.X**2, curvatures.sum(axis=1) + 1e-12])
+    def _measure(self, curvatures: Array) -> None:
+        leading = self.X.leading
+        self.hessian = np.array([(leading * curvature) @ leading.T for curvature in curvatures])
+        self.diagonal = np.array([self.X.features.squares(curvature) for curvature in curvatures])
 
-    def _inverse(self, ridge: Array) -> Callable[[Array], Array]:
-        return lambda direction: direction / (self.hessian + ridge)
+    def _inverse(self, l2: Array) -> _Inverse:
+        r = self.X.n_leading
+        inverse, diagonal = _inverse_of(self.hessian + np.diag(l2[:r])), self.diagonal + l2[r:]
+        return lambda direction: np.hstack([inverse(direction[:, :r]), direction[:, r:] / diagonal])
+
+    def _newton_step(self, gradient: Array, l2: Array) -> Array:
+        """By conjugate gradients, since the diagonal understates the step."""
+        curvature, inverse, shape = self.point.curvature(), self._inverse(l2), gradient.shape
+
+        def times_hessian(step: Array) -> Array:
+            return self.X.products(curvature.times(self.X.scores(step))) + l2 * step
+
+        def flat(function: _Inverse) -> LinearOperator:
+            return LinearOperator(
+                (gradient.size,) * 2, lambda v: function(v.reshape(shape)), dtype=float
+            )
+
+        step, _ = cg(flat(times_hessian), -gradient.ravel(), rtol=0.2, maxiter=50, M=flat(inverse))
+        return step.reshape(shape)
+
+    def _eigenvalues(self) -> Array:
+        """The least may be 0, and a few steps of the power method give the greatest."""
+        curvature, vector = self.point.curvature().own.mean(axis=0), np.ones((1, self.X.shape[1]))
+        for _ in range(5):
+            vector = self.X.products(curvature * self.X.scores(vector / np.linalg.norm(vector)))
+        return np.array([0, np.linalg.norm(vector)])
 
 
-def _dot(left: Array, X: Any) -> Any:
-    """With a result this small, `@` would keep the interpreter lock for the whole pass."""
-    return left @ X if sparse.issparse(X) else np.dot(left, X)
-
-
-def weighted_gram(X: Any, weights: Array) -> Any:
-    if sparse.issparse(X):
-        return (X.T @ X.multiply(weights[:, None])).toarray()
-    step, roots = max(512, _BLOCK_CELLS // X.shape[1]), np.sqrt(weights)[:, None]
-    blocks = (X[i : i + step] * roots[i : i + step] for i in range(0, len(X), step))
-    return sum(block.T @ block for block in blocks)
+def _inverse_of(blocks: Array) -> _Inverse:
+    inverse = np.linalg.inv(blocks)
+    return lambda direction: (inverse @ direction[:, :, None])[:, :, 0]

@@ -23,14 +23,11 @@ def tridiagonalize(A: Array) -> tuple[Array, Array, Array, Array]:
     return packed, diagonal, off, scales
 
 
-def solve_definite(A: Array, b: Array) -> Array | None:
-    """`posv` for one vector, in the precision of A, which it overwrites. None if that fails."""
-    A = np.require(A, np.float32 if A.dtype == np.float32 else float, ["C", "W", "A"])
-    n, x = len(A), np.array(b, dtype=A.dtype)
-    if A.shape != (n, n) or x.shape != (n,):
-        raise ValueError(f"Shapes {A.shape} and {x.shape} are not those of a linear system.")
-    name = "sposv" if A.dtype == np.float32 else "dposv"
-    return x if _call(name, b"L", n, 1, A, n, x, n) == 0 else None
+def cholesky(A: Array, size: int) -> bool:
+    """`dpotrf` in place on A[:size, :size], whose upper triangle becomes R. False if it fails."""
+    if A.dtype != float or not A.flags.carray or not 0 < size <= min(A.shape):
+        raise ValueError(f"An array of {A.dtype} and shape {A.shape} cannot hold the factor.")
+    return _call("dpotrf", b"L", size, A, A.shape[1]) == 0
 
 
 def _call(name: str, *arguments: Any) -> int:

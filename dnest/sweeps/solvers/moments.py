@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from dnest.data.rows import Array
+from dnest.sweeps.columns.plain import SparseColumns
 
 _BLOCK_CELLS = 2**16  # a block is centred and multiplied while it is still in the cache
 
@@ -27,8 +30,10 @@ class Moments:
         return self.origin + self.shift
 
     @classmethod
-    def of(cls, X: Array, y: Array, weights: Array | None, *, diagonal: bool = False) -> "Moments":
+    def of(cls, X: Any, y: Array, weights: Array | None, *, diagonal: bool = False) -> "Moments":
         """Of the columns of X followed by those of y."""
+        if sparse.issparse(X):
+            return cls._of_sparse(X, y, np.ones(len(y)) if weights is None else weights, diagonal)
         n_features, n_columns = X.shape[1], X.shape[1] + y.shape[1]
         step = max(512, _BLOCK_CELLS // n_columns)
         # Any point within the data will do as an origin; the shift corrects for it.
@@ -49,6 +54,14 @@ class Moments:
         weight = float(roots @ roots)
         shift = total / (weight or 1)
         return cls(weight, origin, shift, squares - weight * _square(shift, squares))
+
+    @classmethod
+    def _of_sparse(cls, X: Any, y: Array, weights: Array, diagonal: bool) -> "Moments":
+        weight, first = float(weights.sum()), y[weights.argmax()]
+        columns = SparseColumns(sparse.hstack([X.tocsc(), sparse.csc_array(y - first)], "csc"))
+        columns, variance = columns.standardized(weights / weight, centred=True, scaled=False)
+        squares = weight * variance if diagonal else columns.gram(weights)
+        return cls(weight, np.append(np.zeros(X.shape[1]), first), columns.centre, squares)
 
     @classmethod
     def sum(cls, parts: Sequence["Moments"]) -> "Moments":

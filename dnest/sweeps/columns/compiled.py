@@ -1,0 +1,139 @@
+"""Columns with compiled loops, which the path solver reads a few at a time.
+
+A new kind of column, such as packed genotypes, is one more class here with its loops.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dnest.data.rows import Array
+from dnest.sweeps.columns import dense_loops, sparse_loops
+from dnest.sweeps.columns.base import ALL, Columns, Positions
+from dnest.sweeps.columns.plain import DenseColumns, SparseColumns
+
+_MOST_DENSITY = 0.2  # of a dense X that is faster to read as a sparse one
+_LEAST_SPARSE_ROWS = 2000
+
+
+class CompiledDense(DenseColumns):
+    """X is contiguous, and of int8, float32 or float64.
+
+    If it lies row by row, the columns in use are copied as they are asked for, up to a quarter
+    of them. More are read as fast by passing over all of X.
+    """
+
+    def __init__(self, X: Array) -> None:
+        super().__init__(X)
+        n, p = X.shape
+        self.by_column = X.flags.f_contiguous
+        self.lines = X.T if self.by_column else X
+        self.all_lines = np.arange(len(self.lines))
+        self.copies = np.empty((0, n), X.dtype)
+        self.slots, self.n_copied = np.full(p, -1), 0
+
+    def raw_scores(self, coefs: Array, at: Positions) -> Array:
+        if found := self._contiguous(at):
+            return _each(dense_loops.combine, *found, coefs, self.shape[0])
+        whole = np.zeros((len(coefs), self.shape[1]))
+        whole[:, at] = coefs
+        return _each(dense_loops.dots, self.lines, self.all_lines, whole, self.shape[0])
+
+    def raw_products(self, vectors: Array, at: Positions) -> Array:
+        if found := self._contiguous(at):
+            return _each(dense_loops.dots, *found, vectors, len(found[1]))
+        return _each(dense_loops.combine, self.lines, self.all_lines, vectors, self.shape[1])[:, at]
+
+    def raw_moments(self, weights: Array) -> tuple[Array, Array, Array]:
+        origin = self.X[weights.argmax()].astype(float)
+        sums, squares = np.zeros((2, self.shape[1]))
+        dense_loops.moments(self.lines, self.by_column, weights, origin, sums, squares)
+        return origin, sums, squares
+
+    def descend(self, at: Array, *state: Any) -> float:
+        """One pass of coordinate descent; see `dense_loops.descend`."""
+        lines, places = self._contiguous(at) or self._copied(at)
+        return dense_loops.descend(lines, places, self.centre[at], self.factor[at], *state)
+
+    def _stored(self, rows: slice, at: Positions) -> Array:
+        if isinstance(at, slice) or not (found := self._contiguous(at)):
+            return super()._stored(rows, at)
+        return found[0][found[1], rows].T
+
+    def _contiguous(self, at: Positions) -> tuple[Array, Array] | None:
+        """An array whose rows hold these columns, and which rows they are."""
+        if self.by_column:
+            return self.lines, self.all_lines[at]
+        if at is ALL:
+            return None
+        n_new = np.count_nonzero(self.slots[at] < 0)
+        return None if n_new and self.n_copied + n_new > self.shape[1] // 4 else self._copied(at)
+
+    def _copied(self, at: Array) -> tuple[Array, Array]:
+        if (new := at[self.slots[at] < 0]).size:
+            start, end = self.n_copied, self.n_copied + len(new)
+            if end > len(self.copies):
+                kept = self.copies[:start]
+                room = min(self.shape[1], max(2 * end, self.shape[1] // 4))
+                self.copies = np.empty((room, self.shape[0]), self.X.dtype)
+                self.copies[:start] = kept
+            self.copies[start:end] = self.X.take(new, axis=1).T
+            self.slots[new], self.n_copied = np.arange(start, end), end
+        return self.copies, self.slots[at]
+
+
+class CompiledSparse(SparseColumns):
+    def __init__(self, X: Any) -> None:
+        super().__init__(X)
+        X, self.all_lines = self.X, np.arange(X.shape[1])
+        # Unsigned, so that the loops need not allow for counting from the end.
+        self.lines = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data.copy()
+
+    def raw_scores(self, coefs: Array, at: Positions) -> Array:
+        return _each(sparse_loops.combine, self.lines, self.all_lines[at], coefs, self.shape[0])
+
+    def raw_products(self, vectors: Array, at: Positions) -> Array:
+        at = self.all_lines[at]
+        return _each(sparse_loops.dots, self.lines, at, vectors, len(at))
+
+    def descend(self, at: Array, *state: Any) -> float:
+        return sparse_loops.descend(self.lines, at, self.centre[at], self.factor[at], *state)
+
+
+def _each(loop: Any, lines: Any, at: Array, vectors: Array, length: int) -> Array:
+    results = np.zeros((len(vectors), length))
+    for i in range(len(vectors)):
+        loop(lines, at, np.ascontiguousarray(vectors[i]), results[i])
+    return results
+
+
+def compiled_columns(X: Any, n_ignored: int = 0) -> Columns:
+    """The kind that is fastest for this X. Its first `n_ignored` columns may come out as zeros."""
+    if sparse.issparse(X):
+        return CompiledSparse(X)
+    if X.dtype not in (np.int8, np.float32, float):
+        fits = X.dtype.kind != "f" and X.min() >= -128 and X.max() <= 127
+        X = X.astype(np.int8 if fits else float)
+    if not X.flags.forc:
+        X = X.copy(order="K")
+    by_column = X.flags.f_contiguous
+    lines, sample = X.T if by_column else X, X[:: max(1, len(X) // 64)]
+    tall = len(X) >= max(_LEAST_SPARSE_ROWS, X.shape[1])
+    if tall and np.count_nonzero(sample) <= _MOST_DENSITY * sample.size:
+        return CompiledSparse(_compressed(lines).T if by_column else _compressed(lines))
+    if X.dtype != np.int8:
+        small = np.zeros(lines.shape, np.int8)
+        first = (n_ignored, 0) if by_column else (0, n_ignored)
+        if dense_loops.narrow(lines, *first, small):
+            X = small.T if by_column else small
+    return CompiledDense(X)
+
+
+def _compressed(lines: Array) -> Any:
+    """`sparse.csr_array(lines)`, at several times the speed."""
+    starts, room = np.zeros(len(lines) + 1, np.int64), int(lines.size * _MOST_DENSITY * 1.5)
+    places, values = np.empty(room + lines.shape[1], np.int32), np.empty(room + lines.shape[1])
+    if not dense_loops.compress(lines, starts, places, values):  # the sample was misleading
+        return sparse.csr_array(lines)
+    return sparse.csr_array((values[: starts[-1]], places[: starts[-1]], starts), lines.shape)

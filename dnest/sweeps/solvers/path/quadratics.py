@@ -1,0 +1,152 @@
+"""Two ways to minimize the quadratic model of a loss, plus penalties, over a working set."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dnest.data.rows import Array
+from dnest.sweeps.columns.compiled import CompiledDense
+from dnest.sweeps.columns.model_matrix import ModelMatrix
+from dnest.sweeps.solvers.lapack import cholesky
+from dnest.sweeps.solvers.likelihoods import Curvature
+from dnest.sweeps.solvers.path import active_set
+
+_LEAST_BLOCKED = 40  # from this size on, LAPACK factors faster than a column at a time
+_MOST_PASSES = 1000
+_REMEMBERED = 6  # passes, from which the limit of coordinate descent is extrapolated
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The working coefficients of one output: their places among all, and their columns."""
+
+    places: Array
+    columns: Array
+
+
+class HessianMatrix:
+    """Exact and indifferent to conditioning, but its memory grows with the square of its size."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix, self.size = np.ascontiguousarray(matrix), len(matrix)
+        self.factor, self.order = np.empty(matrix.shape), np.empty(len(matrix), np.intp)
+        self.n_factored, self.factored_l2 = 0, np.empty(0)
+
+    def extend(self, rows: Array) -> None:
+        """Add coefficients, given their rows of the larger matrix."""
+        old, new = self.size, rows.shape[1]
+        if new > len(self.matrix):
+            room, s = new + new // 2 + 64, self.n_factored
+            kept = self.matrix[:old, :old], self.factor[:s, :s]
+            self.matrix, self.factor = np.empty((room, room)), np.empty((room, room))
+            self.matrix[:old, :old], self.factor[:s, :s] = kept
+            self.order = np.resize(self.order, room)
+        self.matrix[old:new, :new], self.matrix[:old, old:new] = rows, rows[:, :old].T
+        self.size = new
+
+    def minimize(self, w: Array, gradient: Array, l1: Array, l2: Array, goal: Array) -> Array:
+        if not self.n_factored or (l2[: len(self.factored_l2)] != self.factored_l2).any():
+            self._refactor(np.flatnonzero(w), l2)
+        w, self.factored_l2 = w.copy(), l2
+        state = self.factor, self.order, self.n_factored, np.zeros((5, len(w)))
+        self.n_factored = active_set.minimize(self.matrix, l1, l2, goal, w, gradient.copy(), *state)
+        return w
+
+    def _refactor(self, support: Array, l2: Array) -> None:
+        self.n_factored = 0
+        if (s := len(support)) >= _LEAST_BLOCKED:
+            self.factor[:s, :s] = self.matrix[support[:, None], support]
+            diagonal = self.matrix[support, support] + l2[support]
+            np.fill_diagonal(self.factor[:s, :s], diagonal * (1 + active_set.DAMPING))
+            if cholesky(self.factor, s):
+                self.order[:s], self.n_factored = support, s
+
+
+def hessian_rows(X: ModelMatrix, bend: Curvature, groups: list[Group], start: int) -> Array:
+    """The rows of the Hessian for the working coefficients from place `start` on."""
+    if len(groups) == 1:
+        columns = groups[0].columns
+        return X.gram(bend.own[0], columns[start:], columns if start else None)
+    size = sum(len(group.places) for group in groups)
+    rows = np.empty((size - start, size))
+    for k, group in enumerate(groups):
+        new = group.places >= start
+        for m, other in enumerate(groups if new.any() else ()):
+            at = np.ix_(group.places[new] - start, other.places)
+            if start or m >= k:
+                rows[at] = X.gram(bend.between(k, m), group.columns[new], other.columns)
+            else:
+                rows[at] = rows[np.ix_(other.places, group.places)].T
+    return rows
+
+
+class HessianFree:
+    """Coordinate descent on the columns themselves, with Anderson's extrapolation."""
+
+    def __init__(self, X: ModelMatrix, bend: Curvature, groups: list[Group]) -> None:
+        self.X, self.bend, self.groups = X, bend, groups
+        self.leading = CompiledDense(X.leading.T)
+        self.diagonals = [X.squares(curvature) for curvature in bend.own]
+        self.sums = X.products(bend.own)
+
+    def minimize(self, w: Array, gradient: Array, l1: Array, l2: Array, goal: Array) -> Array:
+        start, w, change = w, w.copy(), np.zeros(self.bend.own.shape)
+
+        def objective(w: Array) -> tuple[float, Array]:
+            step = w - start
+            scores = np.vstack(
+                [self.X.scores(step[None, g.places], g.columns) for g in self.groups]
+            )
+            change = self.bend.times(scores)
+            penalty = l1 @ (abs(w) - abs(start)) + l2 @ (step * (w + start)) / 2
+            return gradient @ step + np.vdot(scores, change) / 2 + penalty, change
+
+        blocks = list(self._blocks(gradient, l1, l2, goal))
+        history = [start]
+        for _ in range(_MOST_PASSES):
+            if max(self._descend(*block, w, change) for block in blocks) <= 1:
+                break
+            history.append(w.copy())
+            if len(history) > _REMEMBERED:
+                ahead = _extrapolated(np.array(history))
+                ahead[(ahead * w <= 0) & (l1 > 0)] = 0
+                if (tried := objective(ahead))[0] < objective(w)[0]:
+                    w, change = ahead, tried[1]
+                history = [w.copy()]
+        return w
+
+    def _blocks(self, gradient: Array, l1: Array, l2: Array, goal: Array) -> Any:
+        """For each output, its leading columns and then its features, with what a pass needs."""
+        r = self.X.n_leading
+        for k, group in enumerate(self.groups):
+            for columns, part, first in (
+                (self.leading, slice(r), 0),
+                (self.X.features, slice(r, None), r),
+            ):
+                at, places = group.columns[part], group.places[part]
+                moments = self.diagonals[k][at], self.sums[k, at]
+                fixed = gradient[places], *moments, l1[places], l2[places], goal[places]
+                yield k, columns, places, (at - first, *fixed, self.bend.own[k])
+
+    def _descend(
+        self, k: int, columns: Any, places: Array, fixed: Any, w: Array, change: Array
+    ) -> float:
+        own, coupling = w[places], self.bend.coupling
+        before = change[k] if coupling is None else change[k].copy()
+        worst = columns.descend(*fixed, own, change[k])
+        w[places] = own
+        if coupling is not None:  # the other classes' slopes change too
+            scores = (change[k] - before) / np.maximum(self.bend.own[k], np.finfo(float).tiny)
+            others = np.arange(len(change)) != k
+            change[others] -= coupling[others] * (coupling[k] * scores)
+        return worst
+
+
+def _extrapolated(history: Array) -> Array:
+    """The mix of these iterates whose steps come nearest to cancelling."""
+    steps = np.diff(history, axis=0)
+    products = steps @ steps.T
+    products /= products.trace()
+    mix = np.linalg.solve(products + 1e-12 * np.eye(len(steps)), np.ones(len(steps)))
+    return mix / mix.sum() @ history[1:]
