@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
 from dnest.models.encoding import terms
+from dnest.models.encoding.codes import find_codes
 from dnest.models.encoding.expansions import WAVES, common_levels, indicators, time_features
 from dnest.models.encoding.numeric import Taming, column_means, columns_to_flag
 from dnest.models.encoding.tables import as_table, dtype_kinds, find_covariates, numbers_of
@@ -34,8 +35,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         The most columns that one category may take.
     task : str, optional
         As for `preset`, which sets it. Gaps in numbers then get an indicator, skewed numbers a
-        logarithm, and under a log link new values are kept near the training range. `NestedCV`
-        takes its default metric from it.
+        logarithm, and small whole numbers whose effect is no line a column for each value. Under a
+        log link, new values are kept near the training range. `NestedCV` takes its default metric
+        from the task.
     covariates : list of names or positions
         These columns come first, each category with all its levels but the commonest.
     n_covariate_terms : int
@@ -133,10 +135,20 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self._times:  # one indicator for a date, not one for each of its waves
             self._flagged = self._flagged[~np.isin(self._sources()[1][self._flagged], WAVES)]
         link = task_named(self.task).link
+        for at in self._coded_columns(numbers, low, high, link, y):
+            levels = common_levels(pd.Series(numbers[:, at])).dropna()
+            self._levels[int(self._numeric[at])] = pd.Index(list(map(int, levels)), dtype=object)
         self._taming = taming = Taming.learn(varying, low[kept], self._means, high[kept], link, y)
         varying = taming.with_logs(varying)
         self._means[taming.logged] = column_means(varying[:, taming.logged])
         return varying
+
+    def _coded_columns(
+        self, numbers: Array, low: Array, high: Array, link: str, y: Any
+    ) -> list[int]:
+        """Positions among the numbers of those that get a column for each value as well."""
+        own = slice(len(self._numeric))
+        return find_codes(numbers[:, own], low[own], high[own], link, y)
 
     def _numbers(self, table: pd.DataFrame) -> Array:
         numbers = numbers_of(table, self._numeric)
@@ -232,6 +244,11 @@ class _CovariateEncoder(TableEncoder):
         if len(levels := common_levels(column)):
             self._references[position] = levels[0]
         return levels[1:]
+
+    def _coded_columns(
+        self, numbers: Array, low: Array, high: Array, link: str, y: Any
+    ) -> list[int]:
+        return []  # no room is kept for their levels
 
     def reference_levels(self) -> dict[int, Any]:
         return self._references

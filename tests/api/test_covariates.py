@@ -68,7 +68,7 @@ def test_the_audit_watches_the_fit_of_the_covariates():
     plan = planned("neighbours", *cohort(p=2), "regression")
     keys = {key[0].partition("-")[0]: key for key in plan.graph if key[1:] == (0,)}
     fit = plan.graph[keys["fit_covariates"]]
-    with pytest.raises(dnest.LeakageError, match="fit.covariates"):
+    with pytest.raises(dnest.LeakageError, match=r"fit.covariates"):
         plan.audit(plan.graph | {fit.key: fit.substitute({keys["train"]: keys["test"]})})
 
 

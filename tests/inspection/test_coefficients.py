@@ -30,11 +30,13 @@ def patients(seed=0, n=200):
             "age": rng.normal(50, 10, n),
             "crp": rng.lognormal(0, 1.5, n),
             "site": rng.choice(["a", "b", "c"], n, p=[0.2, 0.5, 0.3]),
+            "grade": rng.integers(1, 5, n),
             "ward": rng.choice(["x", "y"], n),
             "seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 9000, n), "h"),
         }
     )
     signal = (X.age - 50) / 10 + np.log(X.crp) / 2 + (X.site == "a") + rng.normal(size=n) / 2
+    signal += 1.5 * (X.grade == 2) - 0.4
     return X.mask(rng.random(X.shape) < 0.06), signal.to_numpy()
 
 
@@ -50,11 +52,12 @@ def rebuilt(table, X):
     total = np.full(len(X), table.coefficient.iloc[0])
     for name, terms in table.iloc[1:].groupby("column"):
         x = X[name]
-        if (terms.level == "(other)").any():
-            by_level = dict(zip(terms.level.fillna("(gap)"), terms.coefficient, strict=True))
-            gap = terms.if_missing.fillna("(gap)").iloc[0]
-            total += [by_level.get(level, by_level["(other)"]) for level in x.fillna(gap)]
-            continue
+        is_level = terms.feature.str.startswith(f"{name}=")
+        levels, terms = terms[is_level], terms[~is_level]
+        if len(levels):
+            by_level = dict(zip(levels.level.fillna("(gap)"), levels.coefficient, strict=True))
+            filled = x.astype(object).fillna(levels.if_missing.fillna("(gap)").iloc[0])
+            total += [by_level.get(level, by_level["(other)"]) for level in filled]
         if x.dtype.kind == "M":
             x = (x - pd.Timestamp(0)).dt.total_seconds()
         for term in terms.itertuples():
@@ -84,6 +87,7 @@ def test_amounts(model, task, covariates):
     assert table.coefficient["age"] == pytest.approx(0.1, abs=0.025)
     assert table.loc["site=b", ["coefficient", "transform"]].tolist() == [0, "reference"]
     assert table.feature.str.startswith("log(crp + ").sum() == 1
+    assert {"grade", "grade=2"} <= set(table.feature)
     assert ("relativity" in table) == (task != "regression")
 
 

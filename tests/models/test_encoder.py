@@ -50,6 +50,20 @@ def test_in_a_regression_the_target_decides_on_the_logarithm(effect, name):
     assert dnest.TableEncoder(task="regression").fit(X, y).get_feature_names_out()[0] == name
 
 
+@pytest.mark.parametrize("task", ["regression", "counts", "classification"])
+def test_codes_get_levels_only_where_a_line_does_not_fit(task):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"hour": rng.integers(0, 24, 2000), "children": rng.integers(0, 6, 2000)})
+    signal = np.sin(X.hour / 2) + X.children / 2 - 1
+    y = {
+        "regression": signal + rng.normal(size=2000),
+        "counts": rng.poisson(np.exp(signal)),
+        "classification": signal + rng.logistic(size=2000) > 0,
+    }[task]
+    names = dnest.TableEncoder(task=task).fit(X, y).get_feature_names_out()
+    assert set(names) == {"hour", "children", *(f"hour={hour}" for hour in range(24))}
+
+
 def test_a_log_link_limits_extrapolation_but_follows_next_year():
     X = columns()[["age", "year"]]
     new = pd.DataFrame({"age": [50, 5000], "year": [2011, 2012]})

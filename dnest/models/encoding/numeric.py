@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.models.encoding.skew import find_skewed, logs_fit_better
+from dnest.models.encoding.skew import find_skewed, skewed_for_least_squares
 
 _MOST_FLAGGED = 200  # columns; an assay with scattered gaps would otherwise double in width
 _REACH = 0.25  # of a column's range, by which new values may pass either end
@@ -26,13 +26,10 @@ class Taming:
     def learn(
         cls, numbers: Array, low: Array, mean: Array, high: Array, link: str, y: Any
     ) -> "Taming":
-        logged, shifts = find_skewed(numbers, low, mean, high)
-        # Under the identity a skewed cause often has a linear effect, so y must favour the logs.
-        if link == "identity" and logged.size:
-            y = np.asarray(y)
-            usable = y.shape[:1] == (y.size,) and y.dtype.kind in "fiub"
-            if not (usable and logs_fit_better(numbers, logged, shifts, y.ravel().astype(float))):
-                logged, shifts = logged[:0], shifts[:0]
+        if link == "identity":  # here a skewed cause often does have a linear effect
+            logged, shifts = skewed_for_least_squares(numbers, low, mean, high, y)
+        else:
+            logged, shifts = find_skewed(numbers, low, mean, high, tail_ratio=3)
         reach = np.full(len(low), np.inf)
         if link == "log":  # the exponential of a straight line is absurd far from the data
             is_whole = (numbers[:100] % 1 > 0).sum(axis=0) == 0

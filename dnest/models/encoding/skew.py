@@ -1,25 +1,32 @@
 """Finding the columns with a long right tail, and the shifted logarithm that evens each out."""
 
+from typing import Any
+
 import numpy as np
 
 from dnest.data.rows import Array
 
-_TAIL_RATIO = 3  # of the upper tail's length to the lower one's, from which a column is skewed
 _FEWEST_VALUES = 6
 _SAMPLED_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2_000_000, 200, 1000
 _MOST_COMPARED_COLUMNS = 100
+_CLEAR_GAIN = 6  # in twice the log likelihood
 
 
-def find_skewed(numbers: Array, low: Array, mean: Array, high: Array) -> tuple[Array, Array]:
-    """Their positions, and for each the shift that makes log(x + shift) about symmetric."""
+def find_skewed(
+    numbers: Array, low: Array, mean: Array, high: Array, tail_ratio: float
+) -> tuple[Array, Array]:
+    """Their positions, and for each the shift that makes log(x + shift) about symmetric.
+
+    A column is skewed if its upper tail is over `tail_ratio` times as long as its lower one.
+    """
     is_flag_or_dosage = (low == 0) & np.isin(high, (1, 2))
-    at = np.flatnonzero((high - mean > 2 * (mean - low)) & ~is_flag_or_dosage)
+    at = np.flatnonzero((high - mean > tail_ratio * (mean - low) / 1.5) & ~is_flag_or_dosage)
     if not at.size:
         return at, np.empty(0)
     n_rows = int(np.clip(_SAMPLED_CELLS // len(at), _FEWEST_ROWS, _MOST_ROWS))
     n_values, (lower, middle, upper) = _distinct_quantiles(_sample(numbers, n_rows)[:, at])
     below, above = middle - lower, upper - middle
-    skewed = (n_values >= _FEWEST_VALUES) & (above > _TAIL_RATIO * below)
+    skewed = (n_values >= _FEWEST_VALUES) & (above > tail_ratio * below)
     at, lower, below, above = at[skewed], lower[skewed], below[skewed], above[skewed]
     # The logarithms of the three quantiles are evenly spaced if measured from here.
     origin = lower - below**2 / (above - below)
@@ -44,14 +51,22 @@ def _distinct_quantiles(sample: Array) -> tuple[Array, Array]:
     return counts, ordered[is_new][np.cumsum(counts) - counts + ranks]
 
 
-def logs_fit_better(numbers: Array, at: Array, shifts: Array, y: Array) -> bool:
-    """Whether least squares has a lower leave-one-out error with these columns as logarithms."""
-    if numbers.shape[1] > min(_MOST_COMPARED_COLUMNS, len(numbers) / 3):
-        return False
-    plain, y = _sample(numbers, _MOST_ROWS).astype(float), _sample(y, _MOST_ROWS)
+def skewed_for_least_squares(
+    numbers: Array, low: Array, mean: Array, high: Array, y: Any
+) -> tuple[Array, Array]:
+    """As `find_skewed`, but none unless the logarithms clearly lower the leave-one-out error."""
+    y, none = np.asarray(y), (np.empty(0, int), np.empty(0))
+    is_narrow = numbers.shape[1] <= min(_MOST_COMPARED_COLUMNS, len(numbers) / 3)
+    if not (is_narrow and y.size == len(numbers) and y.dtype.kind in "fiub"):
+        return none
+    at, shifts = find_skewed(numbers, low, mean, high, tail_ratio=1.5)
+    if not at.size:
+        return none
+    plain, y = (_sample(one, _MOST_ROWS).astype(float) for one in (numbers, y.ravel()))
     logged = plain.copy()
     logged[:, at] = np.log(plain[:, at] + shifts)
-    return _leave_one_out_error(logged, y) < _leave_one_out_error(plain, y)
+    bar = _leave_one_out_error(plain, y) * np.exp(-_CLEAR_GAIN / len(y))
+    return (at, shifts) if _leave_one_out_error(logged, y) < bar else none
 
 
 def _leave_one_out_error(X: Array, y: Array) -> float:
