@@ -11,6 +11,7 @@ from dnest.models.linear import (
     RelativeElasticNet,
     RelativeLogistic,
     RelativePoisson,
+    RelativeTweedie,
 )
 from dnest.procedure.estimators.traits import preset_encoder
 
@@ -18,11 +19,13 @@ _LINEAR_MODELS = {
     "regression": RelativeElasticNet(),
     "classification": RelativeLogistic(),
     "counts": RelativePoisson(),
+    "tweedie": RelativeTweedie(power=1.5),
+    "gamma": RelativeTweedie(power=2.0),
 }
 
 
 def linear_model(task: str, l1_ratio: float, n_unpenalized: int) -> Any:
-    return clone(_LINEAR_MODELS[task]).set_params(l1_ratio=l1_ratio)
+    return clone(_LINEAR_MODELS[task]).set_params(l1_ratio=l1_ratio, n_unpenalized=n_unpenalized)
 
 
 def preset_pipeline(encoder: TableEncoder, model: Any) -> Pipeline:

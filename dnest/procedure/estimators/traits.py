@@ -145,9 +145,9 @@ def ignores_column_names(estimator: Any) -> bool:
 
 
 def ignores_y(transformer: Any) -> bool:
-    # For a regression, y decides whether the encoder takes logarithms.
+    # A preset's encoder looks at y to choose the form of some columns.
     return all(
-        _known_name(part) in _UNSUPERVISED and getattr(part, "task", None) != "regression"
+        _known_name(part) in _UNSUPERVISED and preset_encoder(part) is None
         for _, part in parts(transformer)
     )
 
