@@ -83,7 +83,7 @@ class Slope(Calibration):
             slope, fitted = _logistic(x, y, weights)
             information = weights * fitted * (1 - fitted)
             x = x - np.average(x, weights=information)
-        # A row of high leverage pulls the line to itself, and so hides a part of its residual (HC3).
+        # A row of high leverage pulls the line to itself, and hides a part of its residual (HC3).
         leverage = information * (1 / information.sum() + x**2 / (information @ x**2))
         residuals = (y - fitted) / (1 - leverage).clip(min=1e-12)
         return slope, weights * x * residuals / (information @ x**2)
