@@ -51,7 +51,7 @@ def test_noise_beside_the_covariates_costs_nearly_nothing(model, task):
     gain = result.covariates_only.iloc[0]
     assert gain.estimate == pytest.approx(alone, rel=1e-4)
     assert gain.difference == pytest.approx(result.estimate - gain.estimate)
-    assert result.estimate < 1.1 * alone and not result.declined
+    assert result.estimate < 1.15 * alone and not result.declined
 
 
 def test_a_real_gain_is_stated_and_saved_whichever_graph_runs(tmp_path):

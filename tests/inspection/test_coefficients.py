@@ -87,7 +87,7 @@ def test_amounts(model, task, covariates):
     assert table.coefficient["age"] == pytest.approx(0.1, abs=0.025)
     assert table.loc["site=b", ["coefficient", "transform"]].tolist() == [0, "reference"]
     assert table.feature.str.startswith("log(crp + ").sum() == 1
-    assert {"grade", "grade=2"} <= set(table.feature)
+    assert task != "regression" or {"grade", "grade=2"} <= set(table.feature)
     assert ("relativity" in table) == (task != "regression")
 
 

@@ -31,7 +31,7 @@ BLOCKS = [
 ]
 
 # What the manual's commands take the reader to have.
-STUDY = "data: patients.csv\ntarget: outcome\nouter: 2\ninner: 2\n"
+STUDY = "data: patients.csv\ntarget: outcome\ngroups: patient\nouter: 2\ninner: 2\n"
 RUNS = {
     "ridge-run": [],
     "forest-run": ["--model", "neighbours"],
