@@ -18,6 +18,7 @@ class _RelativeLinear(RelativeModel):
     n_unpenalized = 0  # for models that were pickled before it was a parameter
     _formats = ("csr", "csc")
     _sweep: str
+    _model: LinearModels
 
     def __init__(
         self,
@@ -41,17 +42,11 @@ class _RelativeLinear(RelativeModel):
             model: LinearModels = sweep.fit(self, [self.get_params()], *rows)
         except Declined as reason:
             raise InputError(f"{type(self).__name__} cannot be fitted: {reason}.") from None
-        self._model = model
         if np.isnan(model.coefs).any():
             raise InputError(f"{self!r} found no solution. Raise penalty, or scale X.")
         if model.unconverged:
             warn(f"{self!r} did not converge. Raise penalty, or scale X.", ConvergenceWarning)
-        coefs = model.coefs[0].T
-        intercepts = model.intercepts[0] - (0 if model.origin is None else coefs @ model.origin)
-        if model.classes is None:
-            self.coef_, self.intercept_ = coefs[0], intercepts[0]
-        else:
-            self.coef_, self.intercept_, self.classes_ = coefs, intercepts, model.classes
+        sweep.install(self, model)
         return self
 
     def predict(self, X: Any) -> Array:

@@ -10,6 +10,8 @@ from dnest.data.features import features_of
 from dnest.data.rows import Array
 from dnest.sweeps.interface import Declined
 
+_LEAST_CELLS = 200_000
+
 
 def as_dense(X: Any) -> Array:
     """A finite matrix of numbers, in its own dtype and if possible without a copy."""
@@ -49,6 +51,14 @@ def frame_values(X: pd.DataFrame) -> Array | None:
 def float_type(X: Array) -> type[np.floating[Any]]:
     """The precision that most of scikit-learn works in for this X."""
     return np.float32 if X.dtype == np.float32 else np.float64
+
+
+def is_worth_repeating(X: Any) -> bool:
+    """Whether a sweep should stand in for a plain fit on this matrix.
+
+    On a small one that fit takes no time, and in float32 its answer depends on its own rounding.
+    """
+    return X.shape[0] * X.shape[1] >= _LEAST_CELLS and float_type(X) is np.float64
 
 
 def as_targets(y: Any) -> Array:

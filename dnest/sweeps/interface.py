@@ -7,6 +7,7 @@ from typing import Any
 from dnest.data.rows import Array
 
 Setting = Mapping[str, Any]
+UNCONVERGED = "The solver stopped at max_iter before it converged."
 
 
 class Declined(Exception):
@@ -78,6 +79,14 @@ class Sweep(Family):
     def after(self, step: Any, estimator: Any) -> "Sweep | None":
         """A sweep that also does the work of `step`, the transformer just before the model."""
         return None
+
+    def exact(self, estimator: Any) -> "Sweep | None":
+        """A sweep that gives the very models of the estimator's own `fit`, for rechecks."""
+        return None
+
+    def on_sparse(self) -> "Sweep":
+        """The sweep to use if X may be sparse."""
+        return self
 
     def in_parts(self, n_rows: int, n_features: int) -> "InParts | None":
         """A way to fit on dense training sets of this shape that is cheaper from their parts."""

@@ -1,6 +1,6 @@
 """Predictions of many linear models at once."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -36,6 +36,18 @@ class LinearModels(Swept):
     errors: Array | None = None
     intercept_errors: Array | None = None
     side: int = 0  # 1 or -1 moves each model by its errors
+    attributes: Sequence[Mapping[str, Any]] = ()  # what else each setting's plain fit would set
+
+    def first(self) -> tuple[Array, Array]:
+        """The first model's coefficients, of shape (targets, features), and intercepts for X."""
+        coefs = self.coefs[0].T.copy()
+        return coefs, self.intercepts[0] - (0 if self.origin is None else coefs @ self.origin)
+
+    def after_scaling(self, centre: Array, scale: Array) -> "LinearModels":
+        """The same models, for `(X - centre) / scale`."""
+        shift = centre if self.origin is None else centre - self.origin
+        coefs, intercepts = self.coefs * scale[:, None], self.intercepts + shift @ self.coefs
+        return replace(self, coefs=coefs, intercepts=intercepts, origin=None)
 
     def nearby(self) -> Sequence[Swept]:
         return () if self.errors is None else [replace(self, side=side) for side in (1, -1)]

@@ -34,9 +34,9 @@ class PlainFits:
         scaler = StandardScaler(with_mean=self.sweep.centred).fit(self.X)
         return scaler.transform(self.X), scaler.mean_ * self.sweep.centred, scaler.scale_
 
-    @property
-    def scale(self) -> Array:
-        return self._prepared[2]
+    def size(self, coefs: Array) -> float:
+        """The length of some coefficients of X, on the scale that the estimator sees."""
+        return float(np.linalg.norm(coefs * self._prepared[2][:, None]))
 
     def replace(self, models: LinearModels, i: int) -> tuple[Array, int]:
         """Put the plain fit in the place of model `i`, which then has no error.

@@ -8,6 +8,7 @@ from scipy import sparse
 from dnest.procedure.estimators.libraries import class_name
 from dnest.sweeps.inputs import as_matrix
 from dnest.sweeps.interface import Declined, Sweep
+from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.settings import is_flag
 
 
@@ -24,6 +25,16 @@ class ScalingSweep(Sweep):
             known = all(map(is_flag, step.get_params().values())) and step.with_std
             return replace(self, scaled=True, centred=step.with_mean) if known else None
         return None
+
+    def exact(self, estimator: Any) -> "ScalingSweep | None":
+        """Such a sweep serves for refits too."""
+        return None
+
+    def install(self, estimator: Any, model: LinearModels) -> None:
+        """Give the estimator the attributes of its `fit`, from the one model of an exact sweep."""
+        estimator.coef_, estimator.intercept_ = (one[0] for one in model.first())
+        for name, value in model.attributes[0].items():
+            setattr(estimator, name, value)
 
     def checked(self, X: Any) -> Any:
         """X as a matrix of numbers, unless the scaler or the model would refuse it."""

@@ -129,7 +129,7 @@ def test_a_subclass_is_not_swept(case):
         (Lasso(max_iter=2), {"alpha": [1e-3, 1e-2]}, "max_iter=2"),
         (ElasticNet(l1_ratio=0), {"alpha": [0.1, 1]}, "l1_ratio=0"),
         (LogisticRegression(max_iter=3), {"C": [1, 2]}, "max_iter=3"),
-        (LogisticRegression(solver="saga", l1_ratio=1), {"C": [1, 2]}, "not cover"),
+        (LogisticRegression(solver="saga"), {"C": [1, 2]}, "not cover"),
         (SVC(max_iter=5), {"C": [1, 2]}, "max_iter=5"),
         (KNeighborsClassifier(), {"n_neighbors": [0, 1, 2, 40, 70]}, "n_neighbors=0"),
     ],

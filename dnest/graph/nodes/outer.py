@@ -1,6 +1,6 @@
 """The nodes of the outer loop: refit, evaluate and pool."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,9 +27,20 @@ from dnest.procedure.tasks.target import Truth
 def refit(
     train: Dataset, selection: Selection, context: Context, where: str, *adjusted: Adjustment
 ) -> Fit:
-    """Always the user's own estimator's `fit`, on the data as it came."""
+    """The user's own estimator's `fit`, on the data as it came."""
+    return refit_with(fit_plainly, train, selection, context, where, adjusted)
+
+
+def refit_with(
+    fit: Callable[[Recipe, Dataset], Any],
+    train: Dataset,
+    selection: Selection,
+    context: Context,
+    where: str,
+    adjusted: Sequence[Adjustment],
+) -> Fit:
     recipe = selection.recipe
-    outcome = must_succeed(f"Refitting {recipe} in {where}", context, _refit, recipe, train)
+    outcome = must_succeed(f"Refitting {recipe} in {where}", context, fit, recipe, train)
     model = outcome.value
     learned = getattr(model, "classes_", ()) if adjusted else ()
     if adjusted and not np.array_equal(learned, np.asarray(context.task.classes)):
@@ -43,7 +54,7 @@ def refit(
     return Fit(recipe, model, 0.0, outcome.warnings)
 
 
-def _refit(recipe: Recipe, train: Dataset) -> Any:
+def fit_plainly(recipe: Recipe, train: Dataset) -> Any:
     with without_second_copy(model := recipe.build()):
         return recipe.fit(train, estimator=model)[0]
 

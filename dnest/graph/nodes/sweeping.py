@@ -18,11 +18,11 @@ from dnest.graph.nodes.scoring import score
 from dnest.procedure.adjusting.arguments import Labels
 from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.tasks.target import Truth, align
-from dnest.sweeps.interface import Declined, Setting, StepSweep, Sweep, Swept
+from dnest.sweeps.interface import UNCONVERGED, Declined, Setting, StepSweep, Sweep, Swept
 
 _BLOCK_CELLS = 2**17  # predictions scored at once: enough to hide Python, and within the cache
 _PROBED_ROWS = 1000  # enough to tell how much a small change in a model moves its score
-_UNCONVERGED = ConvergenceWarning, "The solver stopped at max_iter before it converged."
+_UNCONVERGED = ConvergenceWarning, UNCONVERGED
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +45,11 @@ class Members:
     @property
     def weighted(self) -> bool:
         return bool(self.shared.template.wiring.keywords)
+
+    @property
+    def exact(self) -> Sweep | None:
+        """A sweep that can stand in for the members' plain fits."""
+        return self.sweep.exact(self.shared.build())
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +81,10 @@ def sweep(train: Dataset | Stage, members: Members, context: Context) -> SweptFi
     return SweptFits(members, swept, partial(as_stage, stage), stage, perf_counter() - start)
 
 
-def recheck(train: Dataset | Stage, shortlist: frozenset[int], members: Members) -> SweptFits:
-    """The shortlisted members, as a sweep that leaves them all to plain fits."""
+def recheck(
+    train: Dataset | Stage, shortlist: frozenset[int], members: Members, context: Context
+) -> SweptFits:
+    """The shortlisted members, as a sweep that repeats their plain fits or leaves them to those."""
     at = [i for i, c in enumerate(members.candidates) if c in shortlist]
     listed = replace(
         members,
@@ -85,6 +92,8 @@ def recheck(train: Dataset | Stage, shortlist: frozenset[int], members: Members)
         candidates=[members.candidates[i] for i in at],
         recipes=[members.recipes[i] for i in at],
     )
+    if at and members.exact:
+        return sweep(train, replace(listed, sweep=members.exact), context)
     return SweptFits(listed, Declined(), partial(as_stage, train), as_stage(train), 0.0)
 
 

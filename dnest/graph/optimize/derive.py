@@ -10,6 +10,7 @@ from dnest.graph import kinds
 from dnest.graph.build import Blueprint, BranchNodes, collector_paused, rounds_of
 from dnest.graph.keys import Graph, Key, make_key
 from dnest.graph.kinds import Kind, kind_of
+from dnest.graph.nodes.swept_refit import refit_by_sweep
 from dnest.graph.optimize.batching import cut, cut_slots
 from dnest.graph.optimize.fit_plan import FitPlan, Slot, Sweeping, Unit
 from dnest.graph.optimize.fused import Fused, with_ancestors
@@ -57,7 +58,7 @@ class _Optimizer:
             if nodes := branch.covariates_only():
                 self._fuse([branch.train(), branch.test(), *nodes])
         for branch in blueprint.final:
-            self._fuse([branch.train(), *branch.refit()])
+            self._fuse([branch.train(), *self._refit(branch)])
         return self.graph | {blueprint.pool.key: blueprint.pool}
 
     def _batch_parts(self, folds: Sequence[InnerFold], units: Sequence[Sweeping]) -> None:
@@ -127,12 +128,19 @@ class _Optimizer:
         self._fuse([branch.choice(kinds.SELECT, self.scores[branch], len(rounds))])
 
     def _assess(self, branch: BranchNodes) -> None:
-        refit = self._on_values(branch, branch.train(), kinds.VALUES, branch.refit())
+        refit = self._on_values(branch, branch.train(), kinds.VALUES, self._refit(branch))
         if len(assessments := branch.assessments()) > 1:  # each of their tasks needs the model
             self._fuse(refit)
             refit = []
         for node in assessments:
             self._fuse(refit + self._on_values(branch, branch.test(), kinds.SCORED_VALUES, [node]))
+
+    def _refit(self, branch: BranchNodes) -> list[Task]:
+        *adjustments, refit = branch.refit()
+        sweeps = (unit.members for unit in self.fit_plan.units if isinstance(unit, Sweeping))
+        if any(members.exact for members in sweeps):
+            refit = Task(refit.key, refit_by_sweep, *refit.args)
+        return [*adjustments, refit]
 
     def _on_values(
         self, branch: BranchNodes, rows: Task, kind: Kind, nodes: list[Task]

@@ -13,7 +13,7 @@ from dnest.graph.nodes.scoring import method_for
 from dnest.graph.nodes.sweeping import Members, Variants
 from dnest.graph.optimize.merge import Leaf, Merger, Step, frozen
 from dnest.procedure.estimators.recipe import Recipe
-from dnest.procedure.estimators.traits import ignores_column_names
+from dnest.procedure.estimators.traits import ignores_column_names, makes_sparse
 from dnest.procedure.estimators.traits import steps as pipeline_steps
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.splits.design import Design
@@ -174,14 +174,24 @@ def _units(
             refusal = f"it has no {lacking[0]}"
         settings, reasons = group.vet(estimator, refusal)
         if settings:
-            recipes = [group.leaves[c].recipe for c in settings]
+            recipes, sweep = [group.leaves[c].recipe for c in settings], group.sweep
+            if (is_sparse or _may_be_sparse(source)) and not study.candidates.rounds:
+                sweep = sweep.on_sparse()
             members = Members(
-                group.sweep, shared, method, [*settings.values()], [*settings], recipes, kept
+                sweep, shared, method, [*settings.values()], [*settings], recipes, kept
             )
             yield _shortened(Sweeping(source, members), estimator, shape)
     yield from (
         Plain(source, c, group.leaves[c].recipe, f"{name}: {why}") for c, why in reasons.items()
     )
+
+
+def _may_be_sparse(step: Step | None) -> bool:
+    """Whether this step, or one before it, makes sparse matrices."""
+    if step is None:
+        return False
+    makes = step.recipe is not None and makes_sparse(step.recipe.build())
+    return makes or _may_be_sparse(step.source)
 
 
 def _shortened(unit: Sweeping, estimator: Any, shape: tuple[int, int] | None) -> Sweeping:

@@ -88,7 +88,7 @@ class InnerNodes:
         """Fit plainly those of the unit's candidates that will be on the shortlist."""
         train, c = fold.train, unit.members.candidates[0]
         rows = self._input(unit, train, train)
-        fitted = self._add(kinds.RECHECK, train, c, rows, shortlist, unit.members)
+        fitted = self._add(kinds.RECHECK, train, c, rows, shortlist, unit.members, self.context)
         return self._score(kinds.RESCORES, unit, c, fitted, fold, train)
 
     def score_parts(self, unit: Sweeping, folds: Sequence[InnerFold]) -> list[Key]:

@@ -144,6 +144,16 @@ def ignores_column_names(estimator: Any) -> bool:
     return _known_name(estimator) in _NUMERIC
 
 
+def makes_sparse(transformer: Any) -> bool:
+    return any(
+        getattr(part, "sparse_output", None) is True
+        or getattr(part, "encode", None) == "onehot"
+        or _known_name(part)
+        in ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer", "DictVectorizer")
+        for _, part in parts(transformer)
+    )
+
+
 def ignores_y(transformer: Any) -> bool:
     # A preset's encoder looks at y to choose the form of some columns.
     return all(

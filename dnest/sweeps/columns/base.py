@@ -2,13 +2,15 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from dnest.data.rows import Array
 
 Positions = Any  # of some columns: an array of them, or ALL
+Centre = Literal["weighted", "plain"] | None  # which mean is subtracted, if any
 ALL = slice(None)
 _BLOCK_CELLS = 2**21
 
@@ -62,12 +64,18 @@ class Columns(ABC):
 
     def row_products(self) -> Array:
         """Inner products between the rows."""
-        step = max(512, _BLOCK_CELLS // self.shape[0])
         products = np.zeros((self.shape[0],) * 2)
-        for start in range(0, self.shape[1], step):
-            block = self.values(slice(start, start + step))
+        for block in self._blocks():
             products += block @ block.T
         return products
+
+    def row_squares(self) -> Array:
+        """The diagonal of `row_products`."""
+        return np.sum([np.einsum("ij,ij->i", block, block) for block in self._blocks()], axis=0)
+
+    def _blocks(self) -> Iterator[Array]:
+        step = max(1, _BLOCK_CELLS // self.shape[0], min(512, self.shape[1] // 8))
+        return (self.values(slice(j, j + step)) for j in range(0, self.shape[1], step))
 
     def moments(self, shares: Array) -> tuple[Array, Array]:
         """Means and variances of X as it is stored. A constant column's variance is exactly 0."""
@@ -75,7 +83,7 @@ class Columns(ABC):
         variance = squares - shift**2
         return origin + shift, np.where(variance > 1e-12 * squares, variance, 0)
 
-    def standardized(self, shares: Array, *, centred: bool, scaled: bool) -> tuple[Self, Array]:
+    def standardized(self, shares: Array, *, centre: Centre, scaled: bool) -> tuple[Self, Array]:
         """With the variance of each new column. `shares` are weights that add up to 1.
 
         `scaled` is as by a StandardScaler, which is given no weights. A column that centring
@@ -83,12 +91,13 @@ class Columns(ABC):
         """
         new = copy.copy(self)
         plain = mean, variance = self.moments(shares)
+        if (scaled or centre == "plain") and np.ptp(shares):
+            plain = self.moments(np.full(len(shares), 1 / len(shares)))
         if scaled:
-            if np.ptp(shares):
-                plain = self.moments(np.full(len(shares), 1 / len(shares)))
             new.factor = 1 / scaler_scale(plain[1], plain[0], len(shares))
-        if centred:
-            new.centre, new.factor = mean, new.factor * (variance > 0)
+        if centre:
+            new.centre, spread = plain if centre == "plain" else (mean, variance)
+            new.factor = new.factor * (spread > 0)
         return new, (variance + (mean - new.centre) ** 2) * new.factor**2
 
 

@@ -114,6 +114,11 @@ class SparseColumns(Columns):
             (scaled @ scaled.T).toarray() - with_centre - (with_centre - centre @ centre)[:, None]
         )
 
+    def row_squares(self) -> Array:
+        weights = self.factor**2
+        crossed = self.X @ (2 * weights * self.centre) - weights @ self.centre**2
+        return self.X.power(2) @ weights - crossed
+
     def _raw_gram(self, weights: Array, first: Positions, second: Positions) -> Array:
         left = self._stored(first)
         left = sparse.csc_array(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
+from dnest.sweeps.columns.base import Centre
 from dnest.sweeps.columns.covariates import orthonormal
 from dnest.sweeps.columns.model_matrix import ModelMatrix, intercept_column
 from dnest.sweeps.columns.plain import plain_columns, without_offsets
@@ -32,24 +33,24 @@ class Standardized:
         shares: Array,
         *,
         intercept: bool = True,
-        centred: bool = True,
+        centre: Centre = "weighted",
         scaled: bool = False,
         n_covariates: int = 0,
         compiled: bool = False,
     ) -> "Standardized":
-        """Only an intercept allows `centred`. `compiled` columns are for the path solver."""
-        centred &= intercept
-        X, offsets = without_offsets(X) if centred else (X, np.zeros(X.shape[1]))
+        """Only an intercept allows a `centre`. `compiled` columns are for the path solver."""
+        centre = centre if intercept else None
+        X, offsets = without_offsets(X) if centre else (X, np.zeros(X.shape[1]))
         if compiled:
             from dnest.sweeps.columns.compiled import compiled_columns  # late: it loads Numba
 
             stored = compiled_columns(X, n_covariates)
         else:
             stored = plain_columns(X)
-        features, squares = stored.standardized(shares, centred=centred, scaled=scaled)
+        features, squares = stored.standardized(shares, centre=centre, scaled=scaled)
         leading, transform = intercept_column(X.shape[0], intercept), np.empty((0, 0))
         if k := n_covariates:
-            given, _ = plain_columns(X[:, :k]).standardized(shares, centred=True, scaled=False)
+            given, _ = plain_columns(X[:, :k]).standardized(shares, centre="weighted", scaled=False)
             transform = orthonormal(values := given.values(slice(k)), shares)
             leading = np.vstack([leading, (values @ transform).T])
             features.centre[:k], features.factor[:k], squares[:k] = given.centre, 0, 0

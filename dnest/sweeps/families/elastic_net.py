@@ -1,13 +1,15 @@
 """Lasso and elastic net: one warm path for each mixing ratio serves every penalty."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from dnest.data.rows import Array
 from dnest.sweeps.columns.standardized import Standardized
-from dnest.sweeps.interface import Setting
+from dnest.sweeps.inputs import is_worth_repeating
+from dnest.sweeps.interface import Declined, Setting
 from dnest.sweeps.least_squares import CrossProducts, LeastSquaresSweep, Solution
 from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.settings import (
@@ -21,10 +23,14 @@ from dnest.sweeps.settings import (
 )
 
 
+@dataclass(frozen=True, repr=False)
 class ElasticNetSweep(LeastSquaresSweep):
+    """If it is not `iterative`, it replays each setting's plain fit in place of the path."""
+
+    iterative: bool = True
+
     estimators = ("sklearn.ElasticNet",)
-    varies: tuple[str, ...] = ("alpha", "l1_ratio")
-    iterative = True
+    varies = ("alpha", "l1_ratio")
     knows = {
         "alpha": is_positive,
         "l1_ratio": lambda ratio: is_fraction(ratio) and ratio > 0,
@@ -38,6 +44,13 @@ class ElasticNetSweep(LeastSquaresSweep):
         "max_iter": lambda passes: is_count(passes) and passes >= 1000,
         "tol": lambda tol: is_positive(tol) and tol <= 1e-3,
     }
+
+    def exact(self, estimator: Any) -> "ElasticNetSweep | None":
+        is_repeatable = estimator.selection == "cyclic" and not estimator.precompute
+        return replace(self, iterative=False) if is_repeatable else None
+
+    def prefers_moments(self, settings: Sequence[Setting], X: Any) -> bool:
+        return self.iterative and super().prefers_moments(settings, X)
 
     def solve(
         self, estimator: Any, settings: Sequence[Setting], problem: CrossProducts
@@ -53,10 +66,14 @@ class ElasticNetSweep(LeastSquaresSweep):
     ) -> LinearModels:
         from dnest.sweeps.solvers.path.elastic_net import FromRows  # late: it loads Numba
 
+        if not self.iterative and (y.shape[1] > 1 or not is_worth_repeating(X)):
+            raise Declined("the estimator's own fit is needed")
         shares, intercept = weights / weights.sum(), estimator.fit_intercept
         data = Standardized.of(X, shares, intercept=intercept, scaled=self.scaled, compiled=True)
         mean = shares @ y * intercept
         y = (y - mean).T.copy()
+        if not self.iterative:
+            return _replayed(estimator, settings, data, y[0], mean)
         coefs, errors = _solve(estimator, settings, len(y), lambda t: FromRows(data, y[t]))
         coefs[:, :, 0] += mean
         return data.models(coefs, errors)
@@ -76,6 +93,25 @@ def _solve(
         paths = np.stack([path_for(t).solve(*given) for t in range(n_targets)], axis=2)
         found |= {i: paths[:, at] for i, at in zip(members.tolist(), back, strict=True)}
     return np.stack([found[i] for i in range(len(settings))], axis=1)
+
+
+def _replayed(
+    estimator: Any, settings: Sequence[Setting], data: Standardized, y: Array, mean: Array
+) -> LinearModels:
+    from dnest.sweeps.solvers.path.replay import replay
+
+    fits, solutions = [], np.zeros((len(settings), 1, len(data.squares)))
+    for setting, solution in zip(settings, solutions[:, 0], strict=True):
+        alpha, ratio = setting["alpha"], setting.get("l1_ratio", 1)
+        penalties = alpha * ratio, alpha * (1 - ratio)
+        fits.append(replay(data, y, *penalties, estimator.tol, estimator.max_iter))
+        solution[data.matrix.n_leading :] = fits[-1].coefs
+    solutions[:, :, 0] += mean
+    return data.models(
+        solutions,
+        unconverged=[i for i, fit in enumerate(fits) if not fit.converged],
+        attributes=[{"n_iter_": fit.n_passes, "dual_gap_": fit.gap} for fit in fits],
+    )
 
 
 class LassoSweep(ElasticNetSweep):

@@ -1,64 +1,71 @@
-"""Logistic, Poisson, Gamma and Tweedie regression: warm starts along the ridge penalty."""
+"""Poisson, Gamma and Tweedie regression, and what logistic shares: paths of ridge penalties."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.class_weight import compute_class_weight
 
 from dnest.data.rows import Array
 from dnest.sweeps.columns.base import ALL
 from dnest.sweeps.columns.model_matrix import ModelMatrix
 from dnest.sweeps.columns.plain import DenseColumns
 from dnest.sweeps.columns.standardized import Standardized
-from dnest.sweeps.inputs import as_classes, as_targets
+from dnest.sweeps.inputs import as_targets
 from dnest.sweeps.interface import Setting, Swept
 from dnest.sweeps.linear import LinearModels
 from dnest.sweeps.plain_fits import PlainFits
 from dnest.sweeps.scaling import ScalingSweep
 from dnest.sweeps.settings import (
-    is_class_weight,
     is_count,
     is_flag,
     is_number,
     is_positive,
-    is_seed,
     one_of,
     values_of,
 )
 from dnest.sweeps.solvers.glm_path import MOST_DIMENSIONS, DiagonalGlmPath, GlmPath
-from dnest.sweeps.solvers.likelihoods import Likelihood, logistic, tweedie
+from dnest.sweeps.solvers.likelihoods import Likelihood, tweedie
 
-_Objective = tuple[Likelihood, Array]  # the likelihood, and each setting's penalty
-
-_SHARED = {
-    "fit_intercept": is_flag,
-    "warm_start": is_flag,
-    "solver": one_of("lbfgs", "newton-cholesky", "newton-cg"),
-    # Stopping early is a choice of model, which a path that converges would override.
-    "max_iter": lambda steps: is_count(steps) and steps >= 100,
-    "tol": lambda tol: is_positive(tol) and tol <= 1e-4,
-}
+Objective = tuple[Likelihood, Array]  # the likelihood, and each setting's penalty
 
 
 class GlmSweep(ScalingSweep):
     iterative = True
+    knows: dict[str, Callable[[Any], bool]] = {
+        "fit_intercept": is_flag,
+        "warm_start": is_flag,
+        "solver": one_of("lbfgs", "newton-cholesky", "newton-cg"),
+        # Stopping early is a choice of model, which a path that converges would override.
+        "max_iter": lambda steps: is_count(steps) and steps >= 100,
+        "tol": lambda tol: is_positive(tol) and tol <= 1e-4,
+    }
 
     @abstractmethod
     def objective(
         self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array
-    ) -> _Objective: ...
+    ) -> Objective: ...
+
+    def as_given(
+        self, estimator: Any, X: Any, shares: Array, compiled: bool = False
+    ) -> Standardized:
+        """The columns as a plain fit gets them, since they decide where it stops."""
+        return Standardized.of(
+            self.checked(X),
+            shares,
+            intercept=estimator.fit_intercept,
+            centre="plain" if self.centred else None,
+            scaled=self.scaled,
+            compiled=compiled,
+        )
 
     def fit(
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
     ) -> Swept:
         given = np.ones(len(y)) if weights is None else weights
         likelihood, penalties = self.objective(estimator, settings, y, given)
-        # The columns are left as a plain fit gets them, since they decide where it stops.
-        as_given = {"intercept": estimator.fit_intercept, "centred": self.centred}
-        data = Standardized.of(self.checked(X), likelihood.shares, scaled=self.scaled, **as_given)
+        data = self.as_given(estimator, X, likelihood.shares)
         solutions, errors, conditions = _walk(
             data, likelihood, penalties, estimator.tol, _precision(X)
         )
@@ -126,49 +133,24 @@ def _follow_unconverged(
     for i in np.argsort(-conditions, kind="stable").tolist():
         if np.sqrt(conditions[i]) * np.log(1 / estimator.tol) / 3 <= estimator.max_iter:
             break
-        expected = 3 * np.linalg.norm(models.errors[i] * plain.scale[:, None])
+        expected = 3 * plain.size(models.errors[i])
         moved, steps = plain.replace(models, i)
-        arrived = np.linalg.norm(moved * plain.scale[:, None]) <= expected
+        arrived = plain.size(moved) <= expected
         if arrived and steps <= 0.6 * estimator.max_iter and conditions[i] < 1e7:
             break
-
-
-class LogisticSweep(GlmSweep):
-    estimators = ("sklearn.LogisticRegression",)
-    varies = ("C",)
-    knows = _SHARED | {
-        "C": is_positive,
-        "l1_ratio": one_of(0),
-        "penalty": one_of("l2"),
-        "class_weight": is_class_weight,
-        "random_state": is_seed,
-        "n_jobs": is_count,
-    }
-
-    def objective(
-        self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array
-    ) -> _Objective:
-        classes, codes = as_classes(y)
-        if estimator.class_weight is not None:
-            by_class = compute_class_weight(
-                estimator.class_weight, classes=classes, y=np.asarray(y), sample_weight=weights
-            )
-            weights = weights * by_class[codes]
-        penalties = 1 / (weights.sum() * values_of(settings, "C"))
-        return logistic(classes, codes, weights / weights.sum()), penalties
 
 
 class TweedieSweep(GlmSweep):
     estimators = ("sklearn.PoissonRegressor", "sklearn.GammaRegressor", "sklearn.TweedieRegressor")
     varies = ("alpha",)
-    knows = _SHARED | {"alpha": is_positive, "power": is_number, "link": one_of("log")}
+    knows = GlmSweep.knows | {"alpha": is_positive, "power": is_number, "link": one_of("log")}
 
     def declines(self, estimator: Any, setting: Setting) -> str | None:
         return None if 1 <= _power(estimator) <= 2 else "the sweep covers powers from 1 to 2"
 
     def objective(
         self, estimator: Any, settings: Sequence[Setting], y: Any, weights: Array
-    ) -> _Objective:
+    ) -> Objective:
         penalties = values_of(settings, "alpha")
         (y,) = as_targets(y).T
         return tweedie(y, weights / weights.sum(), _power(estimator)), penalties
@@ -179,4 +161,4 @@ def _power(estimator: Any) -> float:
     return float(fixed.get(type(estimator).__name__) or estimator.power)
 
 
-SWEEPS = [LogisticSweep(), TweedieSweep()]
+SWEEPS = [TweedieSweep()]

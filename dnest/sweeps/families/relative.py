@@ -42,6 +42,17 @@ class RelativeSweep(ScalingSweep):
         "tol": is_positive,
     }
 
+    def exact(self, estimator: Any) -> ScalingSweep:
+        return self
+
+    def install(self, estimator: Any, model: LinearModels) -> None:
+        estimator._model, (coefs, intercepts) = model, model.first()
+        if model.classes is None:
+            estimator.coef_, estimator.intercept_ = coefs[0], intercepts[0]
+        else:
+            estimator.coef_, estimator.intercept_ = coefs, intercepts
+            estimator.classes_ = model.classes
+
     def standardized(
         self, estimator: Any, settings: Sequence[Setting], X: Any, shares: Array
     ) -> Standardized:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from dnest.data.rows import Array
@@ -27,16 +28,21 @@ from dnest.sweeps.settings import (
 from dnest.sweeps.solvers.dual_ridge import DualRidge, coefs_of_duals
 from dnest.sweeps.solvers.products import compact
 from dnest.sweeps.solvers.shifted import solve_shifted
+from dnest.sweeps.solvers.shifted_cg import shifted_cg
 
 # Centring inner products after the fact loses as many digits as the offset outweighs the spread.
 _MOST_OFFSET = 100
 
 
+@dataclass(frozen=True, repr=False)
 class RidgeSweep(LeastSquaresSweep):
+    """On a sparse X, `Ridge` runs conjugate gradients, so the sweep is then iterative."""
+
+    iterative: bool = False
+
     estimators = ("sklearn.Ridge",)
     varies = ("alpha",)
     fits_targets_apart = True
-    takes_sparse = False
     knows = {
         "alpha": is_positive,
         "fit_intercept": is_flag,
@@ -59,9 +65,18 @@ class RidgeSweep(LeastSquaresSweep):
         return replace(super().fit(estimator, settings, X, y, weights), classes=classes)
 
     def prefers_moments(self, settings: Sequence[Setting], X: Any) -> bool:
-        if sparse.issparse(X):
-            raise Declined("X is sparse")
-        return X.shape[1] <= X.shape[0]
+        return X.shape[1] <= X.shape[0] and not sparse.issparse(X)
+
+    def on_sparse(self) -> "RidgeSweep":
+        return replace(self, iterative=True)
+
+    def exact(self, estimator: Any) -> "RidgeSweep | None":
+        return replace(self, iterative=False)
+
+    def install(self, estimator: Any, model: LinearModels) -> None:
+        super().install(
+            estimator, replace(model, attributes=[{"solver_": "cholesky", "n_iter_": None}])
+        )
 
     def solve(
         self, estimator: Any, settings: Sequence[Setting], problem: CrossProducts
@@ -72,8 +87,14 @@ class RidgeSweep(LeastSquaresSweep):
     def from_rows(
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Array, weights: Array
     ) -> LinearModels:
+        if sparse.issparse(X) and not self.iterative:
+            raise Declined("X is sparse")
         shares, intercept = weights / weights.sum(), estimator.fit_intercept
         data = Standardized.of(X, shares, intercept=intercept, scaled=self.scaled)
+        if sparse.issparse(X):
+            return _conjugate_gradients(
+                estimator, data, y, values_of(settings, "alpha") / weights.sum()
+            )
         ridge = DualRidge(data.matrix.features.row_products(), data.matrix.leading, weights)
         duals = ridge.duals(y, values_of(settings, "alpha"), float_type(X))
         return data.models(coefs_of_duals(data, duals, y))
@@ -96,9 +117,43 @@ class RidgeClassifierSweep(RidgeSweep):
             weights = by_class if weights is None else weights * by_class
         return signs[:, 1:] if len(classes) == 2 else signs, weights, classes
 
+    def exact(self, estimator: Any) -> None:
+        return None
+
     def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
         # Moments would need the classes and their weights, which no part knows alone.
         return super().in_parts(n_rows, n_features) if n_features > n_rows else None
+
+
+def _conjugate_gradients(
+    estimator: Any, data: Standardized, y: Array, alphas: Array
+) -> LinearModels:
+    """Where the estimator's own iterations stop. Rounding changes them, so each has an error."""
+    if estimator.solver != "auto" or estimator.max_iter is not None:
+        raise Declined("on a sparse X it covers the default solver and max_iter")
+    if y.shape[1] > 1 and not is_classifier(estimator):
+        raise Declined("X is sparse and y has several columns")
+    X, roots = data.matrix.features, np.sqrt(data.shares)
+    means = data.matrix.leading * data.shares @ y
+    targets, tols = (y - means.sum(axis=0)).T * roots, estimator.tol * np.array([1, 0.2])
+
+    def forward(coefs: Array) -> Array:
+        return X.scores(coefs[None])[0] * roots
+
+    def back(rows: Array) -> Array:
+        return X.products(np.atleast_2d(rows * roots))
+
+    def solve(target: Array) -> Array:
+        if X.shape[1] <= X.shape[0]:
+            return shifted_cg(lambda v: back(forward(v))[0], back(target)[0], alphas, tols)
+        duals = shifted_cg(lambda v: forward(back(v)[0]), target, alphas, tols)
+        return np.array([back(one) for one in duals])
+
+    stopped, further = np.stack([solve(target) for target in targets], axis=2)
+    stopped[np.isnan(further)] = np.nan
+    intercepts = np.broadcast_to(means.T, (len(alphas), *means.T.shape))
+    errors = np.concatenate([0 * intercepts, further - stopped], axis=2)
+    return data.models(np.concatenate([intercepts, stopped], axis=2), errors)
 
 
 @dataclass(frozen=True, eq=False)

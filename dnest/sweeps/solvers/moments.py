@@ -59,7 +59,7 @@ class Moments:
     def _of_sparse(cls, X: Any, y: Array, weights: Array, diagonal: bool) -> "Moments":
         weight, first = float(weights.sum()), y[weights.argmax()]
         columns = SparseColumns(sparse.hstack([X.tocsc(), sparse.csc_array(y - first)], "csc"))
-        columns, variance = columns.standardized(weights / weight, centred=True, scaled=False)
+        columns, variance = columns.standardized(weights / weight, centre="weighted", scaled=False)
         squares = weight * variance if diagonal else columns.gram(weights)
         return cls(weight, np.append(np.zeros(X.shape[1]), first), columns.centre, squares)
 

@@ -73,6 +73,18 @@ class Path:
         self.solved.clear()
         return False
 
+    def response(self, push: Array, l1: Array, l2: Array) -> Array:
+        """How far the solution would move if `push` were added to the working set's gradient."""
+        if not push.any():
+            return np.zeros_like(self.coefs)
+        if self.hessian is None:
+            self._renew_hessian()
+        assert self.hessian is not None
+        at, gradient = self.working.columns, self.working.gradient(self.point.slopes)
+        goal = np.full(len(at), abs(push).max() / 20)
+        moved = self.hessian.minimize(self.w, gradient + push, l1[at], l2[at], goal)
+        return self.working.spread(moved - self.w)
+
     def _move_to(self, w: Array) -> None:
         self.w = w
         with np.errstate(over="ignore", invalid="ignore"):  # a step too long is simply halved
