@@ -121,5 +121,5 @@ def _against_references(
             own = own.fillna({"coefficient": 0.0}).assign(if_missing=own.if_missing.iloc[-1])
         own = pd.concat([own, levels_of(position, [OTHER]).assign(coefficient=0.0)])
         base = own.coefficient.iloc[0]
-        transforms = ["reference", *[""] * (len(own) - 1)]
+        transforms = np.where(np.arange(len(own)) == 0, "reference", "")
         yield own.assign(coefficient=own.coefficient - base, transform=transforms), base

@@ -65,7 +65,7 @@ def test_released_runs_keep_every_entry_of_about():
     assert len(texts) == 7
     for manifest in map(from_json, texts):
         positive = "ill" if manifest["about"]["classes"] == ["ill", "well"] else None
-        added = {"positive": positive, "n_rechecked": 0, "accepted_changes": {}}
+        added = {"positive": positive, "subjects": None, "n_rechecked": 0, "accepted_changes": {}}
         assert as_dict(read_record(manifest)) == added | manifest["about"]
 
 

@@ -11,9 +11,9 @@ def small(estimator, grid=({},), **options):
     return dnest.NestedCV(estimator, grid, **{"outer": 3, "inner": 2} | options)
 
 
-def assert_same(one, other, *, exact=True):
+def assert_same(one, other, *, exact=True, same_features=True):
     tolerance = {"check_exact": True} if exact else {"rtol": 1e-8}
-    for table in TABLES:
+    for table in TABLES if same_features else set(TABLES) - {"profile"}:
         left, right = (_comparable(getattr(result, table)) for result in (one, other))
         pd.testing.assert_frame_equal(left, right, obj=table, **tolerance)
 

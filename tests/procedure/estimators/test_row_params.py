@@ -243,7 +243,7 @@ def test_thresholds_and_calibration_see_the_offset(model, options):
     result = study(model, **options).run(X, LABELS, **given)
     summed = np.column_stack([X[:, 0] + SHIFT, X[:, 1]])
     expected = study(model, **options).run(summed, LABELS, scheduler="sync")
-    assert_same(result, expected)
+    assert_same(result, expected, same_features=False)
     said = result.final_model.predict(X, offset=SHIFT)
     np.testing.assert_array_equal(said, expected.final_model.predict(summed))
     with pytest.raises(InputError, match="offset"):
