@@ -46,6 +46,7 @@ class RelativeModel(BaseEstimator):
 
 
 _RULES = {
+    "corrected": "True or False",
     "l1_ratio": "a number from 0 to 1",
     "epsilon": "a number of at least 0",
     "power": "a number from 1 to 2",

@@ -17,10 +17,10 @@ from dnest.procedure.estimators.traits import preset_encoder
 
 _LINEAR_MODELS = {
     "regression": RelativeElasticNet(),
-    "classification": RelativeLogistic(),
-    "counts": RelativePoisson(),
-    "tweedie": RelativeTweedie(power=1.5),
-    "gamma": RelativeTweedie(power=2.0),
+    "classification": RelativeLogistic(corrected=True),
+    "counts": RelativePoisson(corrected=True),
+    "tweedie": RelativeTweedie(power=1.5, corrected=True),
+    "gamma": RelativeTweedie(power=2.0, corrected=True),
 }
 
 

@@ -139,9 +139,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             levels = common_levels(pd.Series(numbers[:, at])).dropna()
             self._levels[int(self._numeric[at])] = pd.Index(list(map(int, levels)), dtype=object)
         self._taming = taming = Taming.learn(varying, low[kept], self._means, high[kept], link, y)
-        varying = taming.with_logs(varying)
-        self._means[taming.logged] = column_means(varying[:, taming.logged])
-        return varying
+        is_within = ((taming.lower <= low[kept]) & (high[kept] <= taming.upper)).all()
+        tamed = taming.with_logs(varying if is_within else taming.limited(varying))
+        if tamed is not varying:
+            self._means = column_means(tamed)
+        return tamed
 
     def _coded_columns(
         self, numbers: Array, low: Array, high: Array, link: str, y: Any

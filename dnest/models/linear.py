@@ -109,11 +109,32 @@ class RelativeElasticNet(RegressorMixin, _RelativeLinear):
         super().__init__(penalty, l1_ratio=l1_ratio, n_unpenalized=n_unpenalized, tol=tol)
 
 
-class RelativeLogistic(ClassifierMixin, _RelativeLinear):
+class _RelativeGlm(_RelativeLinear):
+    corrected = False  # for models that were pickled before it was a parameter
+
+    def __init__(
+        self,
+        penalty: float = 0.01,
+        *,
+        l1_ratio: float = 1.0,
+        n_unpenalized: int = 0,
+        corrected: bool = False,
+        tol: float = 1e-6,
+    ) -> None:
+        super().__init__(penalty, l1_ratio=l1_ratio, n_unpenalized=n_unpenalized, tol=tol)
+        self.corrected = corrected
+
+
+class RelativeLogistic(ClassifierMixin, _RelativeGlm):
     """Logistic regression, multinomial for several classes, penalized as `RelativeElasticNet` is.
 
     `coef_`, `intercept_` and `classes_` are as in `sklearn.linear_model.LogisticRegression`. If
     unpenalized columns separate the classes, their coefficients are large but finite.
+
+    Parameters
+    ----------
+    corrected : bool
+        Give a level in which a class never occurs up to half a case of it, as Firth's method does.
     """
 
     _sweep = "RelativeLogisticSweep"
@@ -125,7 +146,7 @@ class RelativeLogistic(ClassifierMixin, _RelativeLinear):
         return self._respond(X, "decision_function")
 
 
-class _RelativeLogLinear(RegressorMixin, _RelativeLinear):
+class _RelativeLogLinear(RegressorMixin, _RelativeGlm):
     _sweep = "RelativeTweedieSweep"
 
     def __sklearn_tags__(self) -> Any:
@@ -138,6 +159,7 @@ class RelativePoisson(_RelativeLogLinear):
     """Poisson regression with the log link, penalized as `RelativeElasticNet` is.
 
     y is a count or a rate, and is divided by its mean for the penalty. Predictions are positive.
+    `corrected` gives a level without events up to half of one.
     """
 
     power = 1
@@ -153,6 +175,9 @@ class RelativeTweedie(_RelativeLogLinear):
     power : float
         From 1 to 2: the variance is proportional to this power of the mean. 1 is Poisson, and 2 is
         gamma, for which every y must be above zero.
+    corrected : bool
+        Give a level without events up to half of one, and move the intercept so that the
+        predictions add up to the training total.
     """
 
     def __init__(
@@ -162,7 +187,10 @@ class RelativeTweedie(_RelativeLogLinear):
         l1_ratio: float = 1.0,
         power: float = 1.5,
         n_unpenalized: int = 0,
+        corrected: bool = False,
         tol: float = 1e-6,
     ) -> None:
-        super().__init__(penalty, l1_ratio=l1_ratio, n_unpenalized=n_unpenalized, tol=tol)
+        super().__init__(
+            penalty, l1_ratio=l1_ratio, n_unpenalized=n_unpenalized, corrected=corrected, tol=tol
+        )
         self.power = power

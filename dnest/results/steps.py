@@ -26,6 +26,7 @@ def _facts(step: Any, tunes_l1_ratio: bool) -> StepFacts:
     if name == "dnest.TableEncoder" or name.startswith("dnest.Relative"):
         l1_ratio = None if tunes_l1_ratio else getattr(step, "l1_ratio", None)
         name += "(power=2)" if getattr(step, "power", None) == 2 else ""
+        name += "(task)" if getattr(step, "task", None) else ""
         return StepFacts(name=name, inside=[], l1_ratio=l1_ratio)
     classes = (
         type(value).__name__ for value in step.get_params().values() if hasattr(value, "fit")

@@ -22,6 +22,7 @@ _CALIBRATIONS = {
 # The names of dnest's own classes would mean nothing to the reader of a paper.
 _OWN_STEPS = {
     "dnest.TableEncoder": "mean imputation and one-hot encoding",
+    "dnest.TableEncoder(task)": "imputation, transformation and encoding",
     "dnest.RelativeElasticNet": "{} regression",
     "dnest.RelativeLogistic": "{} logistic regression",
     "dnest.RelativePoisson": "{} Poisson regression",
@@ -34,7 +35,6 @@ _OWN_STEPS = {
 }
 _PENALTIES: dict[float | None, str] = {0: "ridge", 1: "lasso"}
 _SOURCE = "on the winner's predictions for the inner validation rows"
-TIES = "the first of the tied candidates in the order of the grid wins"
 # The fields of the record that `about` shows as they are.
 _PLAIN = """estimator n_rows n_candidates n_inner seed versions credits_fold_differences
     final_params final_inner_score final_threshold n_rechecked permutation_test search pooling task
@@ -48,7 +48,7 @@ def as_dict(record: RunRecord) -> dict[str, Any]:
         "subjects": subjects(record),
         "steps": steps(record),
         "rule": rule(record.rule),
-        "ties": record.rule and TIES,
+        "ties": ties(record),
         "weighted": weighted(record),
         "threshold": threshold(record),
         "calibration": calibration(record),
@@ -90,6 +90,12 @@ def _step(step: StepFacts) -> str:
 
 def rule(name: str | None) -> str:
     return _RULES.get(name, name) if name else "picked by a rule of the user's"
+
+
+def ties(record: RunRecord) -> str | None:
+    if record.rule == "best" and record.calibration == "logistic":
+        return "of tied candidates, the one with the lowest log loss wins"
+    return record.rule and "the first of the tied candidates in the order of the grid wins"
 
 
 def weighted(record: RunRecord) -> str | None:

@@ -64,6 +64,14 @@ def _design(result: FinishedRun) -> Iterator[str]:
     yield f"The model was {findings.pipelines(record, ', then ')}."
     if re.search(r"Relative(ElasticNet|Logistic|Poisson|Tweedie)", record.estimator):
         yield "Its penalty is given as a share of the largest useful one for each training set."
+        if record.covariates:
+            yield f"The covariates {listed(record.covariates, 30)} were not penalized."
+    if any(step["name"] == "dnest.TableEncoder(task)" for one in record.steps for step in one):
+        yield (
+            "Where a training set called for it, missing numbers got the mean and an indicator, "
+            "skewed numbers a shifted logarithm, far-off values a limit, and categories and "
+            "whole numbers without a linear effect an indicator for each level."
+        )
     if " → " in record.estimator:
         yield "Each of these steps was fitted anew on every training set, in both loops."
 
@@ -120,7 +128,7 @@ def _spacing(values: list[float]) -> str:
 def _selection(result: FinishedRun) -> Iterator[str]:
     record, metric = result.record, spelled_out(first_metric(result))
     if len(result.candidates) > 1:
-        ties = f" ({about.TIES})" if record.rule else ""
+        ties = f" ({about.ties(record)})" if record.rule else ""
         yield (
             f"Within each outer training set, candidates were scored by {metric} on "
             f"{findings.inner_design(record)}{ties}."

@@ -78,6 +78,58 @@ def test_a_metric_without_scale_leaves_usable_risks_though_sites_differ(metric):
     assert loss(1.0) < 1.02 * tuned < 0.85 * loss(1.0, calibration=False)
 
 
+def test_accuracy_on_rare_cases_does_not_choose_the_empty_lasso(run):
+    run(risks(level=-5), "--model", "lasso", "--metric", "accuracy", "--out", "run")
+    assert np.count_nonzero(dnest.load("run").coefficients.coefficient) > 2
+
+
+@pytest.mark.parametrize("covariates", [[], ["centre"]])
+@pytest.mark.parametrize("task", ["classification", "counts", "tweedie"])
+def test_a_level_without_events_keeps_a_plausible_risk(task, covariates):
+    table = risks(level=-2)
+    is_empty = (table.y == 0) & (table.index < 25)
+    X = table.drop(columns="y").assign(centre=np.where(is_empty, "small", table.index % 3))
+    model = dnest.preset(None, X, task, covariates=covariates)[0].set_params(model__penalty=1e-8)
+    model.fit(X, table.y)
+    means = model.predict_proba(X)[:, 1] if task == "classification" else model.predict(X)
+    assert 0.1 < means[is_empty].sum() < 1
+    assert means.sum() == pytest.approx(table.y.sum(), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("column", "code"), [("score", 99), ("flag", 9), ("weight", -1), ("weight", 999.9)]
+)
+def test_a_code_in_one_column_stops_and_can_be_declared_there_alone(command, column, code):
+    rng = np.random.default_rng(0)
+    table = visits().assign(score=rng.integers(1, 6, 80), flag=rng.integers(0, 2, 80))
+    table = table.assign(weight=rng.normal(80, 10, 80).round(1), level=np.arange(80) * 7 % 110)
+    table.loc[:3, column] = code
+    words = "plan", saved(table), "--target", "outcome", "--json"
+    assert f"{code}" in command(*words).refusal
+    assert command(*words, "--missing", f"{column}={code}").json["warnings"] == []
+    read = dnest.read_table("visits.csv", missing=f"{column}={code}")
+    assert read.isna().sum().loc[lambda n: n > 0].to_dict() == {column: 4}
+
+
+def test_a_typing_error_is_named_and_does_little_harm(run):
+    table = visits(400).rename(columns={"outcome": "y"})
+    clean = run(table)["estimate"]
+    table.loc[9, "dose"] = 2700
+    answer = run(table)
+    assert "'dose' is 2700 in row 10" in answer["warnings"][0]
+    assert answer["estimate"] < 1.4 * clean
+
+
+def test_nil_claims_and_refunds(command, run):
+    table = policies()[0].rename(columns={"cost": "y"})
+    paid = table.index[table.y > 0]
+    table.loc[paid[:5], "y"] = 0
+    assert run(table, "--exposure", "claims")["n_rows"] == len(paid) - 5
+    table.loc[paid[:2], "y"] = -120
+    words = "plan", saved(table), "--target", "y", "--drop", "claims"
+    assert "--task regression" in command(*words).refusal
+
+
 def test_a_forest_gives_no_risk_of_zero():
     table = risks(100, level=-2)
     X, y = table.drop(columns="y"), table.y
@@ -168,7 +220,7 @@ def test_a_study_that_the_first_release_saved_keeps_its_procedure(command):
     old = command("run", "old.yaml", "--json", *QUICK, "--out", "old").json
     X = table.drop(columns="y")
     pipeline, grid = dnest.preset(None, X, "classification")
-    plain = pipeline.set_params(encode=dnest.TableEncoder())
+    plain = pipeline.set_params(encode=dnest.TableEncoder(), model__corrected=False)
     expected = dnest.NestedCV(plain, grid, outer=2, inner=2, scoring="roc_auc").run(X, table.y)
     assert old["estimate"] == pytest.approx(expected.estimate)
     assert dnest.load("old").record.calibration is None

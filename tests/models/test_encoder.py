@@ -32,7 +32,8 @@ def test_only_skewed_columns_become_logarithms(task):
     logged = [name for name in encoder.get_feature_names_out() if name.startswith("log")]
     assert logged == ["log(cover)", "log(below_zero)", "log(mostly_zero)"]
     assert abs(skew(encoded[:, :2])).max() < 0.6
-    np.testing.assert_array_equal(encoded[:, 3:], X.iloc[:, 3:])
+    np.testing.assert_array_equal(encoded[:-1, 3:], X.iloc[:-1, 3:])
+    assert encoded[-1, 4] < 150  # the typing error
     np.testing.assert_array_equal(encoder.transform(X), encoded)
     assert np.isfinite(encoder.transform(X - 1e9)).all()
 
@@ -69,7 +70,8 @@ def test_a_log_link_limits_extrapolation_but_follows_next_year():
     new = pd.DataFrame({"age": [50, 5000], "year": [2011, 2012]})
     limited = dnest.TableEncoder(task="counts").fit(X).transform(new)
     np.testing.assert_allclose(limited, [[50, 2011], [X.age.max() + np.ptp(X.age) / 4, 2012]])
-    np.testing.assert_array_equal(dnest.TableEncoder(task="regression").fit(X).transform(new), new)
+    fenced = dnest.TableEncoder(task="regression").fit(X).transform(new)
+    np.testing.assert_allclose(fenced, [[50, 2011], [50 + 8.2 * 10, 2012]], rtol=0.1)
 
 
 def test_gaps_get_an_indicator_also_in_a_column_of_ticks():

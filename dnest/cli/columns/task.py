@@ -58,7 +58,21 @@ def is_severity(study: StudySpec, y: pd.Series, exposure: pd.Series | None) -> b
         return False
     # The exposure is then the number of claims.
     is_count = (exposure % 1 == 0).all() and (exposure == 0).mean() >= _MANY_ZEROS
-    return bool(is_count and ((exposure == 0) == (y == 0)).all())
+    most_have_amounts = (y[exposure > 0] != 0).mean() > 0.5  # some are closed without payment
+    is_amount = most_have_amounts and decide_task(y) == "tweedie"
+    return bool(is_count and is_amount and (y[exposure == 0] == 0).all())
+
+
+def refuse_amounts_with_refunds(y: pd.Series) -> None:
+    """A few values below 0 would turn a model of costs into least squares."""
+    if y.dtype.kind not in "iuf" or (y == 0).mean() < _MANY_ZEROS:
+        return
+    if 0 < (n := (y < 0).sum()) <= 0.05 * (y > 0).sum() and decide_task(y[y >= 0]) == "tweedie":
+        raise InputError(
+            f"{y.name!r} looks like an amount, but {n:,} of its values are below 0, down to "
+            f"{y.min():g}. For a Tweedie model, set such refunds to 0 or remove them. To keep "
+            "them, give --task regression."
+        )
 
 
 def _task_of_amounts(y: pd.Series, named: set[str]) -> TaskName | None:

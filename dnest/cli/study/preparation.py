@@ -65,7 +65,7 @@ def prepare(study: StudySpec, table: Table, stops: bool = True) -> Prepared:
         notes.append("The study has the defaults of dnest 0.1; --defaults 0.2 gives today's.")
     warnings = [
         *(one.text for one in suspicions if not (stops and one.evident)),
-        *_on_design(columns, task, y, metrics[0]),
+        *_on_design(study, columns, task, y, metrics[0]),
     ]
     console.say(notes_as_text(notes, warnings))
     if stops:
@@ -164,17 +164,26 @@ def _on_columns(columns: ColumnRoles) -> Iterator[str]:
         yield f"Covariates, which no linear preset penalizes: {some(covariates, 12)}."
 
 
-def _on_design(columns: ColumnRoles, task: TaskName, y: pd.Series, metric: str) -> Iterator[str]:
+def _on_design(
+    study: StudySpec, columns: ColumnRoles, task: TaskName, y: pd.Series, metric: str
+) -> Iterator[str]:
     if task == "counts" and (weights := columns.roles.get("weights")) and (y % 1 == 0).all():
         yield (
             f"--weights makes a row count for more, but does not scale its count. If "
             f"{weights[0]!r} is the time at risk, give it as --exposure instead."
         )
-    if task == "classification" and metric in ("accuracy", "error"):
-        shares = y.value_counts(normalize=True)
-        if shares.iloc[0] >= _IMBALANCED:
-            yield (
-                f"Always guessing {some(shares.index[:1])} is right for {shares.iloc[0]:.1%} of "
-                f"the rows, so {metric} says little. Consider --metric "
-                f"{'roc_auc' if len(shares) == 2 else 'balanced_accuracy'} or log_loss."
-            )
+    if task != "classification":
+        return
+    shares = y.value_counts(normalize=True)
+    if shares.iloc[0] >= _IMBALANCED and metric in ("accuracy", "error"):
+        yield (
+            f"Always guessing {some(shares.index[:1])} is right for {shares.iloc[0]:.1%} of "
+            f"the rows, so {metric} says little. Consider --metric "
+            f"{'roc_auc' if len(shares) == 2 else 'balanced_accuracy'} or log_loss."
+        )
+    needs_threshold = len(shares) == 2 and metric.partition(":")[0] in ("f1", "balanced_accuracy")
+    if shares.iloc[0] >= _IMBALANCED and needs_threshold and not study.threshold:
+        yield (
+            f"Few risks of so rare a class pass 0.5, so {metric} will be low. To tune the cut-off "
+            f"inside the folds, give --threshold {metric}."
+        )

@@ -8,7 +8,11 @@ import pandas as pd
 import dnest
 from dnest.api import presets
 from dnest.cli.columns.roles import ColumnRoles
-from dnest.cli.columns.task import decide_task, decide_task_per_exposure
+from dnest.cli.columns.task import (
+    decide_task,
+    decide_task_per_exposure,
+    refuse_amounts_with_refunds,
+)
 from dnest.cli.study.choices import COST, draws_candidates, metric_of, search_of
 from dnest.cli.study.objects import allow_imports_from, grid_from, pipeline_from, splitter_from
 from dnest.cli.study.schema import StudySpec, TaskName
@@ -34,7 +38,7 @@ def procedure_of(
     if study.pipeline:
         estimator, grid = _own_pipeline(study), [{}]
     elif study.defaults == "0.1":
-        estimator.set_params(encode__task=None)
+        _make_plain(estimator, grid)
     if study.grid:
         grid = [
             grid_from(one, estimator.named_steps, draws_candidates(study)) for one in study.grid
@@ -63,6 +67,15 @@ def _positive(study: StudySpec, y: pd.Series, metrics: list[str]) -> Any:
     return study.positive
 
 
+def _make_plain(pipeline: Any, grid: Any) -> None:
+    """Turns a preset into that of release 0.1."""
+    pipeline.set_params(encode__task=None)
+    others = [one["model"][0] for one in grid] if isinstance(grid, list) else []
+    for model in (pipeline["model"], *others):
+        if "corrected" in model.get_params():
+            model.set_params(corrected=False)
+
+
 def _own_pipeline(study: StudySpec) -> Any:
     allow_imports_from(study.python_path)
     return pipeline_from(study.pipeline or {})
@@ -74,6 +87,8 @@ def task_of(study: StudySpec, columns: ColumnRoles) -> TaskName:
     likeliest = decide_task_per_exposure(y) if study.exposure else decide_task(y)
     if columns.n_without_claims:
         return "gamma"
+    if not (study.task or study.pipeline):
+        refuse_amounts_with_refunds(y)
     tasks = [likeliest, *get_args(TaskName)] if y.dtype.kind in "iuf" else [likeliest]
     for task in [study.task] if study.task else tasks:
         with suppress(dnest.InputError):

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dnest.data.files.formats.plink import PARTS, read_plink
 from dnest.data.files.joins.sheets import read_with_sheets
 from dnest.data.files.names import name_key
 from dnest.data.files.table import ReadOptions, Table, flags
+from dnest.data.files.values.own_codes import without_own_codes
 from dnest.errors import Message, some
 
 NO_OPTIONS = ReadOptions()
@@ -36,4 +38,4 @@ def read_table(
             table.notes.append(
                 Message(flags(flag), f" names {some(unknown)}, which the file does not have.")
             )
-    return table
+    return replace(table, frame=without_own_codes(table.frame, options.missing or ()))

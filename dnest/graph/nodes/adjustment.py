@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.rows import Array, Rows
@@ -80,6 +80,22 @@ def sums_at_own_thresholds(
             held_out = [by_fold[j] for j in range(n_folds)]
             sums = context.environment.call(_sums_at_best, held_out, context).value
             yield c, np.nan if sums is None else sums
+
+
+def with_least_log_loss(blocks: Sequence[Scores], candidates: list[int]) -> int:
+    """The one whose inner predictions are the best risks; the first, if that ties too."""
+    if len(candidates) == 1:
+        return candidates[0]
+
+    def loss(c: int) -> float:
+        total = 0.0
+        for block in {block.fold: block for block in blocks if c in block.outputs}.values():
+            (method, output), labels = block.outputs[c], block.labels
+            logs = log_softmax(class_scores(output, method), axis=1)
+            total -= np.average(logs[np.arange(len(logs)), labels.codes], weights=labels.weights)
+        return round(total, 6)
+
+    return min(candidates, key=loss)
 
 
 def _sums_at_best(held_out: HeldOut, context: Context) -> Array:

@@ -9,11 +9,11 @@ import numpy as np
 
 from dnest.data.rows import Array
 from dnest.errors import FitError
-from dnest.graph.nodes.adjustment import sums_at_own_thresholds
+from dnest.graph.nodes.adjustment import sums_at_own_thresholds, with_least_log_loss
 from dnest.graph.nodes.node_results import Context, Proposal, Scores, Selection, Tuning
 from dnest.graph.user_code.environment import Failure
 from dnest.graph.user_code.required import must_succeed
-from dnest.procedure.rules import InnerScores
+from dnest.procedure.rules import Best, InnerScores
 from dnest.process_state import Caught
 
 
@@ -52,6 +52,14 @@ def select(context: Context, tuning: Tuning, *given: Scores | Proposal) -> Selec
     params = [dict(candidates.in_slot(c, points)[0]) for c in eligible.tolist()]
     inner = table.for_rule(eligible, params, context)
     winner = int(eligible[_choice(tuning, inner, context)])
+    if (
+        context.adjusting
+        and context.adjusting.calibration == "logistic"
+        and type(tuning.rule) is Best
+    ):
+        # With rare cases, a model that gives all rows one risk is as accurate as any.
+        tied = eligible[np.isclose(table.scores[eligible], table.scores[winner], 1e-12, 0)]
+        winner = with_least_log_loss(table.blocks, tied.tolist())
     kept = {b.fold: (b.labels, b.outputs[winner]) for b in table.blocks if winner in b.outputs}
     return Selection(
         winner,

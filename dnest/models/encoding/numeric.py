@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dnest.data.rows import Array
-from dnest.models.encoding.skew import find_skewed, skewed_for_least_squares
+from dnest.models.encoding.skew import find_fences, find_skewed, skewed_for_least_squares
 
 _MOST_FLAGGED = 200  # columns; an assay with scattered gaps would otherwise double in width
 _REACH = 0.25  # of a column's range, by which new values may pass either end
@@ -35,13 +35,14 @@ class Taming:
             is_whole = (numbers[:100] % 1 > 0).sum(axis=0) == 0
             reach = np.maximum(_REACH * (high - low), _REACH_OF_WHOLE_NUMBERS * is_whole)
             reach[is_whole & (low == 0) & (high == 1)] = 0
-        lower = low - reach
-        lower[logged] = low[logged]
-        return cls(lower, high + reach, logged, shifts)
+        fences = find_fences(numbers)
+        lower, upper = np.maximum(low - reach, fences[0]), np.minimum(high + reach, fences[1])
+        lower[logged], upper[logged] = low[logged], (high + reach)[logged]
+        return cls(lower, upper, logged, shifts)
 
     def limited(self, numbers: Array) -> Array:
         """A copy only if a value lies outside, so that small integers stay small."""
-        if not np.isfinite(self.lower).any():
+        if not (np.isfinite(self.lower) | np.isfinite(self.upper)).any():
             return numbers
         outside = (np.fmin.reduce(numbers) < self.lower) | (np.fmax.reduce(numbers) > self.upper)
         return numbers.clip(self.lower, self.upper) if outside.any() else numbers

@@ -1,4 +1,4 @@
-"""Finding the columns with a long right tail, and the shifted logarithm that evens each out."""
+"""The tails of columns: a logarithm for a long right one, and fences beyond ordinary ones."""
 
 from typing import Any
 
@@ -31,6 +31,21 @@ def find_skewed(
     # The logarithms of the three quantiles are evenly spaced if measured from here.
     origin = lower - below**2 / (above - below)
     return at, -np.minimum(origin, low[at] - (lower - low[at]) / 2)
+
+
+def find_fences(numbers: Array) -> tuple[Array, Array]:
+    """Lower and upper limits that only an error would pass. Infinite where a tail is long."""
+    if not 0 < numbers.shape[1] <= _MOST_COMPARED_COLUMNS:
+        return np.full(numbers.shape[1], -np.inf), np.full(numbers.shape[1], np.inf)
+    sample = _sample(numbers, _MOST_ROWS)
+    n_values, (lower, middle, upper) = _distinct_quantiles(sample)
+    below, above = middle - lower, upper - middle
+    far_out = (sample > upper + 1.5 * above) | (sample < lower - 1.5 * below)
+    is_ordinary = (n_values >= 20) & (far_out.sum(axis=0) <= 2)
+    return (
+        np.where(is_ordinary & (below <= 3 * above), lower - 4 * below, -np.inf),
+        np.where(is_ordinary & (above <= 3 * below), upper + 4 * above, np.inf),
+    )
 
 
 def _sample(rows: Array, most: int) -> Array:

@@ -8,10 +8,13 @@ from dnest.errors import Arg, InputError, some
 
 # Negative, then positive. 1 and 2 are control and case, as PLINK and many registries code them.
 _PAIRS = {("0", "1"), ("-1", "1"), ("1", "2"), ("n", "y"), ("f", "t"), ("-", "+")}
-_NEGATIVE = re.compile(r"no|false|controls?|neg(ative)?|absent|healthy|well|normal|benign|alive")
+_NEGATIVE = re.compile(
+    r"no|false|controls?|neg(ative)?|absent|healthy|well|normal|benign|alive"
+    r"|living|surviv(ed|or)"
+)
 _POSITIVE = re.compile(
     r"yes|true|cases?|pos(itive)?|present|sick|ill|diseased?|abnormal|tumou?r|cancer|malignant"
-    r"|dead|died"
+    r"|dead|died|death|deceased"
 )
 _NEGATION = r"(not?|non|un)[ _-]?"
 

@@ -23,11 +23,17 @@ from dnest.sweeps.least_squares import (
     Solution,
 )
 from dnest.sweeps.linear import LinearModels
+from dnest.sweeps.relative.corrections import (
+    pseudo_events,
+    rebalanced,
+    searched_columns,
+    with_pseudo_cases,
+)
 from dnest.sweeps.relative.from_products import solve_products
 from dnest.sweeps.relative.from_rows import solve_rows
 from dnest.sweeps.relative.walks import TRACES
 from dnest.sweeps.scaling import ScalingSweep
-from dnest.sweeps.settings import is_fraction, is_number, is_positive, is_whole, values_of
+from dnest.sweeps.settings import is_flag, is_fraction, is_number, is_positive, is_whole, values_of
 from dnest.sweeps.solvers.dual_ridge import DualRidge, coefs_of_duals
 from dnest.sweeps.solvers.likelihoods import Likelihood, gaussian, logistic, tweedie
 
@@ -40,6 +46,7 @@ class RelativeSweep(ScalingSweep):
         "power": lambda power: is_number(power) and 1 <= power <= 2,
         "n_unpenalized": is_whole,
         "tol": is_positive,
+        "corrected": is_flag,
     }
 
     def exact(self, estimator: Any) -> ScalingSweep:
@@ -115,23 +122,27 @@ def _dual_ridge(data: Standardized, y: Array, penalties: Array) -> Array:
 
 class RelativeGlmSweep(RelativeSweep):
     @abstractmethod
-    def likelihood(self, estimator: Any, y: Any, shares: Array) -> tuple[Likelihood, float]:
+    def likelihood(self, estimator: Any, X: Any, y: Any, shares: Array) -> tuple[Likelihood, float]:
         """With what is to be added to the intercept afterwards."""
 
     def fit(
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
     ) -> LinearModels:
         shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
-        likelihood, offset = self.likelihood(estimator, y, shares)
-        data = self.standardized(estimator, settings, self.checked(X), shares)
+        X = self.checked(X)
+        likelihood, offset = self.likelihood(estimator, X, y, shares)
+        data = self.standardized(estimator, settings, X, shares)
         solutions, unconverged = solve_rows(data, likelihood, settings, estimator.tol)
         solutions[:, :, 0] += offset
-        return data.models(
+        models = data.models(
             solutions,
             classes=likelihood.classes,
             inverse_link=positive_mean if likelihood.classes is None else None,
             unconverged=unconverged,
         )
+        # The logistic and Poisson likelihoods keep the total by themselves.
+        is_off = estimator.corrected and getattr(estimator, "power", 1) > 1
+        return rebalanced(models, X, as_targets(y)[:, 0], shares) if is_off else models
 
 
 def positive_mean(scores: Array) -> Array:
@@ -142,20 +153,27 @@ def positive_mean(scores: Array) -> Array:
 class RelativeLogisticSweep(RelativeGlmSweep):
     estimators = ("dnest.RelativeLogistic",)
 
-    def likelihood(self, estimator: Any, y: Any, shares: Array) -> tuple[Likelihood, float]:
-        return logistic(*as_classes(y), shares), 0
+    def likelihood(self, estimator: Any, X: Any, y: Any, shares: Array) -> tuple[Likelihood, float]:
+        classes, codes = as_classes(y)
+        likelihood = logistic(classes, codes, shares)
+        if estimator.corrected:
+            searched = searched_columns(X, estimator.n_unpenalized)
+            likelihood = with_pseudo_cases(likelihood, searched, codes)
+        return likelihood, 0
 
 
 class RelativeTweedieSweep(RelativeGlmSweep):
     estimators = ("dnest.RelativePoisson", "dnest.RelativeTweedie")
 
-    def likelihood(self, estimator: Any, y: Any, shares: Array) -> tuple[Likelihood, float]:
+    def likelihood(self, estimator: Any, X: Any, y: Any, shares: Array) -> tuple[Likelihood, float]:
         (y,) = as_targets(y).T
         if estimator.power == 2 and y.min() <= 0:
             raise Declined("for the gamma distribution (power=2), every y must be above zero")
         if y.min() < 0 or not (mean := y @ shares):
             raise Declined("y must be counts, rates or amounts: none negative, and not all zero")
-        return tweedie(y / mean, shares, estimator.power), np.log(mean)  # so that y has no units
+        if estimator.corrected:
+            y = y + pseudo_events(searched_columns(X, estimator.n_unpenalized), y, shares)
+        return tweedie(y / (y @ shares), shares, estimator.power), np.log(mean)  # y has no units
 
 
 SWEEPS = [RelativeElasticNetSweep(), RelativeLogisticSweep(), RelativeTweedieSweep()]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from dnest.cli.columns.checks.missing_codes import codes_for_missing
 from dnest.cli.columns.checks.related_rows import duplicates, parted_subjects
+from dnest.cli.columns.checks.stray_values import stray_values
 from dnest.cli.columns.checks.suspicion import Suspicion
 from dnest.cli.columns.checks.target_leaks import copies_of_target
 from dnest.cli.columns.roles import ColumnRoles
@@ -21,6 +22,8 @@ def find_suspicions(
     found = list(
         codes_for_missing([columns.frame[columns.roles["target"]], columns.X], study.not_missing)
     )
+    if not found:  # or the same code would be named twice
+        found += stray_values(columns.X, study.not_missing)
     # A code that the target shares with a feature would make that feature look like a copy.
     if not any(one.evident for one in found):
         found += copies_of_target(columns.X, y, task == "classification", columns.kept)
