@@ -12,6 +12,7 @@ from .api.reading import read_table as read_table
 from .api.result import Result as Result
 from .api.result import load as load
 from .api.validation import Validation as Validation
+from .data.genotypes import Genotypes as Genotypes
 from .data.shared import SharedParquet as SharedParquet
 from .errors import DnestError as DnestError
 from .errors import DnestWarning as DnestWarning

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from dnest.api.genotype_presets import GenotypeProblem, Model, maker_of
+from dnest.data.genotypes import Genotypes
 from dnest.errors import Arg, InputError, suggest
 from dnest.models.covariates import linear_model, preset_pipeline
 from dnest.models.encoder import TableEncoder
@@ -17,9 +19,6 @@ from dnest.models.svm import RelativeSVC, RelativeSVR
 from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.classification import Classification
 from dnest.procedure.tasks.registry import TASKS, task_named
-
-# A model and its grid. Each list of values starts at its simple end, which wins ties.
-_Model = tuple[Any, dict[str, list[Any]]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class _Problem:
         return self.task is Classification
 
 
-def _linear(ratios: list[float], problem: _Problem) -> _Model:
+def _linear(ratios: list[float], problem: _Problem) -> Model:
     # About two thirds of the rows are in an inner training set.
     wide = problem.n_columns > problem.n_rows * 2 / 3
     if ratios[0]:
@@ -48,14 +47,14 @@ def _linear(ratios: list[float], problem: _Problem) -> _Model:
     return linear_model(problem.task.name, ratios[0], problem.n_covariate_terms), grid | mixes
 
 
-def _svm(problem: _Problem) -> _Model:
+def _svm(problem: _Problem) -> Model:
     gammas = [0.1, 0.5, 2.5]
     if problem.classifies:
         return RelativeSVC(), {"C": [0.1, 1.0, 10.0, 100.0], "gamma": gammas}
     return RelativeSVR(), {"C": [0.2, 2.0, 20.0], "epsilon": [0.5, 0.1], "gamma": gammas}
 
 
-def _neighbours(problem: _Problem) -> _Model:
+def _neighbours(problem: _Problem) -> Model:
     from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
     # With two folds in each loop, a tenth of the rows is still under half of a training set.
@@ -64,7 +63,7 @@ def _neighbours(problem: _Problem) -> _Model:
     return model, {"n_neighbors": [*sizes, 1], "weights": ["uniform", "distance"]}
 
 
-def _forest(problem: _Problem) -> _Model:
+def _forest(problem: _Problem) -> Model:
     from sklearn.ensemble import RandomForestClassifier
 
     from dnest.models.trees import RelativeForestRegressor
@@ -81,7 +80,7 @@ def _forest(problem: _Problem) -> _Model:
     return model, {"min_samples_leaf": [5 * least, least], "n_estimators": [100, 200]}
 
 
-def _boosting(problem: _Problem) -> _Model:
+def _boosting(problem: _Problem) -> Model:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     from dnest.models.trees import RelativeBoostingRegressor
@@ -96,9 +95,17 @@ def _boosting(problem: _Problem) -> _Model:
     return model, {"max_iter": [10, 20, 35, 60, 100, 150, 200], "max_leaf_nodes": [4, 24]}
 
 
+def _clumping(problem: _Problem) -> Model:
+    raise InputError(
+        "The preset 'clumping' needs the markers' places, and so genotypes from a PLINK set: ",
+        Arg("genotypes", "dnest.Genotypes"),
+        ".",
+    )
+
+
 _MAY_BE_ZERO = "can predict zero or less, which a deviance cannot score"
 _RIDGE = partial(_linear, [0.0])
-_MODELS: dict[str, Callable[[_Problem], _Model]] = {
+_MODELS: dict[str, Callable[[_Problem], Model]] = {
     "ridge": _RIDGE,
     "lasso": partial(_linear, [1.0]),
     "elastic_net": partial(_linear, [0.9, 0.5, 0.1]),
@@ -110,6 +117,7 @@ _MODELS: dict[str, Callable[[_Problem], _Model]] = {
     "neighbours": _neighbours,
     "forest": _forest,
     "boosting": _boosting,
+    "clumping": _clumping,
 }
 NAMES = tuple(_MODELS)
 _OF_AMOUNTS = ("tweedie", "gamma")  # presets that are tasks too
@@ -119,6 +127,7 @@ _LIMITS = {
     "poisson": (["counts"], "needs a target that is never negative"),
     "gamma": (["gamma", "regression", "counts"], "needs amounts above zero"),
     "tweedie": (["tweedie", "regression", "counts"], "needs amounts, and a Tweedie deviance"),
+    "clumping": (["regression", "classification"], "is for quantities and two classes"),
     "svm": (["regression", "classification"], _MAY_BE_ZERO),
     "neighbours": (["regression", "classification"], _MAY_BE_ZERO),
 }
@@ -145,10 +154,11 @@ def preset(
     ----------
     models : str, list of str or None
         "ridge", "lasso", "elastic_net", "logistic", "poisson", "gamma", "tweedie", "svm",
-        "neighbours", "forest" or "boosting". Several are chosen between in the inner loop. None is
-        a linear model with a ridge penalty that suits the task.
-    X : frame or array of shape (n_rows, n_columns)
-        Only its shape is read, and how many columns the covariates can take.
+        "neighbours", "forest", "boosting" or "clumping". Several are chosen between in the inner
+        loop. None is a linear model with a ridge penalty that suits the task.
+    X : frame, array or Genotypes of shape (n_rows, n_columns)
+        Only its shape is read, and how many columns the covariates can take. For `Genotypes`,
+        "clumping", "lasso", "elastic_net" and "ridge" are polygenic models, which read the files.
     task : "regression", "classification", "counts", "tweedie" or "gamma"
         The models "tweedie" and "gamma" make it theirs.
     covariates : list of names or positions
@@ -171,20 +181,27 @@ def preset(
     task = task_for(names, task)
     encoder = preset_encoder(X, task, covariates)
     problem = _Problem(TASKS[task], shape[0], shape[1], encoder.n_covariate_terms)
-    made = [make(problem) for make in dict.fromkeys(_MODELS[name] for name in names)]
+    polygenic = GenotypeProblem(task, shape[0], getattr(X, "n_markers", 0), encoder)
+    makers = {name: maker_of(name, task) if isinstance(X, Genotypes) else None for name in names}
+    distinct = {makers[name] or _MODELS[name]: name for name in names}.values()
+    made = [make(polygenic) if (make := makers[n]) else _MODELS[n](problem) for n in distinct]
+    mixed = not all(makers.values())
     grids = [
         ({"model": [model]} if len(made) > 1 else {})
-        | {f"model__{name}": values for name, values in grid.items()}
-        for model, grid in made
+        # A polygenic model encodes and scales for itself.
+        | ({"encode": ["passthrough"], "scale": ["passthrough"]} if mixed and makers[name] else {})
+        | {f"model__{key}": values for key, values in grid.items()}
+        for name, (model, grid) in zip(distinct, made, strict=True)
     ]
-    return preset_pipeline(encoder, made[0][0]), grids if len(grids) > 1 else grids[0]
+    pipeline = preset_pipeline(encoder, made[0][0]) if mixed else Pipeline([("model", made[0][0])])
+    return pipeline, grids if len(grids) > 1 else grids[0]
 
 
 def preset_encoder(X: Any, task: str, covariates: Any) -> TableEncoder:
     names = [] if covariates is None else [covariates] if np.isscalar(covariates) else [*covariates]
     if not names:
         return TableEncoder(task=task)
-    table = as_table(X)
+    table = as_table(X, markers=False)
     n_terms = most_terms(table.iloc[:, find_covariates(table.columns, names)])
     if n_terms >= len(table) / 2:
         raise InputError(

@@ -77,7 +77,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         if not is_count(self.max_levels):
             raise InputError(f"max_levels must be at least 1; received {self.max_levels!r}.")
-        table = as_table(X)
+        table = as_table(X, markers=not self.covariates_only)
         self._columns, self.n_features_in_ = table.columns, table.shape[1]
         if table.columns.inferred_type == "string":
             self.feature_names_in_ = table.columns.to_numpy(object)
@@ -90,8 +90,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        table = as_table(X)
-        if hasattr(X, "columns") and not table.columns.equals(self._columns):
+        table = as_table(X, markers=not self.covariates_only)
+        if not table.columns.equals(self._columns) and hasattr(X, "columns"):
             if len(absent := self._columns.difference(table.columns, sort=False)):
                 raise InputError(f"X lacks columns that the model was fitted on: {some(absent)}.")
             table = table.loc[:, self._columns]

@@ -2,8 +2,8 @@
 
 from sklearn.model_selection import BaseShuffleSplit
 
+from dnest.data import memory
 from dnest.errors import Arg, InputError
-from dnest.procedure import memory
 from dnest.procedure.study import Procedure
 
 # Each split is stored as a bit a row, so leave-one-out on large data is costly with few fits.

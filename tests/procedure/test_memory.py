@@ -7,7 +7,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
 import dnest
-from dnest.procedure import memory
+from dnest.data import memory
 
 X, Y = np.zeros((200, 1)), np.zeros(200)
 GRID = {"alpha": np.arange(1.0, 11)}

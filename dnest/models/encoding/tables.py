@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from dnest.data.features import as_pandas
+from dnest.data.genotypes import Genotypes
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError, some, suggest
 from dnest.models.encoding.expansions import WAVES
@@ -18,14 +19,17 @@ _WANTED = "X must be a frame or a dense matrix, with some rows and columns"
 
 
 def table_shape(X: Any) -> tuple[int, ...]:
-    shape = X.shape if hasattr(X, "columns") else np.shape(X)
+    shape = X.shape if hasattr(X, "shape") else np.shape(X)
     if sparse.issparse(X) or len(shape) != 2 or 0 in shape:
         kind = "sparse matrix" if sparse.issparse(X) else type(X).__name__
         raise InputError(f"{_WANTED}; received a {kind} of shape {shape}.")
     return tuple(shape)
 
 
-def as_table(X: Any) -> pd.DataFrame:
+def as_table(X: Any, markers: bool = True) -> pd.DataFrame:
+    """Without `markers`, of `Genotypes` only the columns beside them."""
+    if isinstance(X, Genotypes):
+        return X.to_frame() if markers else X.table
     if isinstance(X := as_pandas(X), pd.DataFrame):
         table_shape(X)
         return X

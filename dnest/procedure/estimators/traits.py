@@ -85,9 +85,20 @@ def last_step(estimator: Any) -> Any:
     return list(steps(estimator))[-1][1]
 
 
+def first_step(estimator: Any) -> Any:
+    return next((step for _, step in steps(estimator)), None)
+
+
+def takes_genotypes(estimator: Any) -> bool:
+    """Whether it reads `Genotypes` from disk. Any other estimator gets them in memory."""
+    return getattr(first_step(estimator), "takes_genotypes", False) is True
+
+
 def preset_encoder(estimator: Any) -> Any:
-    """The first step, if it is the encoder of a preset; otherwise None."""
-    first: Any = next((step for _, step in steps(estimator)), None)
+    """The encoder of a preset, which is its first step or inside a polygenic model; or None."""
+    first = first_step(estimator)
+    if class_name(first).startswith("dnest."):
+        first = getattr(first, "encoder", first)
     return first if class_name(first) == "dnest.TableEncoder" and first.task else None
 
 
@@ -98,8 +109,7 @@ def chain_of(estimator: Any) -> str:
 
 def takes_pairwise(estimator: Any) -> bool:
     """Whether X is a kernel or distance matrix between rows."""
-    first = next((step for _, step in steps(estimator)), None)
-    return (tags := tags_of(first)) is not None and bool(tags.input_tags.pairwise)
+    return (tags := tags_of(first_step(estimator))) is not None and bool(tags.input_tags.pairwise)
 
 
 def is_known_read_only(estimator: Any) -> bool:

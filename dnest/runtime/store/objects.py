@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from dnest.data.digest import PLAIN
+from dnest.data.genotypes import Genotypes
 from dnest.data.rows import Rows
 from dnest.runtime.store.functions import Library, instructions
 from dnest.runtime.store.libraries import is_library
@@ -29,6 +30,8 @@ def parts_of(thing: Any) -> Any:
     """Raises whatever the object raises if it cannot be taken apart."""
     if isinstance(thing, Rows):
         return thing.fingerprint
+    if isinstance(thing, Genotypes):  # by content, so that the files may be moved or copied
+        return [one.digest() for one in thing.cohort.sets], thing.rows, thing.table
     if isinstance(thing, CodeType):
         return instructions(thing)
     if isinstance(thing, MethodType):

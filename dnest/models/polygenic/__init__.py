@@ -1,0 +1,1 @@
+"""Polygenic scores, fitted to genotypes that stay on disk."""
