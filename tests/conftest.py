@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,17 @@ import pytest
 from sklearn.datasets import make_classification, make_regression
 
 LOOPBACK = "127.0.0.1"
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "chromium" in item.fixturenames and not item.get_closest_marker("machines"):
+            item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all the libraries and tests again
 
 
 @pytest.fixture(scope="session", autouse=True)

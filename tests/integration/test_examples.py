@@ -15,6 +15,8 @@ import dnest
 
 EXAMPLES = ROOT / "examples"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):

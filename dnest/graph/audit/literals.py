@@ -7,7 +7,7 @@ from typing import Any
 from dask.task_spec import Alias, List, Task, TaskRef
 
 from dnest.data.rows import Rows
-from dnest.graph.nodes.branches import Columns
+from dnest.graph.nodes.branches import BranchColumns
 from dnest.graph.nodes.node_results import Context, Tuning
 from dnest.graph.nodes.sweeping import Members, Variants
 from dnest.procedure.estimators.recipe import Recipe
@@ -15,7 +15,7 @@ from dnest.procedure.importance import Shuffles
 from dnest.sweeps.interface import InParts
 
 # References, and what was fixed in the plan.
-PLANNED = (Context, Tuning, Members, Variants, Recipe, InParts, Rows, Columns, Shuffles)
+PLANNED = (Context, Tuning, Members, Variants, Recipe, InParts, Rows, BranchColumns, Shuffles)
 _SETTINGS = (TaskRef, Alias, *PLANNED, int, str, type(None))
 _EXACT = frozenset(_SETTINGS)
 

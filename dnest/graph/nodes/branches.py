@@ -16,13 +16,13 @@ from dnest.procedure.estimators.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class BranchColumns:
     """A branch's columns as the composite gives them. The audit would take a bare list for data."""
 
     selector: Any
 
 
-def enter_branch(train: Dataset | Stage, given: Columns) -> Stage:
+def enter_branch(train: Dataset | Stage, given: BranchColumns) -> Stage:
     """The input of one branch: the given columns, or for None all of them."""
     stage, columns = as_stage(train), given.selector
     if stage.failure or columns is None:

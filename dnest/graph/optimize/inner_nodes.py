@@ -12,7 +12,7 @@ from dnest.graph import kinds
 from dnest.graph.build import BranchNodes
 from dnest.graph.keys import Graph, Key, make_key, place_of, token_of
 from dnest.graph.kinds import Kind, kind_of, setting_of
-from dnest.graph.nodes.branches import Columns, join_branches
+from dnest.graph.nodes.branches import BranchColumns, join_branches
 from dnest.graph.nodes.fitting import fit_slot
 from dnest.graph.nodes.fold_summaries import sweep_parts
 from dnest.graph.nodes.node_results import Context
@@ -151,7 +151,7 @@ class InnerNodes:
             fitted = self._output(step, train, train)
             return self._add(kinds.TRANSFORM, rows, n, given, fitted, context)
         if step.recipe is None:
-            return self._add(kinds.COLUMNS, rows, n, given, Columns(step.columns))
+            return self._add(kinds.COLUMNS, rows, n, given, BranchColumns(step.columns))
         common = kinds.STEP, rows, n, given, step.recipe, context, step.sharers
         if step in self.fit_plan.swept_steps:
             variants, position = self.fit_plan.swept_steps[step]
