@@ -30,19 +30,22 @@ class RelativeModel(BaseEstimator):
             check_classification_targets(y)
         else:
             X, y = validate_data(self, X, y, y_numeric=True, accept_sparse=self._formats)
-        if sample_weight is None:
-            return X, y, None
-        weights = np.asarray(sample_weight, dtype=float)
-        if weights.shape != y.shape or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
-            raise InputError(
-                "sample_weight must hold a finite weight for each row, none negative and not "
-                "all zero."
-            )
-        return X, y, weights
+        return X, y, checked_weights(sample_weight, len(y))
 
     def _new_rows(self, X: Any) -> Array:
         check_is_fitted(self)
         return validate_data(self, X, reset=False, accept_sparse=self._formats)
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.shape != (n_rows,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise InputError(
+            "sample_weight must hold a finite weight for each row, none negative and not all zero."
+        )
+    return weights
 
 
 _RULES = {
