@@ -35,11 +35,7 @@ class OwnModules:
 
     @classmethod
     def behind(cls, settings: Any) -> "OwnModules":
-        with open(os.devnull, "wb") as nowhere:
-            finder = _Finder(nowhere)
-            with suppress(Exception):  # what cannot be pickled is reported when it is sent
-                finder.dump(settings)
-        if not (named := list(finder.found.values())):
+        if not (named := _named_in(settings)):
             return cls(b"", "", {})
         return cls(pack(named), digest_with_code(named), _sources())
 
@@ -65,6 +61,20 @@ class OwnModules:
             return []
         shared = sorted(sources.keys() & self.sources.keys())
         return [name for name in shared if len(sources[name] | self.sources[name]) > 1]
+
+
+def note_files(settings: Any) -> None:
+    """For a run that may start no worker: a file's first sight should be close to its import."""
+    if _named_in(settings):
+        _sources()
+
+
+def _named_in(settings: Any) -> list[Any]:
+    with open(os.devnull, "wb") as nowhere:
+        finder = _Finder(nowhere)
+        with suppress(Exception):  # what cannot be pickled is reported when it is sent
+            finder.dump(settings)
+    return list(finder.found.values())
 
 
 class _Finder(cloudpickle.Pickler):

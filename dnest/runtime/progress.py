@@ -50,7 +50,12 @@ def _bar(total: int, stored: int) -> Any:
     # The text bar serves notebooks too; the widget needs packages that they may lack.
     from tqdm import tqdm
 
+    class Bar(tqdm):
+        monitor_interval = 0  # its thread would keep workers from being forked
+
     layout = (
         "{percentage:3.0f}%|{bar}| {n:,}/{total:,} fits, {elapsed} gone, {remaining} left{postfix}"
     )
-    return tqdm(total=total, initial=stored, bar_format=layout, smoothing=0, dynamic_ncols=True)
+    return Bar(
+        total=total, initial=stored, bar_format=layout, smoothing=0, miniters=1, dynamic_ncols=True
+    )

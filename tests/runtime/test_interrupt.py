@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals"
 
 # One interpreter serves many runs, as importing takes longer than all the rest.
 SCRIPT = """
-import signal, sys
+import contextlib, signal, socket, sys
 import numpy as np
 import dnest, fakes
 
@@ -25,8 +25,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 for line in sys.stdin:
     scheduler, n_jobs, folder = line.rstrip().split(" ", 2)
     cv = dnest.NestedCV(fakes.Staller(folder), {"level": [0, 1]})
+    # While a socket is open, workers are not forked.
+    scheduler, spawned, _ = scheduler.partition("-spawned")
     try:
-        cv.run(np.eye(30), np.ones(30), scheduler=scheduler or None, n_jobs=int(n_jobs))
+        with socket.socket(socket.AF_UNIX) if spawned else contextlib.nullcontext():
+            cv.run(np.eye(30), np.ones(30), scheduler=scheduler or None, n_jobs=int(n_jobs))
     except KeyboardInterrupt:
         open(f"{folder}/stopped", "w").close()
 """
@@ -66,7 +69,8 @@ class Driver:
         found = []
         for child in self.process.children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                if "LokyProcess" in " ".join(child.cmdline()):
+                is_forked = child.ppid() != self.process.pid
+                if is_forked or "LokyProcess" in " ".join(child.cmdline()):
                     found.append(child)
         return found
 
@@ -88,8 +92,9 @@ def driver(tmp_path_factory):
         ("threads", "fitting", "kill"),
         ("threads", "fitting", "killpg"),
         ("processes", "starting", "kill"),
+        ("processes-spawned", "starting", "killpg"),
         ("processes", "starting", "killpg"),
-        ("processes", "importing", "killpg"),
+        ("processes-spawned", "importing", "killpg"),
         ("processes", "fitting", "killpg"),
         ("", "starting", "killpg"),
         ("", "fitting elsewhere", "kill"),

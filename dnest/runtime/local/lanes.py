@@ -40,7 +40,7 @@ class Lanes:
         loop = partial(
             get_async, self._submit, run.in_flight(workers), run.dispatched(data), run.keys
         )
-        start(_settle, self._outcome, partial(loop, callbacks=[], chunksize=1))
+        start(settle, self._outcome, partial(loop, callbacks=[], chunksize=1))
         while not wait([self._outcome], _WAKE).done:
             look()
         return self._outcome.result()
@@ -76,7 +76,7 @@ class Lanes:
     def _serve(self, execute: Execute, retired: threading.Event) -> None:
         this_thread.execute = execute
         while (work := self._queue.get()) and not (retired.is_set() or self._run.ended.is_set()):
-            _settle(work[0], work[1], *work[2])
+            settle(work[0], work[1], *work[2])
             del work  # or an idle lane would keep its data alive
         self._queue.put(work)  # for another lane; None tells that one to stop as well
 
@@ -85,7 +85,7 @@ def start(target: Callable[..., None], *args: Any) -> None:
     threading.Thread(target=target, args=args, name="dnest", daemon=True).start()
 
 
-def _settle(future: Future[Any], function: Callable[..., Any], *args: Any) -> None:
+def settle(future: Future[Any], function: Callable[..., Any], *args: Any) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(function(*args))

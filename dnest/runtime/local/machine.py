@@ -5,23 +5,24 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import closing, contextmanager, nullcontext
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from dask.local import get_sync
 
-from dnest.data.features import features_of
 from dnest.graph.keys import Key
 from dnest.process_state import SharedSetting
 from dnest.runtime.local.lanes import Lanes, start
 from dnest.runtime.local.mapping import MappedDataset
-from dnest.runtime.own_modules import OwnModules
+from dnest.runtime.local.template import Template, template_if_safe
+from dnest.runtime.own_modules import OwnModules, note_files
 from dnest.runtime.run import Run
 from dnest.runtime.shipping import Unshippable
 
 _PROCESS_START = 1.0  # seconds
+_FORKED_SHARE = 0.2  # of that, for a fork and its copy of the data
 _BUSY = 0.85  # the share of their cores above which threads are as good as processes
 # Processes need a copy of the data, which for large data only idle cores can justify.
 _LARGE_CELLS, _BUSY_IF_LARGE = 2**25, 0.6
@@ -34,29 +35,33 @@ def run_locally(run: Run, scheduler: str | None, cores: int) -> Any:
     if scheduler == "sync" or (scheduler is None and cores == 1):
         with work.environment.applied():
             return get_sync(run.dispatched(work.dataset), run.keys, callbacks=[])
+    # Trusted work seldom leaves its threads, so it does not pay for a fork.
+    expects_processes = scheduler == "processes" or (scheduler is None and not work.trusted)
     with (
+        template_if_safe() if expects_processes else nullcontext() as template,
         tempfile.TemporaryDirectory(prefix="dnest-", ignore_cleanup_errors=True) as scratch,
         work.environment.applied(),
         _handover,
-        closing(_Machine(run, cores, Path(scratch))) as machine,
+        closing(_Machine(run, cores, Path(scratch), template)) as machine,
     ):
         return machine.run(scheduler)
 
 
 class _Machine:
-    def __init__(self, run: Run, cores: int, scratch: Path) -> None:
+    def __init__(self, run: Run, cores: int, scratch: Path, template: Template | None) -> None:
         self._run, self._cores, self._scratch = run, cores, scratch
         given = run.work.dataset
         self._data = MappedDataset(given.X, given.y, given.per_row, path=scratch / "data")
         self._lanes = Lanes(run)
         self._processes: list[Any] = []
         self._lock = threading.Lock()
-        # Not left until a process is wanted: a file's first sight should be close to its import.
-        self._own_modules = OwnModules.behind(run.work.settings)
+        self._template = template
+        note_files(run.work.settings)
 
     def run(self, scheduler: str | None) -> Any:
         work, lanes, cores = self._run.work, self._lanes, self._cores
         if scheduler == "processes":
+            _ = self._origin  # here, where an error reaches the caller
             self._add_processes(cores, threads_after=None)
             return lanes.drive(self._data, cores)
         together = scheduler == "threads" or (work.trusted and not work.environment.exclusive)
@@ -70,8 +75,8 @@ class _Machine:
         run, progress, cores = self._run, self._run.progress, self._cores
         threads, n_tasks = self._lanes.count(run.run_here), run.n_tasks
         busy, begin = float(threads), time.perf_counter()
-        X = run.work.dataset.X
-        enough = _BUSY_IF_LARGE if features_of(X).n_cells > _LARGE_CELLS else _BUSY
+        cost = _PROCESS_START * (_FORKED_SHARE if self._template else 1)
+        enough = _BUSY_IF_LARGE if run.work.features.n_cells > _LARGE_CELLS else _BUSY
         while True:
             wall, cpu = time.perf_counter(), time.process_time()
             yield
@@ -79,7 +84,7 @@ class _Machine:
             busy = (busy + (time.process_time() - cpu) / (now - wall)) / 2
             begun = max(progress.done + progress.wanted * threads / max(n_tasks, 1), 1)
             left = (now - begin) * (progress.wanted - begun) / begun
-            if busy < enough * cores and left * (1 - busy / cores) > _PROCESS_START * 0.7:
+            if busy < enough * cores and left * (1 - busy / cores) > cost * 0.7:
                 break
         kept = int(run.work.trusted)
         self._lanes.use(run.run_here, max(1, int(busy)))
@@ -91,6 +96,10 @@ class _Machine:
             # Not in the main thread, where Ctrl-C could fall between starting one and listing it.
             start(self._add_process, threads_after)
 
+    @cached_property
+    def _origin(self) -> Template | OwnModules:
+        return self._template or OwnModules.behind(self._run.work.settings)
+
     def _add_process(self, threads_after: int | None) -> None:
         from dnest.runtime.local.process import WorkerProcess  # small runs never need it
 
@@ -99,7 +108,7 @@ class _Machine:
             if run.ended.is_set():
                 return
             needed = self._data, run.work.estimators
-            process = WorkerProcess(self._scratch, needed, self._own_modules)
+            process = WorkerProcess(self._scratch, needed, self._origin)
             self._processes.append(process)
 
         def execute(task: Any, values: dict[Key, Any]) -> Any:

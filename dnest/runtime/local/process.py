@@ -5,7 +5,6 @@ It needs no `__main__` guard, and does not outlive its parent.
 
 import gc
 import mmap
-import multiprocessing
 import os
 import re
 import shutil
@@ -13,22 +12,21 @@ import signal
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import wait
-from contextlib import contextmanager, suppress
-from multiprocessing import resource_tracker
+from collections.abc import Callable, Mapping
+from concurrent.futures import BrokenExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import loky
 import psutil
 from dask.utils import format_bytes
+from threadpoolctl import threadpool_limits
 
 from dnest.errors import WorkerError
 from dnest.graph.keys import Key, describe
 from dnest.graph.kinds import Role, kind_of
 from dnest.graph.user_code.supervision import Abandoned, Supervisor, supervised
-from dnest.process_state import SharedSetting
+from dnest.runtime.local.template import Died, ForkedExecutor, Template
 from dnest.runtime.own_modules import OwnModules
 from dnest.runtime.shipping import pack, unpack, unpack_result
 from dnest.runtime.store.frames import frame, unframe
@@ -50,9 +48,14 @@ class WorkerProcess:
     """It shares one small file with its parent: the number of the call in hand, then outputs."""
 
     def __init__(
-        self, scratch: Path, needed: Any, own_modules: OwnModules, memory_limit: int | None = None
+        self,
+        scratch: Path,
+        needed: Any,
+        origin: Template | OwnModules,
+        memory_limit: int | None = None,
     ) -> None:
-        self._own_modules = own_modules
+        """It is forked from a template, or else imports the user's modules and checks them."""
+        self._origin = origin
         self._scratch, self._needed, self._memory_limit = scratch, needed, memory_limit
         self._pid = 0
         self._notes = scratch / f"notes-{uuid.uuid4().hex}"
@@ -65,14 +68,18 @@ class WorkerProcess:
 
         That must be its first call: loky restarts a process whose memory grows much after that.
         """
-        message = pack((self._needed, self._own_modules))
-        with self._lock, _interrupts_blocked(), _may_have_children:
+        origin = self._origin
+        message = pack((self._needed, None if isinstance(origin, Template) else origin))
+        with self._lock:
             if self._killed:
                 raise WorkerError("The run has ended.")
-            self._executor = loky.ProcessPoolExecutor(
-                1, env=ONE_THREAD, initializer=_begin, initargs=(os.getpid(), self._scratch)
-            )
-            ready = self._executor.submit(_settle, message)
+            if isinstance(origin, Template):
+                self._executor = ForkedExecutor(origin)
+            else:
+                from dnest.runtime.local.spawning import SpawnedExecutor  # loky loads slowly
+
+                self._executor = SpawnedExecutor(ONE_THREAD, _begin, os.getpid(), self._scratch)
+            ready = self._executor.submit(_settle, message, self._scratch)
         try:
             self._pid = ready.result()
         except BaseException:
@@ -84,7 +91,7 @@ class WorkerProcess:
         while True:
             try:
                 return self._attempt(message, crashes, report)
-            except loky.BrokenProcessPool as error:
+            except (Died, BrokenExecutor) as error:
                 if self._killed:
                     raise Abandoned from None
                 self._discard()
@@ -129,7 +136,7 @@ class WorkerProcess:
         with self._lock:
             executor, self._executor = self._executor, None
         if executor is not None:
-            executor.shutdown(kill_workers=True)
+            executor.kill()
 
     def kill(self) -> None:
         self._killed = True
@@ -138,38 +145,12 @@ class WorkerProcess:
 
 def _ending(error: Exception) -> str:
     """loky gives the exit code only in its message, as in "{SIGSEGV(-11)}" or "{EXIT(3)}"."""
+    if isinstance(error, Died):
+        return str(error)
     found = re.search(r"\{(\w+)\((-?\d+)\)", str(error))
     if not found:
         return "for an unknown reason"
     return f"exit code {found[2]}" if found[1] == "EXIT" else found[1]
-
-
-@contextmanager
-def _interrupts_blocked() -> Iterator[None]:
-    """A new process inherits the block, which covers the time before its initializer runs."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    resource_tracker.ensure_running()  # starting it later would lift the block
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-@contextmanager
-def _no_daemon() -> Iterator[None]:
-    """A cluster's worker is a daemon process, and those may not start others."""
-    process = multiprocessing.current_process()
-    before, process.daemon = process.daemon, False
-    try:
-        yield
-    finally:
-        process.daemon = before
-
-
-_may_have_children = SharedSetting(_no_daemon)
 
 
 def in_bunches(send: Callable[[list[tuple[Key, Any]]], object]) -> Report:
@@ -202,9 +183,14 @@ def _answer(message: bytes, crashes: Mapping[int, str], path: Path) -> bytes:
             return pack(task(values))
 
 
-def _settle(message: bytes) -> int:
+def _settle(message: bytes, scratch: Path) -> int:
     _, own_modules = unpack(message)
-    own_modules.check()
+    if own_modules:
+        own_modules.check()
+    else:  # a fork, whose libraries have read their settings already
+        _begin(os.getppid(), scratch)
+        os.environ.update(ONE_THREAD)
+        threadpool_limits(1)
     gc.freeze()  # what was imported is no garbage, and loky collects every second
     return os.getpid()
 
