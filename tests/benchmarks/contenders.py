@@ -6,54 +6,61 @@ written out so that weights and groups reach them too and the final search share
 The aligned study has no final model, whose tuning shares no fits.
 """
 
+import io
 import json
-import shutil
-import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from contextlib import redirect_stdout
+from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from penalized_studies import TASKS
 from sklearn import linear_model
 from sklearn.base import clone
-from sklearn.metrics import get_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, ParameterGrid
-from sklearn.utils import _safe_indexing
+from sklearn.metrics import get_scorer, make_scorer, mean_tweedie_deviance
+from sklearn.model_selection import GridSearchCV, ParameterGrid
+from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
-from studies import STUDIES
+from specialists import SPECIALISTS, specialists
+from studies import STUDIES, branches, frame, splitter, take
 
-
-def splitter(study):
-    return KFold(5, shuffle=True, random_state=0) if study.groups is None else GroupKFold(5)
-
-
-def take(values, rows):
-    return None if values is None else _safe_indexing(values, rows)
-
-
-def branches(study):
-    """Training rows, inner splits of them and test rows: for each outer fold, then for all rows."""
-    everything = np.arange(len(study.y))
-    outer = list(splitter(study).split(everything, groups=study.groups))
-    for train, test in outer + [(everything, None)] * (not study.aligned):
-        inner = list(splitter(study).split(train, groups=take(study.groups, train)))
-        if study.aligned:
-            held = [np.isin(train, other) for _, other in outer if other is not test]
-            inner = [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
-        yield train, inner, test
+IMPORTS = {
+    "dnest": "dnest.api.nested_cv",
+    "dask-ml": "dask_ml.model_selection",
+    "adelie": "adelie",
+    "glum": "glum",
+    "himalaya": "himalaya.kernel_ridge",
+}
+# scikit-learn's scorers for the presets' metrics.
+SCORERS = {
+    "mse": "neg_mean_squared_error",
+    "log_loss": "neg_log_loss",
+    "poisson_deviance": "neg_mean_poisson_deviance",
+    "gamma_deviance": "neg_mean_gamma_deviance",
+    "tweedie_deviance": make_scorer(mean_tweedie_deviance, greater_is_better=False, power=1.5),
+}
 
 
 def weights(study, rows):
     return {} if study.weights is None else {"sample_weight": study.weights[rows]}
 
 
+def fit_weights(study, rows):
+    given = weights(study, rows)
+    if not (given and isinstance(study.estimator, Pipeline)):
+        return given
+    return {f"{step}__sample_weight": study.weights[rows] for step in ("scale", "model")}
+
+
 def tune_and_score(study, make_search, train, inner, test):
     warnings.simplefilter("ignore")
     search = make_search(study, inner)
-    search.fit(take(study.X, train), study.y[train], **weights(study, train))
+    search.fit(take(study.X, train), study.y[train], **fit_weights(study, train))
     if test is None:
         return None
     scorer = get_scorer(study.scoring)
@@ -100,39 +107,40 @@ def run_dnest(study):
     return list(zip(result.folds.params, result.folds.score, strict=True))
 
 
-def run_glmnet(study):
-    """Returns R's own time as well, which leaves out starting R and reading the data."""
-    n = len(study.y)
-    folds = np.zeros((6, n))
-    for k, (train, inner, _) in enumerate(branches(study)):
-        for j, (_, held_out) in enumerate(inner):
-            folds[k, train[held_out]] = j + 1
-    arrays = {"X": np.asarray(study.X).T, "y": study.y, "folds": folds} | study.grid
-    arrays["weights"] = np.ones(n) if study.weights is None else study.weights
-    with tempfile.TemporaryDirectory() as folder:
-        for name, values in arrays.items():
-            np.asarray(values, dtype=float).tofile(Path(folder, name))
-        script = Path(__file__).with_name("glmnet.R")
-        output = subprocess.run(["Rscript", script, folder], capture_output=True, check=True)
-    seconds, *rows = output.stdout.decode().splitlines()
-    rows = [map(float, row.split()) for row in rows]
-    return [({"alpha": alpha}, score) for alpha, score in rows], float(seconds)
+def run_command(study, folder):
+    """In this process, so that reading the file is timed and imports are not."""
+    from dnest.cli import main
+
+    with redirect_stdout(io.StringIO()) as output:
+        main(["run", str(folder / "study.yaml"), "--json"])
+    return [(fold["params"], fold["score"]) for fold in json.loads(output.getvalue())["folds"]]
+
+
+def write_study(study, folder):
+    table = frame(study.X).assign(y=study.y)
+    folds = {"class": "sklearn.model_selection.KFold", "shuffle": True, "random_state": 0}
+    task, metric = TASKS[study.penalized.likelihood]
+    entries = {"data": "table.parquet", "target": "y", "task": task, "metric": metric}
+    if study.weights is not None:
+        table = table.assign(y=np.round(study.y * study.weights), years=study.weights)
+        entries["exposure"] = "years"
+    table.to_parquet(folder / "table.parquet")
+    entries |= {"model": "lasso", "outer": folds, "inner": folds, "pooling": "folds"}
+    (folder / "study.yaml").write_text(json.dumps(entries))
 
 
 def peers(study):
     """Those that apply, the likely fastest first."""
-    names = []
-    if type(study.estimator) is linear_model.Lasso and shutil.which("Rscript"):
-        names.append("cv.glmnet")
+    paths = []  # scikit-learn's own, which take neither a pipeline nor a scaled penalty
     if isinstance(study.estimator, linear_model.ElasticNet | linear_model.LogisticRegression):
-        names += ["expert", "expert, one process"]
-    names += ["GridSearchCV, outer jobs", "GridSearchCV, inner jobs", "GridSearchCV, one process"]
-    return names + ["dask-ml"] * bool(find_spec("dask_ml"))
+        paths = ["expert", "expert, one process"]
+    general = ["GridSearchCV, outer jobs", "GridSearchCV, inner jobs", "GridSearchCV, one process"]
+    general += ["dask-ml"] * bool(find_spec("dask_ml"))
+    return {"general": general, "specialist": specialists(study) + paths}
 
 
 CONTENDERS = {
     "dnest": run_dnest,
-    "cv.glmnet": run_glmnet,
     "expert": outer_loop(expert_search, -1),
     "expert, one process": outer_loop(expert_search, 1),
     "GridSearchCV, outer jobs": outer_loop(grid_search(1), -1),
@@ -153,16 +161,23 @@ def position(study, params):
 def main(name, contender):
     warnings.simplefilter("ignore")
     study = STUDIES[name][1]()
-    __import__({"dnest": "dnest", "dask-ml": "dask_ml.model_selection"}.get(contender, "sklearn"))
-    print(json.dumps(peers(study)), flush=True)
-    start = time.perf_counter()
-    folds = CONTENDERS[contender](study)
-    seconds = time.perf_counter() - start
-    if contender == "cv.glmnet":
+    if contender != "dnest":
+        study.scoring = SCORERS.get(study.scoring, study.scoring)
+    import_module(IMPORTS.get(contender, "sklearn"))
+    with tempfile.TemporaryDirectory() as folder:
+        run = (CONTENDERS | SPECIALISTS)[contender]
+        if contender == "dnest" and study.by_command:
+            write_study(study, Path(folder))
+            run = partial(run_command, folder=Path(folder))
+        print(json.dumps(peers(study)), flush=True)
+        start = time.perf_counter()
+        folds = run(study)
+        seconds = time.perf_counter() - start
+    if contender == "glmnet":
         folds, seconds = folds
-    winners = [position(study, params) for params, _ in folds]
-    estimate = float(np.mean([score for _, score in folds]))
-    print(json.dumps({"seconds": seconds, "winners": winners, "estimate": estimate}), flush=True)
+    winners = [int(won) if contender in SPECIALISTS else position(study, won) for won, _ in folds]
+    scores = [abs(float(score)) for _, score in folds]  # a loss, or its negative
+    print(json.dumps({"seconds": seconds, "winners": winners, "scores": scores}), flush=True)
 
 
 if __name__ == "__main__":

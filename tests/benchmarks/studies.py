@@ -11,13 +11,25 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GroupKFold, KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import _safe_indexing
 
 MSE = "neg_mean_squared_error"
+
+
+@dataclass
+class Penalized:
+    """A study's model, in the terms of a specialist."""
+
+    likelihood: str
+    values: Any  # the grid, from the strongest penalty down
+    kind: str  # the lasso's "alpha", its "C" or its "share" of the largest penalty; or "ridge"
+    standardize: bool = False
 
 
 @dataclass
@@ -30,6 +42,32 @@ class Study:
     weights: Any = None
     groups: Any = None
     aligned: bool = False
+    penalized: Penalized | None = None
+    by_command: bool = False
+
+    def __post_init__(self):
+        if type(self.estimator) is linear_model.Lasso and not self.penalized:
+            self.penalized = Penalized("gaussian", self.grid["alpha"], "alpha")
+
+
+def splitter(study):
+    return KFold(5, shuffle=True, random_state=0) if study.groups is None else GroupKFold(5)
+
+
+def take(values, rows):
+    return None if values is None else _safe_indexing(values, rows)
+
+
+def branches(study):
+    """Training rows, inner splits of them and test rows: for each outer fold, then for all rows."""
+    everything = np.arange(len(study.y))
+    outer = list(splitter(study).split(everything, groups=study.groups))
+    for train, test in outer + [(everything, None)] * (not study.aligned):
+        inner = list(splitter(study).split(train, groups=take(study.groups, train)))
+        if study.aligned:
+            held = [np.isin(train, other) for _, other in outer if other is not test]
+            inner = [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
+        yield train, inner, test
 
 
 STUDIES = {}
