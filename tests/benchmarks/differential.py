@@ -8,9 +8,11 @@ import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from importlib.util import find_spec
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn import ensemble, linear_model, neighbors, svm
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
@@ -22,6 +24,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 import dnest
+from dnest.sweeps import inputs
 
 LIMIT = 0.01
 SHAPES = [(40, 4), (150, 10), (400, 25), (70, 45), (50, 150), (90, 500)]
@@ -98,6 +101,32 @@ if find_spec("xgboost") and find_spec("lightgbm"):
         ("numbers", [XGBRegressor()], TREES),
         ("classes", [LGBMClassifier(verbose=-1)], TREES),
     ]
+# A seed always gives the same study, so these have the seeds from `LATER` on. Their X is sparse half
+# of the time, and as often the sweeps repeat plain fits as if it were large.
+LATER = 10_000
+LASSO_LOGISTIC = linear_model.LogisticRegression(l1_ratio=1, solver="liblinear")
+RELATIVE = {
+    "penalty": lambda rng: np.geomspace(1, rng.choice([1e-2, 1e-4]), 6),
+    "l1_ratio": [0, 0.5, 1],
+}
+LATER_FAMILIES = [
+    *[("numbers", [linear_model.Ridge()], ALPHA)] * 2,
+    ("classes", [linear_model.RidgeClassifier()], ALPHA),
+    *[("numbers", [linear_model.Lasso()], ALPHA)] * 3,
+    ("numbers", [linear_model.ElasticNet()], ALPHA | {"l1_ratio": [0.5, 0.95]}),
+    ("classes", [linear_model.LogisticRegression()], {"C": strengths}),
+    *[("two classes", [LASSO_LOGISTIC], {"C": strengths})] * 3,
+    ("classes", [linear_model.LogisticRegression(l1_ratio=1, solver="saga")], {"C": strengths}),
+    (
+        "classes",
+        [linear_model.LogisticRegression(l1_ratio=0.5, solver="saga", max_iter=1000)],
+        {"C": lambda rng: np.logspace(-3, 1, 7)},
+    ),
+    ("counts", [linear_model.PoissonRegressor()], ALPHA),
+    ("numbers", [dnest.RelativeElasticNet(n_unpenalized=2)], RELATIVE),
+    ("classes", [dnest.RelativeLogistic(n_unpenalized=2)], RELATIVE),
+    ("amounts", [dnest.RelativeTweedie(power=2)], RELATIVE),
+]
 PRESETS = ["ridge", "lasso", "elastic_net"] * 2 + ["svm", "neighbours", "forest", "boosting"]
 TASKS = {"numbers": "regression", "classes": "classification", "counts": "counts"}
 
@@ -123,8 +152,8 @@ def target(rng, X, kind, traits):
     signal = (signal - signal.mean()) / signal.std() * ("no signal" not in traits)
     noise = 0.05 if "strong signal" in traits else 0.6
     latent = signal + noise * rng.normal(size=n)
-    if kind == "classes":
-        cuts = [[0.5], [0.75], [0.33, 0.66]][rng.integers(3)]
+    if kind.endswith("classes"):
+        cuts = [[0.5], [0.75], [0.33, 0.66]][rng.integers(3 if kind == "classes" else 2)]
         return np.digitize(latent, np.quantile(latent, cuts))
     if kind == "counts":
         return rng.poisson(np.exp(signal / 1.5 + rng.choice([0, 3]))).astype(float)
@@ -141,11 +170,15 @@ class Study:
 def study(seed):
     rng = np.random.default_rng(seed)
     traits = rng.choice(TRAITS, rng.integers(4), replace=False).tolist()
-    X, turn = features(rng, traits), seed % (len(FAMILIES) + len(PRESETS))
-    if turn < len(FAMILIES):
-        kind, steps, grid = FAMILIES[turn]
+    families, presets = (FAMILIES, PRESETS) if seed < LATER else (LATER_FAMILIES, [])
+    X, turn = features(rng, traits), seed % (len(families) + len(presets))
+    is_sparse = seed >= LATER and rng.random() < 0.5
+    if is_sparse:
+        X, traits = X * (X > 0.5), [trait for trait in traits if trait != "frame"]
+    if turn < len(families):
+        kind, steps, grid = families[turn]
         family = type(steps[0]).__name__
-        scaler = [("scale", StandardScaler())] if rng.random() < 0.5 else []
+        scaler = [("scale", StandardScaler(with_mean=not is_sparse))] if rng.random() < 0.5 else []
         model = Pipeline([*scaler, *zip(("tuned", "last"), steps, strict=False)])
         grid = {f"tuned__{k}": v(rng) if callable(v) else v for k, v in grid.items()}
         ends = {"tuned__alpha": "high", "tuned__C": "low"}
@@ -159,6 +192,7 @@ def study(seed):
         grid = {k: v[rng.integers(3) :: 4] if len(v) > 20 else v[:2] for k, v in grid.items()}
         grid |= {k: [4, 8] for k in ("model__n_estimators", "model__max_iter") if k in grid}
     y = target(rng, X, kind, traits)
+    kind = kind.removeprefix("two ")
     if "unscaled" in traits:
         X = (X + rng.normal(size=X.shape[1])) * 10 ** rng.uniform(-2, 2.5, X.shape[1])
     X = X.astype(np.float32) if "float32" in traits else X
@@ -186,6 +220,8 @@ def study(seed):
         **options,
     )
     facts = [f"{X.shape[0]} × {X.shape[1]}", kind, metric, *traits, *options]
+    if is_sparse:
+        X, facts = sparse.csr_matrix(X), [*facts, "sparse"]
     X = pd.DataFrame(X).add_prefix("x") if "frame" in traits else X
     return Study(family, ", ".join(facts), cv.plan(X, y, sample_weight=weights))
 
@@ -200,7 +236,8 @@ class Outcome:
 
 
 def compare(seed):
-    with warnings.catch_warnings(action="ignore"):
+    least = 0 if seed >= LATER and seed % 2 else inputs._LEAST_CELLS
+    with warnings.catch_warnings(action="ignore"), patch.object(inputs, "_LEAST_CELLS", least):
         made = study(seed)
         swept, plain = (attempt(made.plan, optimize) for optimize in (True, False))
     if swept is None or plain is None:

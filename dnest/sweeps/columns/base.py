@@ -38,11 +38,16 @@ class Columns(ABC):
         """An origin for each column, and the weighted sums of its deviations and their squares."""
 
     @abstractmethod
-    def gram(self, weights: Array, first: Positions = ALL, second: Positions = None) -> Array:
-        """Weighted inner products of the `first` columns with the `second`, or with themselves."""
+    def gram(
+        self, weights: Array, first: Positions = ALL, second: Positions = None, dtype: type = float
+    ) -> Array:
+        """Weighted inner products of the `first` columns with the `second`, or with themselves.
+
+        They may be as rough as arithmetic in `dtype` makes them.
+        """
 
     @abstractmethod
-    def values(self, at: Positions) -> Array:
+    def values(self, at: Positions, dtype: type = float) -> Array:
         """These columns as a dense matrix."""
 
     def scores(self, coefs: Array, at: Positions = ALL) -> Array:
@@ -57,25 +62,38 @@ class Columns(ABC):
         products *= self.factor[at]
         return products
 
+    def standardized_gram(
+        self, raw: Array, weights: Array, first: Positions, second: Positions
+    ) -> Array:
+        """From the weighted inner products of X as it is stored, which are overwritten."""
+        sums = [self.raw_products(weights[None], at)[0] for at in (first, second)]
+        sums[1] -= weights.sum() * self.centre[second]
+        raw -= np.array([self.centre[first], sums[0]]).T @ [sums[1], self.centre[second]]
+        raw *= self.factor[first, None]
+        raw *= self.factor[second]
+        return raw
+
     def squares(self, weights: Array) -> Array:
         """The diagonal of `gram`."""
         mean, variance = self.moments(weights / weights.sum())
         return weights.sum() * (variance + (mean - self.centre) ** 2) * self.factor**2
 
-    def row_products(self) -> Array:
+    def row_products(self, dtype: type = float) -> Array:
         """Inner products between the rows."""
         products = np.zeros((self.shape[0],) * 2)
-        for block in self._blocks():
+        for block in self._blocks(dtype):
             products += block @ block.T
         return products
 
     def row_squares(self) -> Array:
         """The diagonal of `row_products`."""
-        return np.sum([np.einsum("ij,ij->i", block, block) for block in self._blocks()], axis=0)
+        return np.sum(
+            [np.einsum("ij,ij->i", block, block) for block in self._blocks(float)], axis=0
+        )
 
-    def _blocks(self) -> Iterator[Array]:
+    def _blocks(self, dtype: type) -> Iterator[Array]:
         step = max(1, _BLOCK_CELLS // self.shape[0], min(512, self.shape[1] // 8))
-        return (self.values(slice(j, j + step)) for j in range(0, self.shape[1], step))
+        return (self.values(slice(j, j + step), dtype) for j in range(0, self.shape[1], step))
 
     def moments(self, shares: Array) -> tuple[Array, Array]:
         """Means and variances of X as it is stored. A constant column's variance is exactly 0."""

@@ -86,9 +86,8 @@ class CompiledDense(DenseColumns):
 class CompiledSparse(SparseColumns):
     def __init__(self, X: Any) -> None:
         super().__init__(X)
-        X, self.all_lines = self.X, np.arange(X.shape[1])
-        # Unsigned, so that the loops need not allow for counting from the end.
-        self.lines = X.indptr.astype(np.uint64), X.indices.astype(np.uint32), X.data.copy()
+        self.lines, self.rows = _lines(self.X), _lines(X.tocsr())
+        self.all_lines = np.arange(X.shape[1])
 
     def raw_scores(self, coefs: Array, at: Positions) -> Array:
         return _each(sparse_loops.combine, self.lines, self.all_lines[at], coefs, self.shape[0])
@@ -99,6 +98,19 @@ class CompiledSparse(SparseColumns):
 
     def descend(self, at: Array, *state: Any) -> float:
         return sparse_loops.descend(self.lines, at, self.centre[at], self.factor[at], *state)
+
+    def _raw_gram(self, weights: Array, first: Positions, second: Positions) -> Array:
+        first, second = self.all_lines[first], self.all_lines[second]
+        slots = np.full(self.shape[1], len(second))  # the other columns go to a spare one
+        slots[second] = np.arange(len(second))
+        gram = np.zeros((len(first), len(second) + 1))
+        sparse_loops.gram(self.lines, self.rows, first, slots, np.ascontiguousarray(weights), gram)
+        return gram[:, :-1]
+
+
+def _lines(X: Any) -> sparse_loops.Lines:
+    """Unsigned, so that the loops need not allow for counting from the end."""
+    return X.indptr.astype(np.uint64), X.indices.astype(np.uint32), np.require(X.data, float, "CW")
 
 
 def _each(loop: Any, lines: Any, at: Array, vectors: Array, length: int) -> Array:

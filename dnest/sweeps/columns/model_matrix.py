@@ -39,10 +39,12 @@ class ModelMatrix:
     def squares(self, weights: Array) -> Array:
         return np.concatenate([self.leading**2 @ weights, self.features.squares(weights)])
 
-    def gram(self, weights: Array, first: Positions = ALL, second: Positions = None) -> Array:
+    def gram(
+        self, weights: Array, first: Positions = ALL, second: Positions = None, dtype: type = float
+    ) -> Array:
         above, rows = self.split(first)
         before, columns = (above, None) if second is None else self.split(second)
-        inner = self.features.gram(weights, rows, columns)
+        inner = self.features.gram(weights, rows, columns, dtype)
         r, c = len(above), len(before)
         gram = np.empty((r + len(inner), c + inner.shape[1]))
         gram[r:, c:] = inner

@@ -10,6 +10,7 @@ from dnest.data.rows import Array
 from dnest.sweeps.columns.base import ALL, Columns, Positions
 
 _BLOCK_CELLS = 2**16  # a block is converted and multiplied while it is still in the cache
+_MOST_BLOCK_CELLS = 2**20
 _MOST_OFFSET = 1e3  # times the spread; centring a product after the fact loses that many digits
 
 
@@ -17,62 +18,86 @@ class DenseColumns(Columns):
     """X has any numeric dtype, and is converted a block at a time."""
 
     def raw_scores(self, coefs: Array, at: Positions) -> Array:
-        return np.hstack([np.dot(coefs, block.T) for _, block in self._floats(at)])
+        scores = np.zeros((len(coefs), self.shape[0]))
+        for rows, columns, block in self._floats(at):
+            scores[:, rows] += np.dot(coefs[:, columns], block.T)
+        return scores
 
     def raw_products(self, vectors: Array, at: Positions) -> Array:
-        return np.sum([np.dot(vectors[:, rows], block) for rows, block in self._floats(at)], axis=0)
+        products = np.zeros((len(vectors), len(self.factor[at])))
+        for rows, columns, block in self._floats(at):
+            products[:, columns] += np.dot(vectors[:, rows], block)
+        return products
 
     def raw_moments(self, weights: Array) -> tuple[Array, Array, Array]:
         origin = self.X[weights.argmax()].astype(float)
         sums, squares = np.zeros((2, self.shape[1]))
-        for rows, at in self._tiles():
+        for rows, at in _tiles(self.X):
             block = np.subtract(self.X[rows, at], origin[at], dtype=float)
             sums[at] += np.dot(weights[rows], block)
             squares[at] += np.dot(weights[rows], np.square(block, out=block))
         return origin, sums, squares
 
-    def gram(self, weights: Array, first: Positions = ALL, second: Positions = None) -> Array:
+    def gram(
+        self, weights: Array, first: Positions = ALL, second: Positions = None, dtype: type = float
+    ) -> Array:
+        if self.X.dtype == np.int8 and not np.ptp(weights):
+            second = first if second is None else second
+            raw = self._whole_gram(first, second) * weights[0]
+            return self.standardized_gram(raw, weights, first, second)
         factors = self.factor[first], self.factor[first if second is None else second]
         gram = np.zeros([len(factor) for factor in factors])
-        step = max(256, min(gram.shape), _BLOCK_CELLS // max(1, *gram.shape))
+        step = max(256, 8 * min(gram.shape), _BLOCK_CELLS // max(1, *gram.shape))
+        step = min(step, max(256, _MOST_BLOCK_CELLS // max(1, *gram.shape)))
+        weights = (np.sqrt(weights) if second is None else weights).astype(dtype)
         for start in range(0, self.shape[0], step):
             rows = slice(start, start + step)
-            left = self._centred(rows, first)
-            if second is None:
-                left *= np.sqrt(weights[rows, None])
-                gram += left.T @ left
-            else:
-                left *= weights[rows, None]
-                gram += left.T @ self._centred(rows, second)
+            left = self._centred(rows, first, dtype)
+            left *= weights[rows, None]
+            gram += left.T @ (left if second is None else self._centred(rows, second, dtype))
         gram *= factors[0][:, None]
         gram *= factors[1]
         return gram
 
-    def values(self, at: Positions) -> Array:
-        values = self._centred(ALL, at)
-        values *= self.factor[at]
+    def values(self, at: Positions, dtype: type = float) -> Array:
+        values = self._centred(ALL, at, dtype)
+        values *= self.factor[at].astype(dtype)
         return values
 
-    def _centred(self, rows: slice, at: Positions) -> Array:
-        return np.subtract(self._stored(rows, at), self.centre[at], dtype=float)
+    def _whole_gram(self, first: Positions, second: Positions) -> Array:
+        """Exact in single precision, which is twice as fast, since no sum passes 2**24."""
+        gram = np.zeros((len(self.factor[first]), len(self.factor[second])))
+        for start in range(0, self.shape[0], 1024):
+            rows = slice(start, start + 1024)
+            left = self._stored(rows, first).astype(np.float32)
+            gram += left.T @ (
+                left if second is first else self._stored(rows, second).astype(np.float32)
+            )
+        return gram
+
+    def _centred(self, rows: slice, at: Positions, dtype: type) -> Array:
+        if dtype is float:
+            return np.subtract(self._stored(rows, at), self.centre[at], dtype=float)
+        values = self._stored(rows, at).astype(dtype)
+        values -= self.centre[at].astype(dtype)
+        return values
 
     def _stored(self, rows: slice, at: Positions) -> Array:
         return self.X[rows][:, at]
 
-    def _floats(self, at: Positions) -> Iterator[tuple[slice, Array]]:
-        """Blocks of rows in double precision; one block if X is that already."""
-        n, p = self.shape
-        step = n if self.X.dtype == float else max(128, _BLOCK_CELLS // max(1, p))
-        for start in range(0, n, step):
-            rows = slice(start, start + step)
-            yield rows, self._stored(rows, at).astype(float, copy=False)
+    def _floats(self, at: Positions) -> Iterator[tuple[slice, slice, Array]]:
+        """Blocks of `X[:, at]` in double precision; one block if X is that already."""
+        X = self.X[:, at]
+        for rows, columns in [(ALL, ALL)] if X.dtype == float else _tiles(X):
+            yield rows, columns, X[rows, columns].astype(float, copy=False)
 
-    def _tiles(self) -> list[tuple[slice, slice]]:
-        """Rows and columns of blocks that are each contiguous."""
-        axis = int(np.isfortran(self.X))
-        step = max(1, _BLOCK_CELLS // max(1, self.shape[1 - axis]))
-        parts = [slice(start, start + step) for start in range(0, self.shape[axis], step)]
-        return [(ALL, part) if axis else (part, ALL) for part in parts]
+
+def _tiles(X: Array) -> list[tuple[slice, slice]]:
+    """Rows and columns of blocks that are each contiguous."""
+    axis = int(np.isfortran(X))
+    step = max(min(64, X.shape[axis] // 16), _BLOCK_CELLS // max(1, X.shape[1 - axis]), 1)
+    parts = [slice(start, start + step) for start in range(0, X.shape[axis], step)]
+    return [(ALL, part) if axis else (part, ALL) for part in parts]
 
 
 class SparseColumns(Columns):
@@ -93,20 +118,18 @@ class SparseColumns(Columns):
         squared = sparse.csc_array((self.X.data**2, self.X.indices, self.X.indptr), self.shape)
         return np.zeros(self.shape[1]), self.X.T @ weights, squared.T @ weights
 
-    def gram(self, weights: Array, first: Positions = ALL, second: Positions = None) -> Array:
+    def gram(
+        self, weights: Array, first: Positions = ALL, second: Positions = None, dtype: type = float
+    ) -> Array:
         second = first if second is None else second
-        gram = self._raw_gram(weights, first, second)
-        sums = [self.raw_products(weights[None], at)[0] for at in (first, second)]
-        gram -= np.outer(self.centre[first], sums[1] - weights.sum() * self.centre[second])
-        gram -= np.outer(sums[0], self.centre[second])
-        gram *= self.factor[first, None]
-        gram *= self.factor[second]
-        return gram
+        return self.standardized_gram(
+            self._raw_gram(weights, first, second), weights, first, second
+        )
 
-    def values(self, at: Positions) -> Array:
-        return (self._stored(at).toarray() - self.centre[at]) * self.factor[at]
+    def values(self, at: Positions, dtype: type = float) -> Array:
+        return ((self._stored(at).toarray() - self.centre[at]) * self.factor[at]).astype(dtype)
 
-    def row_products(self) -> Array:
+    def row_products(self, dtype: type = float) -> Array:
         scaled = self.X.multiply(self.factor).tocsr()
         centre = self.centre * self.factor
         with_centre = scaled @ centre

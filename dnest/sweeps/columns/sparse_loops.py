@@ -1,5 +1,6 @@
 """The loops of `dense_loops`, for lines that are given as starts, places and values."""
 
+import numpy as np
 from numba import types
 
 from dnest.data.rows import Array
@@ -29,6 +30,19 @@ def combine(lines: Lines, at: Array, coefs: Array, out: Array) -> None:
         if coef != 0:
             for i in range(starts[j], starts[j + 1]):
                 out[places[i]] += coef * values[i]
+
+
+@kernel(_LINES, _LINES, INDICES, INDICES, VECTOR, types.float64[:, ::1])
+def gram(lines: Lines, rows: Lines, at: Array, slots: Array, weights: Array, out: Array) -> None:
+    """Add the weighted product of `lines[at[k]]` and any line j to `out[k, slots[j]]`."""
+    (starts, places, values), (row_starts, row_places, row_values) = lines, rows
+    for k in range(len(at)):
+        j = at[k]
+        for i in range(starts[j], starts[j + 1]):
+            row = places[i]
+            weighted = values[i] * weights[row]
+            for m in range(row_starts[row], row_starts[row + 1]):
+                out[k, np.uint64(slots[row_places[m]])] += weighted * row_values[m]
 
 
 @kernel(_LINES, INDICES, *[VECTOR] * 9, OUTPUT, OUTPUT)

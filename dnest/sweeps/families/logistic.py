@@ -98,7 +98,7 @@ def _liblinear_slack(data: Standardized, likelihood: Likelihood, y: Any, tol: fl
 
     def slack(coefs: Array, l1: Array) -> float:
         allowed = tol * counts.min() / len(y) * (at_zero - l1).clip(min=0).sum()
-        return allowed / max(1, np.count_nonzero(coefs))
+        return 1.5 * allowed / max(1, np.count_nonzero(coefs))
 
     return slack
 

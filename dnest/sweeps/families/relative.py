@@ -30,11 +30,11 @@ from dnest.sweeps.relative.corrections import (
     with_pseudo_cases,
 )
 from dnest.sweeps.relative.from_products import solve_products
-from dnest.sweeps.relative.from_rows import solve_rows
+from dnest.sweeps.relative.from_rows import pulls, solve_rows
 from dnest.sweeps.relative.walks import TRACES
 from dnest.sweeps.scaling import ScalingSweep
 from dnest.sweeps.settings import is_flag, is_fraction, is_number, is_positive, is_whole, values_of
-from dnest.sweeps.solvers.dual_ridge import DualRidge, coefs_of_duals
+from dnest.sweeps.solvers.dual_ridge import ridge_on_rows
 from dnest.sweeps.solvers.likelihoods import Likelihood, gaussian, logistic, tweedie
 
 
@@ -100,10 +100,13 @@ class RelativeElasticNetSweep(RelativeSweep, LeastSquaresSweep):
         solutions, unconverged = np.zeros((len(settings), 1, data.matrix.shape[1])), list[int]()
         # The two parts of the penalty keep their balance only if y has a fixed scale.
         spread = np.sqrt(shares @ left**2)
-        if spread**2 > NEGLIGIBLE * (null[1:] @ null[1:]):
+        if spread**2 > NEGLIGIBLE * (null[1:] @ null[1:]) and pulls(data, shares * left / spread):
             has_dual = not sparse.issparse(X) or len(y) <= MOST_SUMMED_FEATURES
             if has_dual and not values_of(settings, "l1_ratio").any():
-                solutions = _dual_ridge(data, left[:, None], values_of(settings, "penalty"))
+                traces = TRACES * values_of(settings, "penalty")
+                solutions = ridge_on_rows(
+                    data, left[:, None], lambda trace: traces * trace, np.float64
+                )
             else:
                 likelihood = gaussian(left / spread, shares)
                 solutions, unconverged = solve_rows(data, likelihood, settings, estimator.tol)
@@ -111,13 +114,6 @@ class RelativeElasticNetSweep(RelativeSweep, LeastSquaresSweep):
         solutions[:, :, : len(null)] += null
         solutions[:, :, 0] += first
         return data.models(solutions, unconverged=unconverged)
-
-
-def _dual_ridge(data: Standardized, y: Array, penalties: Array) -> Array:
-    ridge = DualRidge(data.matrix.features.row_products(), data.matrix.leading, data.shares)
-    if ridge.trace <= NEGLIGIBLE * (data.squares @ data.penalized):
-        return np.zeros((len(penalties), 1, data.matrix.shape[1]))
-    return coefs_of_duals(data, ridge.duals(y, TRACES * ridge.trace * penalties, np.float64), y)
 
 
 class RelativeGlmSweep(RelativeSweep):

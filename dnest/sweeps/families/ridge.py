@@ -25,7 +25,7 @@ from dnest.sweeps.settings import (
     one_of,
     values_of,
 )
-from dnest.sweeps.solvers.dual_ridge import DualRidge, coefs_of_duals
+from dnest.sweeps.solvers.dual_ridge import DualRidge, ridge_on_rows
 from dnest.sweeps.solvers.products import compact
 from dnest.sweeps.solvers.shifted import solve_shifted
 from dnest.sweeps.solvers.shifted_cg import shifted_cg
@@ -91,13 +91,10 @@ class RidgeSweep(LeastSquaresSweep):
             raise Declined("X is sparse")
         shares, intercept = weights / weights.sum(), estimator.fit_intercept
         data = Standardized.of(X, shares, intercept=intercept, scaled=self.scaled)
+        alphas = values_of(settings, "alpha") / weights.sum()
         if sparse.issparse(X):
-            return _conjugate_gradients(
-                estimator, data, y, values_of(settings, "alpha") / weights.sum()
-            )
-        ridge = DualRidge(data.matrix.features.row_products(), data.matrix.leading, weights)
-        duals = ridge.duals(y, values_of(settings, "alpha"), float_type(X))
-        return data.models(coefs_of_duals(data, duals, y))
+            return _conjugate_gradients(estimator, data, y, alphas)
+        return data.models(ridge_on_rows(data, y, lambda trace: alphas, float_type(X)))
 
     def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
         if n_features > n_rows and not self.scaled:

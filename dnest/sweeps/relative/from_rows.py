@@ -28,7 +28,7 @@ def solve_rows(
 ) -> tuple[Array, list[int]]:
     """Coefficients of shape (settings, outputs, columns), and which settings did not converge."""
     null = _NullModel(data, likelihood)
-    if not (abs(null.gradient) > _LEAST_PULL * np.sqrt(data.squares)).any():
+    if not pulls(data, null.point.slopes):
         return np.array([null.coefs] * len(settings)), []
     tol = min(tol, _SEPARATED_TOL) if null.is_separated else tol
     coefs, unconverged = walk(settings, tol, partial(_solver_for, data, likelihood, null))
@@ -36,6 +36,12 @@ def solve_rows(
         leading = coefs[:, :, : data.matrix.n_leading]
         leading -= leading.mean(axis=1, keepdims=True)
     return coefs, unconverged
+
+
+def pulls(data: Standardized, slopes: Array) -> bool:
+    """Whether any feature has to do with what the leading columns leave unexplained."""
+    gradient = data.matrix.products(np.atleast_2d(slopes)) * data.penalized
+    return bool((abs(gradient) > _LEAST_PULL * np.sqrt(data.squares)).any())
 
 
 class _NullModel:

@@ -8,12 +8,21 @@ is updated as coefficients join and leave, and is kept from one call to the next
 from numba import types
 
 from dnest.data.rows import Array
-from dnest.sweeps.compiling import OUTPUT, VECTOR, coordinate_step, helper, kernel, read_only
+from dnest.sweeps.compiling import (
+    INDICES,
+    OUTPUT,
+    VECTOR,
+    coordinate_step,
+    helper,
+    kernel,
+    read_only,
+)
 
 # Added to the diagonal, relatively. Along a dependency between columns the Newton step is then
 # long but finite, and ends where one of their coefficients reaches zero.
-DAMPING = 1e-11
+_DAMPING = 1e-11
 _ROUNDS = 200
+_MOST_UPDATES, _LEAST_BLOCKED = 24, 150  # beyond both, LAPACK makes a new factor faster
 _UPDATES_PER_PASS = 8  # this many updates of the factor cost about as much as a pass of descent
 
 
@@ -71,6 +80,7 @@ def _remove(R: Array, order: Array, size: int, gone: int, z: Array, spare: Array
     types.float64[:, ::1],
     types.intp[::1],
     types.intp,
+    types.intp,
     types.float64[:, ::1],
 )
 def minimize(
@@ -83,11 +93,13 @@ def minimize(
     R: Array,
     order: Array,
     size: int,
+    most_passes: int,
     work: Array,
 ) -> int:
     """Move `w`, and its `gradient` without penalties, until no violation passes its `goal`.
 
-    `R` factors the coefficients `order[:size]`; the new size is returned. `work` has five rows.
+    `R` factors the coefficients `order[:size]`; the new size is returned. Or else -1, to ask for a
+    new factor and another call with `most_passes` of 0. `work` has five rows.
     """
     m = len(w)
     z, step, moved, spare, factored = work[0], work[1], work[2], work[3], work[4]
@@ -108,6 +120,8 @@ def minimize(
                 updates += (w[j] != 0) != (factored[j] != 0)
             if not unsolved:
                 return size
+            if passes >= most_passes:
+                break
             if (passes or not entering) and updates <= passes * _UPDATES_PER_PASS:
                 break
             for j in range(m):
@@ -116,6 +130,9 @@ def minimize(
                     w[j] += change
                     _add(gradient, change, H[j])
 
+        if most_passes and updates > _MOST_UPDATES and size + updates > _LEAST_BLOCKED:
+            return -1
+        most_passes = max(most_passes, 1)
         for i in range(size - 1, -1, -1):
             if w[order[i]] == 0:
                 _remove(R, order, size, i, z, spare)
@@ -125,7 +142,7 @@ def minimize(
                 for i in range(size):
                     z[i] = H[j, order[i]]
                 diagonal = H[j, j] + l2[j]
-                pivot = max(diagonal - _forward(R, size, z), 0.0) + DAMPING * diagonal
+                pivot = max(diagonal - _forward(R, size, z), 0.0) + _DAMPING * diagonal
                 for i in range(size):
                     R[i, size] = z[i]
                 R[size, size], order[size] = pivot**0.5, j
@@ -156,3 +173,13 @@ def minimize(
             if moved[j] != 0:
                 _add(gradient, moved[j], H[j])
     return size
+
+
+@kernel(read_only(types.float64, 2), INDICES, VECTOR, types.float64[:, ::1])
+def gather(H: Array, order: Array, l2: Array, R: Array) -> None:
+    """The upper triangle of the matrix that `R` is to factor."""
+    for i in range(len(order)):
+        j = order[i]
+        for k in range(i + 1, len(order)):
+            R[i, k] = H[j, order[k]]
+        R[i, i] = (H[j, j] + l2[j]) * (1 + _DAMPING)

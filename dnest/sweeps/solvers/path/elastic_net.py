@@ -17,6 +17,7 @@ from dnest.sweeps.solvers.strides import steps
 
 # A trial that sees only the working set gets this many times fewer passes.
 _HANDICAP = 4
+_FEW_COLUMNS = 300  # on which a trial costs little
 
 
 class ElasticNetPath(ABC):
@@ -57,14 +58,13 @@ class ElasticNetPath(ABC):
 
 
 class FromGram(ElasticNetPath):
-    reach = 1
-
     def __init__(self, gram: Array, Xy: Array, yy: float) -> None:
         self.path, self.Xy, self.yy = GramPath(gram, Xy, yy), Xy, yy
-        self.penalized = np.ones(len(Xy))
+        self.penalized, self.reach = np.ones(len(Xy)), 1 if len(Xy) <= _FEW_COLUMNS else 2
 
     def cold_start(self, l1: float, l2: float, tol: float, passes: int) -> Array:
-        return descend_on_gram(self.path.gram, self.Xy, self.yy, l1, l2, tol, passes)
+        gram = self.path.gram if len(self.Xy) <= _FEW_COLUMNS else _rough(self.path.gram, tol)
+        return descend_on_gram(gram, self.Xy, self.yy, l1, l2, tol, passes)
 
 
 class FromRows(ElasticNetPath):
@@ -83,8 +83,12 @@ class FromRows(ElasticNetPath):
         if isinstance(hessian, HessianMatrix):
             order = np.argsort(self.path.working.columns)[r:]
             at, gram = self.path.working.columns[order], hessian.matrix[order[:, None], order]
-            gram = gram.astype(np.float32 if tol >= 1e-5 else float, copy=False)
+            gram = _rough(gram, tol)
             w[at] = descend_on_gram(gram, self.Xy[at], self.yy, l1, l2, tol, passes // _HANDICAP)
         else:
             w[r:] = replay(self.data, self.y, l1, l2, tol, passes).coefs
         return w
+
+
+def _rough(gram: Array, tol: float) -> Array:
+    return gram.astype(np.float32) if tol >= 1e-5 else gram

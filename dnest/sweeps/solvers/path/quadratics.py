@@ -12,7 +12,8 @@ from dnest.sweeps.solvers.lapack import cholesky
 from dnest.sweeps.solvers.likelihoods import Curvature
 from dnest.sweeps.solvers.path import active_set
 
-_LEAST_BLOCKED = 40  # from this size on, LAPACK factors faster than a column at a time
+_MOST_FACTORS = 30  # in one minimization
+_PASSES = 8  # of coordinate descent, at most, before a Newton step
 _MOST_PASSES = 1000
 _REMEMBERED = 6  # passes, from which the limit of coordinate descent is extrapolated
 
@@ -46,28 +47,37 @@ class HessianMatrix:
         self.size = new
 
     def minimize(self, w: Array, gradient: Array, l1: Array, l2: Array, goal: Array) -> Array:
-        if not self.n_factored or (l2[: len(self.factored_l2)] != self.factored_l2).any():
-            self._refactor(np.flatnonzero(w), l2)
-        w, self.factored_l2 = w.copy(), l2
-        state = self.factor, self.order, self.n_factored, np.zeros((5, len(w)))
-        self.n_factored = active_set.minimize(self.matrix, l1, l2, goal, w, gradient.copy(), *state)
+        if (l2[: len(self.factored_l2)] != self.factored_l2).any():
+            self.n_factored = 0
+        w, gradient, self.factored_l2 = w.copy(), gradient.copy(), l2
+        given, passes = (self.matrix, l1, l2, goal, w, gradient, self.factor, self.order), _PASSES
+        work = np.zeros((5, len(w)))
+        for _ in range(_MOST_FACTORS):
+            if (size := active_set.minimize(*given, self.n_factored, passes, work)) >= 0:
+                self.n_factored = size
+                break
+            self._refactor(w, l2)
+            passes = 0
         return w
 
-    def _refactor(self, support: Array, l2: Array) -> None:
-        self.n_factored = 0
-        if (s := len(support)) >= _LEAST_BLOCKED:
-            self.factor[:s, :s] = self.matrix[support[:, None], support]
-            diagonal = self.matrix[support, support] + l2[support]
-            np.fill_diagonal(self.factor[:s, :s], diagonal * (1 + active_set.DAMPING))
-            if cholesky(self.factor, s):
-                self.order[:s], self.n_factored = support, s
+    def _refactor(self, w: Array, l2: Array) -> None:
+        """The coefficients that are likeliest to leave come last, where that costs least."""
+        support = np.flatnonzero(w)
+        support = support[np.argsort(-(w[support] ** 2) * self.matrix[support, support])]
+        active_set.gather(self.matrix, support, l2, self.factor)
+        self.order[: len(support)] = support
+        self.n_factored = (
+            len(support) if support.size and cholesky(self.factor, len(support)) else 0
+        )
 
 
-def hessian_rows(X: ModelMatrix, bend: Curvature, groups: list[Group], start: int) -> Array:
+def hessian_rows(
+    X: ModelMatrix, bend: Curvature, groups: list[Group], start: int, dtype: type
+) -> Array:
     """The rows of the Hessian for the working coefficients from place `start` on."""
     if len(groups) == 1:
         columns = groups[0].columns
-        return X.gram(bend.own[0], columns[start:], columns if start else None)
+        return X.gram(bend.own[0], columns[start:], columns if start else None, dtype)
     size = sum(len(group.places) for group in groups)
     rows = np.empty((size - start, size))
     for k, group in enumerate(groups):
@@ -75,7 +85,7 @@ def hessian_rows(X: ModelMatrix, bend: Curvature, groups: list[Group], start: in
         for m, other in enumerate(groups if new.any() else ()):
             at = np.ix_(group.places[new] - start, other.places)
             if start or m >= k:
-                rows[at] = X.gram(bend.between(k, m), group.columns[new], other.columns)
+                rows[at] = X.gram(bend.between(k, m), group.columns[new], other.columns, dtype)
             else:
                 rows[at] = rows[np.ix_(other.places, group.places)].T
     return rows

@@ -3,7 +3,7 @@
 The objective is the loss plus, for each coefficient, l1·|w| + ½·l2·w². Each penalty starts from
 the last solutions. Proximal Newton steps move a working set of coefficients, with a Hessian that
 is kept for as long as it serves; for least squares that is the whole path. The set grows until
-no other column violates the conditions of optimality. All of it is in double precision.
+no other column violates the conditions of optimality. Those are checked in double precision.
 """
 
 import numpy as np
@@ -16,6 +16,7 @@ from dnest.sweeps.solvers.path.working_set import WorkingSet
 
 _MOST_STEPS = 300  # for one penalty
 _MOST_IN_MATRIX = 2000
+_LARGE = 10**6  # cells
 _ROUGH = 1e-3  # the tolerance at which columns outside the working set are first looked at
 
 
@@ -33,8 +34,11 @@ class Path:
         self.working.measure(self.point.slopes)
         self.least_residual = 1e-5 * self._residual()
         self.hessian: HessianMatrix | HessianFree | None = None
+        # A Hessian that goes stale only proposes steps, so single precision will mostly do.
+        is_rough = X.shape[0] * X.shape[1] >= _LARGE and not likelihood.is_quadratic
+        self.dtype: type = np.float32 if is_rough else float
         self.wasted = 0  # steps that a new Hessian would have saved
-        self.solved: list[tuple[float, Array, Array]] = []  # l1, w and the gradient of all
+        self.solved: list[tuple[float, Array, Array]] = []  # l1, coefficients and gradient
 
     @property
     def coefs(self) -> Array:
@@ -45,31 +49,35 @@ class Path:
 
         What may be left of a violation is `tol` times the sizes of its column and of the residual.
         """
+        residual = max(self._residual(), self.least_residual)
         self._predict(l1)
         looked, last, n_steps = False, np.inf, 0
         for _ in range(_MOST_STEPS):
             at = self.working.columns
-            residual = max(self._residual(), self.least_residual)
             sizes = self.working.norms[at] * residual
             gradient = self.working.gradient(self.point.slopes)
             worst = (violations(self.w, gradient, l1[at], l2[at]) / sizes).max(initial=0)
-            arrived = worst <= tol
-            if arrived or (worst <= _ROUGH and not looked):
+            if worst <= tol or (worst <= _ROUGH and n_steps and not looked):
                 looked = True
                 if self._admit(self._violators(l1, tol * residual)):
                     looked, last, n_steps = False, np.inf, 1
                     continue
-                if arrived:
+                if worst <= tol:
                     self._remember(l1)
                     return True
             n_steps += 1
-            self.wasted += n_steps > 2
+            self.wasted += n_steps > 3
+            if self.dtype is not float and n_steps > 15:
+                self.dtype, self.hessian = float, None
             if self.hessian is None or self._is_stale(worst / last):
+                kept = self._prune(gradient, l1[at])
+                at, sizes, gradient = at[kept], sizes[kept], gradient[kept]
                 self._renew_hessian()
-            aim = 0.0 if self.likelihood.is_quadratic else worst / 100
-            last = worst
+            aim, last = 0.0 if self.likelihood.is_quadratic else worst / 100, worst
             if not self._step(gradient, l1[at], l2[at], sizes * max(aim, tol / 4)):
-                break
+                if self.dtype is float:
+                    break
+                self.dtype, self.hessian = float, None
         self.solved.clear()
         return False
 
@@ -123,7 +131,7 @@ class Path:
         if len(self.w) > _MOST_IN_MATRIX:
             self.hessian = HessianFree(self.X, self.curvature, self.working.groups)
         else:
-            rows = hessian_rows(self.X, self.curvature, self.working.groups, 0)
+            rows = hessian_rows(self.X, self.curvature, self.working.groups, 0, self.dtype)
             self.hessian = HessianMatrix(rows)
 
     def _violators(self, l1: Array, allowed: float) -> Array:
@@ -138,27 +146,37 @@ class Path:
         if isinstance(self.hessian, HessianFree):
             self.hessian.groups = self.working.groups
         elif self.hessian is not None and len(self.w) <= _MOST_IN_MATRIX:
-            self.hessian.extend(hessian_rows(self.X, self.curvature, self.working.groups, old))
+            self.hessian.extend(
+                hessian_rows(self.X, self.curvature, self.working.groups, old, self.dtype)
+            )
         else:
             self.hessian = None
         return True
 
+    def _prune(self, gradient: Array, l1: Array) -> Array:
+        """Let go of the members at zero that are far from leaving it. Returns which are kept."""
+        kept = (
+            (self.w != 0) | (abs(gradient) >= 0.9 * l1) | (self.working.columns < self.X.n_leading)
+        )
+        self.working.keep(kept)
+        self.w = self.w[kept]
+        return kept
+
     def _remember(self, l1: Array) -> None:
-        self.solved = [*self.solved[-1:], (float(l1.max()), self.w, self.working.reference)]
+        self.solved = [*self.solved[-1:], (float(l1.max()), self.coefs, self.working.reference)]
 
     def _predict(self, l1: Array) -> None:
         """Follow the path's latest direction, and admit the columns that will then violate."""
         gradient, strength = self.working.reference, l1.max()
         if len(self.solved) == 2 and self.solved[0][0] > self.solved[1][0] > strength:
-            (first, older, older_gradient), (second, last, _) = self.solved
-            scale = float if self.likelihood.is_quadratic else np.log
-            ahead = min((scale(second) - scale(strength)) / (scale(first) - scale(second)), 1.5)
-            w = last + ahead * (last - _padded(older, len(last)))
-            w[(w * last <= 0) & (l1[self.working.columns] > 0)] = 0
+            (first, older, older_gradient), (second, _, _) = self.solved
+            ahead = min(np.log(second / strength) / np.log(first / second), 1.5)
+            w = self.w + ahead * (self.w - older.take(self.working.members))
+            w[(w * self.w <= 0) & (l1[self.working.columns] > 0)] = 0
             self._move_to(w)
             ahead = min((second - strength) / (first - second), 1.5)
             gradient = gradient + ahead * (gradient - older_gradient)
-        self._admit(self.working.strongest(abs(gradient) - 0.97 * l1, self.w))
+        self._admit(self.working.strongest(abs(gradient) - 0.99 * l1, self.w))
 
 
 def violations(w: Array, gradient: Array, l1: Array, l2: Array) -> Array:

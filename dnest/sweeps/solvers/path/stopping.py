@@ -18,7 +18,9 @@ _TRIAL_STRIDE = 3  # the factor between the penalties at which a cold start is t
 
 
 def gap_errors(coefs: Array, l1s: Array, largest: float, gap: float) -> Array:
-    """What a duality gap leaves open: it admits the solutions of the penalties round each one.
+    """A share of what a duality gap leaves open: the solutions of the penalties round each one.
+
+    Mostly the descent goes on well past that, since it also waits for its steps to be small.
 
     `coefs` has a row for each of the falling `l1s`, and `largest` leaves no feature.
     """
@@ -27,7 +29,7 @@ def gap_errors(coefs: Array, l1s: Array, largest: float, gap: float) -> Array:
         slope = (coefs[i] - older) / (before - l1s[i])
         reach = min(gap / np.abs(coefs[i]).sum(), l1s[i])
         # Over a long stretch the path turns, and its latest slope understates the change.
-        errors[i] = slope * reach * min(1 + 20 * reach / l1s[i], 5)
+        errors[i] = slope * reach * min(0.1 + 20 * reach / l1s[i], 5)
         before, older = l1s[i], coefs[i]
     return errors
 

@@ -20,16 +20,18 @@ class WorkingSet:
     def __init__(self, X: ModelMatrix, n_outputs: int, norms: Array, inverse_roots: Array) -> None:
         self.X, self.norms, self.inverse_roots = X, norms, inverse_roots
         self.outside = np.tile(norms > 0, (n_outputs, 1))
-        self.members = np.empty(0, np.intp)
-        self.add(
-            (np.arange(n_outputs)[:, None] * len(norms) + np.arange(X.n_leading)).ravel(), True
-        )
+        self._hold(np.flatnonzero(np.tile(np.arange(len(norms)) < X.n_leading, n_outputs)))
 
-    def add(self, new: Array, regardless: bool = False) -> None:
-        new = new if regardless else new[self.outside.flat[new]]
-        self.outside.flat[new] = False
-        self.members = np.concatenate([self.members, new])
-        outputs, self.columns = np.divmod(self.members, len(self.norms))
+    def add(self, new: Array) -> None:
+        self._hold(np.concatenate([self.members, new[self.outside.flat[new]]]))
+
+    def keep(self, kept: Array) -> None:
+        self.outside.flat[self.members[~kept]] = True
+        self._hold(self.members[kept])
+
+    def _hold(self, members: Array) -> None:
+        self.members, self.outside.flat[members] = members, False
+        outputs, self.columns = np.divmod(members, len(self.norms))
         places = (np.flatnonzero(outputs == k) for k in range(len(self.outside)))
         self.groups = [Group(at, self.columns[at]) for at in places]
 
