@@ -79,13 +79,13 @@ def sparse_lasso(n, p):
     return Study(linear_model.Lasso(), {"alpha": alphas}, X, y, penalized=problem)
 
 
-def l1_logistic(n, p, intercept_scaling=1):
+def l1_logistic(n, p, **settings):
     """Unlike the specialists, liblinear penalizes the intercept, unless its scaling is large."""
     X, score = table(n, p)
     y = (score > np.median(score)).astype(int)
     X[:, :40] += 0.8 * y[:, None]
     model = linear_model.LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0)
-    model.set_params(intercept_scaling=intercept_scaling)
+    model.set_params(**settings)
     Cs = np.geomspace(3, 300, 20) / n
     pipeline, grid = make_pipeline(StandardScaler(), model), {"logisticregression__C": Cs}
     problem = Penalized("binomial", Cs, "C", standardize=True)
@@ -115,7 +115,10 @@ SHAPES = {
     "scaled_lasso": (scaled_lasso, MARKERS),
     "sparse_lasso": (sparse_lasso, {"small": (17_000, 1150), "large": (170_000, 1150)}),
     "l1_logistic": (l1_logistic, {"small": (72, 7000), "large": (720, 7000)}),
-    "l1_free_intercept": (partial(l1_logistic, intercept_scaling=100), {"small": (72, 1000)}),
+    "l1_free_intercept": (
+        partial(l1_logistic, intercept_scaling=100, tol=1e-7, max_iter=10_000),
+        {"small": (72, 1000)},
+    ),
     "scaled_ridge": (scaled_ridge, MARKERS),
     "multinomial_preset": (multinomial_preset, {"small": (2000, 60)}),
     "gamma_preset": (partial(policies, "gamma"), {"small": (5000, 30)}),
