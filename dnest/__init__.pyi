@@ -27,6 +27,8 @@ from .models.linear import RelativeElasticNet as RelativeElasticNet
 from .models.linear import RelativeLogistic as RelativeLogistic
 from .models.linear import RelativePoisson as RelativePoisson
 from .models.linear import RelativeTweedie as RelativeTweedie
+from .models.polygenic.penalized import GBLUP as GBLUP
+from .models.polygenic.penalized import PolygenicLasso as PolygenicLasso
 from .models.svm import RelativeSVC as RelativeSVC
 from .models.svm import RelativeSVR as RelativeSVR
 from .models.trees import RelativeBoostingRegressor as RelativeBoostingRegressor

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from dnest.models.encoder import TableEncoder
+from dnest.models.polygenic.penalized import GBLUP, Z_PENALTIES, PolygenicLasso, check_gblup_size
 
 # A model and its grid. Each list of values starts at its simple end, which wins ties.
 Model = tuple[Any, dict[str, list[Any]]]
@@ -21,8 +23,23 @@ class GenotypeProblem:
     encoder: TableEncoder
 
 
+def _lasso(ratios: list[float], problem: GenotypeProblem) -> Model:
+    model = PolygenicLasso(l1_ratio=ratios[0], task=problem.task, encoder=problem.encoder)
+    return model, {"z_penalty": list(Z_PENALTIES)} | ({"l1_ratio": ratios} if ratios[1:] else {})
+
+
+def _gblup(problem: GenotypeProblem) -> Model:
+    check_gblup_size(problem.n_people)
+    shares = [0.001, 0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 0.97]
+    return GBLUP(task=problem.task, encoder=problem.encoder), {"heritability": shares}
+
+
 # A maker's model has `takes_genotypes = True`, and keeps the problem's encoder as `encoder`.
-MAKERS: dict[str, Callable[[GenotypeProblem], Model]] = {}
+MAKERS: dict[str, Callable[[GenotypeProblem], Model]] = {
+    "lasso": partial(_lasso, [1.0]),
+    "elastic_net": partial(_lasso, [0.9, 0.5, 0.1]),
+    "ridge": _gblup,
+}
 
 
 def maker_of(name: str, task: str) -> Callable[[GenotypeProblem], Model] | None:

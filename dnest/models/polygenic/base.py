@@ -57,6 +57,7 @@ class PolygenicModel(BaseEstimator):
     column of that table is fitted without a penalty.
     """
 
+    takes_genotypes = True
     task: str
     encoder: TableEncoder | None
     min_frequency: float

@@ -27,7 +27,7 @@ def solve_rows(
     data: Standardized, likelihood: Likelihood, settings: Sequence[Setting], tol: float
 ) -> tuple[Array, list[int]]:
     """Coefficients of shape (settings, outputs, columns), and which settings did not converge."""
-    null = _NullModel(data, likelihood)
+    null = NullModel(data, likelihood)
     if not pulls(data, null.point.slopes):
         return np.array([null.coefs] * len(settings)), []
     tol = min(tol, _SEPARATED_TOL) if null.is_separated else tol
@@ -44,7 +44,7 @@ def pulls(data: Standardized, slopes: Array) -> bool:
     return bool((abs(gradient) > _LEAST_PULL * np.sqrt(data.squares)).any())
 
 
-class _NullModel:
+class NullModel:
     """The intercept and the covariates alone, from which the largest useful penalty is found."""
 
     def __init__(self, data: Standardized, likelihood: Likelihood) -> None:
@@ -64,9 +64,7 @@ class _NullModel:
         self.gradient = X.products(self.point.slopes) * data.penalized
 
 
-def _solver_for(
-    data: Standardized, likelihood: Likelihood, null: _NullModel, ratio: float
-) -> Solve:
+def _solver_for(data: Standardized, likelihood: Likelihood, null: NullModel, ratio: float) -> Solve:
     if not ratio:
         return _ridge_solver(data, likelihood, null)
     from dnest.sweeps.solvers.path.solver import Path  # late: it loads Numba
@@ -76,7 +74,7 @@ def _solver_for(
     return lasso_solver(path, abs(null.gradient).max() * data.penalized, ratio, signatures, null.l2)
 
 
-def _ridge_solver(data: Standardized, likelihood: Likelihood, null: _NullModel) -> Solve:
+def _ridge_solver(data: Standardized, likelihood: Likelihood, null: NullModel) -> Solve:
     X, back = data.matrix, None
     (n, p), r = X.features.shape, X.n_leading
     largest = TRACES * _trace(X, null.point.curvature().own.mean(axis=0))

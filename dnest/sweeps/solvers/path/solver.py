@@ -21,12 +21,21 @@ _ROUGH = 1e-3  # the tolerance at which columns outside the working set are firs
 
 
 class Path:
-    """`coefs` has the shape (outputs, columns), and `squares` are the columns' mean squares."""
+    """`coefs` has the shape (outputs, columns), and `squares` are the columns' mean squares.
+
+    A working set of more than `most_in_matrix` coefficients does without a Hessian matrix.
+    """
 
     def __init__(
-        self, X: ModelMatrix, likelihood: Likelihood, coefs: Array, squares: Array
+        self,
+        X: ModelMatrix,
+        likelihood: Likelihood,
+        coefs: Array,
+        squares: Array,
+        most_in_matrix: int | None = None,
     ) -> None:
         self.X, self.likelihood = X, likelihood
+        self.most_in_matrix = most_in_matrix or _MOST_IN_MATRIX
         self.inverse_roots = 1 / np.sqrt(np.where(likelihood.shares > 0, likelihood.shares, np.inf))
         self.working = WorkingSet(X, len(coefs), np.sqrt(squares), self.inverse_roots)
         self.working.add(np.flatnonzero(coefs))
@@ -128,7 +137,7 @@ class Path:
     def _renew_hessian(self) -> None:
         self.wasted, self.hessian = 0, None
         self.curvature = self.point.curvature().at_least(1e-12 * self.likelihood.shares)
-        if len(self.w) > _MOST_IN_MATRIX:
+        if len(self.w) > self.most_in_matrix:
             self.hessian = HessianFree(self.X, self.curvature, self.working.groups)
         else:
             rows = hessian_rows(self.X, self.curvature, self.working.groups, 0, self.dtype)
@@ -145,7 +154,7 @@ class Path:
         self.w = _padded(self.w, len(self.working.members))
         if isinstance(self.hessian, HessianFree):
             self.hessian.groups = self.working.groups
-        elif self.hessian is not None and len(self.w) <= _MOST_IN_MATRIX:
+        elif self.hessian is not None and len(self.w) <= self.most_in_matrix:
             self.hessian.extend(
                 hessian_rows(self.X, self.curvature, self.working.groups, old, self.dtype)
             )
