@@ -5,7 +5,9 @@ import inspect
 import itertools
 import traceback
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 
@@ -130,3 +132,14 @@ def some(values: Iterable[object], most: int = 5) -> str:
     shown = [repr(getattr(value, "item", lambda value=value: value)()) for value in values]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+@contextmanager
+def naming_file(path: Path) -> Iterator[None]:
+    """Begin every refusal with the file's name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: ", error) from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None

@@ -6,14 +6,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from dnest.data import files
+from dnest.data.checks import check_order
+from dnest.data.files.relatives import read_families
+from dnest.data.genotypes import Genotypes
+from dnest.data.genotypes.paths import Paths
 from dnest.errors import Arg, InputError, Message
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: Paths,
     *,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -25,6 +30,8 @@ def read_table(
     text: str | Iterable[str] | None = None,
     codes: str | Iterable[str] | None = None,
     phenotypes: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
+    status: str | Iterable[str] | None = None,
+    markers: bool = True,
     quiet: bool = False,
 ) -> pd.DataFrame:
     """Read text, Parquet, Feather, a workbook, Stata, SPSS, SAS or PLINK, as `dnest run` does.
@@ -35,7 +42,7 @@ def read_table(
     Parameters
     ----------
     path : path
-        The end of its name gives the format.
+        The end of its name gives the format. PLINK sets may be a list or a pattern.
     delimiter : str, optional
         One character, "tab" or "space".
     decimal : {".", ","}, optional
@@ -52,6 +59,10 @@ def read_table(
         Columns of Stata, SPSS or SAS whose value labels are not applied.
     phenotypes : path or list of paths, optional
         Tables to join by sample id. A matrix with its samples in columns is turned.
+    status : str or list of str, optional
+        PLINK phenotypes in which 1 is a control, 2 a case and 0 unknown.
+    markers : bool
+        False reads the people of a PLINK set and their phenotypes alone, to go with `Genotypes`.
     quiet : bool
         Keep what was decided in reading off standard error.
 
@@ -73,14 +84,52 @@ def read_table(
             text=_words(text),
             codes=_words(codes),
             phenotypes=tuple(_path("phenotypes", one) for one in _several(phenotypes)),
+            status=_words(status),
         )
-        table = files.read_table(_path("path", path), options)
+        paths = [_path("path", one) for one in (path if isinstance(path, list | tuple) else [path])]
+        table = files.read_table(paths, options, markers=markers)
     except InputError as error:
         raise InputError(_with_keywords(error)) from None
     if table.notes and not quiet:
         print(*map(_with_keywords, table.notes), sep="\n", file=sys.stderr)
     frame = files.as_categories(table.frame, table.categories)
     return frame.set_index(list(table.row_names)) if table.row_names else frame
+
+
+def read_relatives(
+    path: Paths,
+    people: Genotypes | pd.Index,
+    *,
+    kinship: float | None = None,
+    groups: Any = None,
+    quiet: bool = False,
+) -> pd.Series:
+    """Each person's family, to give as `groups` so that relatives stay in one fold.
+
+    Parameters
+    ----------
+    path : path or list of paths
+        KING's .kin0 or .kin, or the table of plink2 --make-king-table.
+    people : Genotypes or index
+        An index holds IID, or FID and IID.
+    kinship : float, optional
+        The least that makes two people kin. By default 0.0442, which is the third degree; or
+        0.0884, the second, if that would chain over a fifth of the people into one family.
+    groups : shape (n_rows,), optional
+        People with the same value are joined too.
+    quiet : bool
+        Keep the cut-off and the number of families off standard error.
+    """
+    index = people.people if isinstance(people, Genotypes) else pd.Series(0, people).index
+    ids = index.to_frame(index=False).set_axis(["FID", "IID"][-index.nlevels :], axis=1)
+    if groups is not None:
+        check_order({"people": pd.Series(0, index), "groups": groups})
+        if (groups := np.asarray(groups)).shape != (len(ids),) or pd.isna(groups).any():
+            raise InputError(f"groups must hold a value for each of the {len(ids):,} people.")
+    families = read_families(path, ids, kinship, groups)
+    if not quiet:
+        print(families.note, file=sys.stderr)
+    return pd.Series(families.labels, index, name="family")
 
 
 def _path(name: str, given: Any) -> Path:

@@ -112,8 +112,10 @@ def check_order(given: Mapping[str, Any]) -> None:
     indexed = {k: index for k, v in given.items() if (index := features_of(v).index) is not None}
     if not indexed:
         return
-    (first, reference), *others = indexed.items()
+    (first, labels), *others = indexed.items()
     for name, index in others:
+        by_iid = index.nlevels == 1 and list(labels.names) == ["FID", "IID"]
+        reference = labels.get_level_values("IID") if by_iid else labels
         if index.equals(reference) or index.nlevels != reference.nlevels:
             continue
         if index.isin(reference).all() and reference.isin(index).all():

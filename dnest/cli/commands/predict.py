@@ -11,7 +11,7 @@ from dnest.cli.output.answers import as_csv
 from dnest.cli.output.console import say
 from dnest.cli.output.folder import RECORD, open_final_model
 from dnest.cli.output.unsealed import write_unsealed
-from dnest.data.files.formats.plink import PARTS
+from dnest.data.genotypes.paths import KINDS
 from dnest.results import saving
 from dnest.views.words import counted
 
@@ -40,7 +40,7 @@ def _inputs(options: Mapping[str, Any], record: Mapping[str, Any]) -> Iterator[P
     """The table, with all files of a PLINK set, then the saved run and the user's modules."""
     data, folder = options["data"], options["folder"]
     yield from (data, *options.get("phenotypes", ()))
-    for part in PARTS:
+    for part in KINDS:
         yield from (data.with_suffix(part), Path(f"{data}{part}"))
     yield from (folder / name for name in (*saving.FILES, RECORD))
     if record["python_path"] and options["output"].suffix == ".py":

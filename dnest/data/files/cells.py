@@ -1,15 +1,12 @@
 """What a format's reader returns: names and columns, whose types are still to be inferred."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import pyarrow as pa
 
-from dnest.data.files.names import unique_names
 from dnest.data.files.table import ReadOptions
-from dnest.errors import InputError
+from dnest.data.names import unique_names
 
 
 @dataclass
@@ -41,14 +38,3 @@ def typed_cells(written: list[str], columns: list[pa.ChunkedArray], options: Rea
     return Cells(
         names, columns, lambda row: f"row {row + 1}", notes, [], decimals, True, copies=copies
     )
-
-
-@contextmanager
-def naming_file(path: Path) -> Iterator[None]:
-    """Begin every refusal with the file's name."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path.name}: ", error) from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None

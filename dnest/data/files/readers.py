@@ -17,7 +17,7 @@ WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 NOT_READ = {
     *(".json", ".jsonl", ".xml", ".html", ".pdf", ".docx", ".tar", ".tgz", ".arff"),
     *(".rds", ".rda", ".rdata", ".mat"),
-    *(".pkl", ".pickle", ".npy", ".npz", ".h5", ".h5ad", ".vcf", ".pgen", ".ped"),
+    *(".pkl", ".pickle", ".npy", ".npz", ".h5", ".h5ad"),
 }
 BINARY = PARQUET | FEATHER | WORKBOOKS | STAT_FILES.keys()
 

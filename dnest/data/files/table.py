@@ -9,6 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from dnest.data.files.values.categories import Category
+from dnest.data.genotypes import Genotypes
 from dnest.errors import Arg, InputError, Message
 
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -29,6 +30,7 @@ class ReadOptions:
     `header_line` counts from 1, and 0 says that there is no header. `missing` adds markers of
     missing values. `text` names columns that stay labels whatever they look like. `codes` names
     those whose value labels are not applied. `phenotypes` are the tables to join by sample id.
+    `status` names PLINK phenotypes in which 0, beside 1 and 2, means unknown.
     """
 
     delimiter: str | None = None
@@ -41,6 +43,7 @@ class ReadOptions:
     text: tuple[str, ...] | None = None
     codes: tuple[str, ...] | None = None
     phenotypes: tuple[Path, ...] = ()
+    status: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         mark = self.separator
@@ -73,7 +76,7 @@ class Table:
     and `alleles` has for each the allele that is counted and the other, as in "A G".
     `joined` came from sample sheets. `frame` holds labels as text; `categories` has the levels of
     those that the file stores as categories. `copies` has each column that was renamed for
-    repeating a name, with that name.
+    repeating a name, with that name. `on_disk` has the markers that are not in `frame`.
     """
 
     frame: pd.DataFrame
@@ -84,3 +87,4 @@ class Table:
     joined: tuple[str, ...] = ()
     categories: Mapping[str, Category] = field(default_factory=dict)
     copies: Mapping[str, str] = field(default_factory=dict)
+    on_disk: Genotypes | None = None

@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dnest.data.files.cells import naming_file
 from dnest.data.genotypes.listings import read_markers, read_people
 from dnest.data.genotypes.paths import KINDS, Paths, calls_files
 from dnest.data.genotypes.sets import PlinkSet, Stamp, stamp_of
 from dnest.data.rows import Array
-from dnest.errors import InputError, some
+from dnest.errors import InputError, naming_file, some
 
 
 @dataclass(frozen=True)

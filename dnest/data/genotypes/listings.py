@@ -7,13 +7,13 @@ import pandas as pd
 
 from dnest.errors import InputError, some
 
-_FAM = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _BIM = ["CHROM", "ID", "CM", "POS", "ALT", "REF"]
 
 
 def read_people(path: Path) -> pd.DataFrame:
     """As text: FID, IID and the file's further columns. Without families FID is 0, as in PLINK."""
-    people = _read(path, _FAM, ["IID"])
+    people = _read(path, FAM_COLUMNS, ["IID"])
     return people if "FID" in people else people.assign(FID="0")
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dnest.data.rows import Array
 
-_ALLELES = ["effect_allele", "other_allele"]
+ALLELES = ["effect_allele", "other_allele"]
 _OTHER_STRAND = {"A": "T", "C": "G", "G": "C", "T": "A"}
 _UNKNOWN = ["0", "."]  # PLINK's name for an allele that nobody in the set has
 
@@ -28,7 +28,7 @@ class Match:
 
 def find_markers(wanted: pd.DataFrame, listed: pd.DataFrame) -> Match:
     """`wanted` may have each one's former position as `marker`, which is tried first."""
-    n, keys = len(wanted), ["id", *_ALLELES]
+    n, keys = len(wanted), ["id", *ALLELES]
     match = Match(np.full(n, -1), *np.zeros((3, n), bool))
     if "marker" in wanted and n and wanted["marker"].max() < len(listed):
         former = listed[keys].take(wanted["marker"]).set_axis(wanted.index)
@@ -41,7 +41,7 @@ def find_markers(wanted: pd.DataFrame, listed: pd.DataFrame) -> Match:
         .merge(listed[keys].assign(at=np.arange(len(listed))), on="id", suffixes=("", "_there"))
     )
     effect, other, first, second = (
-        pairs[name + side].str.upper() for side in ("", "_there") for name in _ALLELES
+        pairs[name + side].str.upper() for side in ("", "_there") for name in ALLELES
     )
     turned = effect.map(_OTHER_STRAND), other.map(_OTHER_STRAND)
     ways = [(effect, other), (other, effect), turned, turned[::-1]]
@@ -59,7 +59,7 @@ def find_markers(wanted: pd.DataFrame, listed: pd.DataFrame) -> Match:
 
 def is_ambiguous(markers: pd.DataFrame) -> Array:
     """A/T and C/G markers, whose alleles look the same from either strand."""
-    effect, other = (markers[name].str.upper() for name in _ALLELES)
+    effect, other = (markers[name].str.upper() for name in ALLELES)
     return (effect.map(_OTHER_STRAND) == other).to_numpy(bool)
 
 

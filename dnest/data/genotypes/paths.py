@@ -38,7 +38,7 @@ def expand(paths: Paths) -> list[Path]:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"Genotypes takes paths; received a {type(path).__name__}.")
         name = os.path.expanduser(path)
-        found += [name] if os.path.exists(name) else glob.glob(name) or [name]
+        found += [name] if os.path.exists(name) else sorted(glob.glob(name)) or [name]
     return list(map(Path, found))
 
 

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dnest.data.files.names import unique_names
 from dnest.data.genotypes.calls import bytes_per_marker, unpack
 from dnest.data.genotypes.cohort import Cohort
 from dnest.data.genotypes.paths import Paths
 from dnest.data.memory import room
+from dnest.data.names import unique_names
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
 

@@ -147,7 +147,7 @@ def test_genotypes_are_counts_of_allele_1(plink, tmp_path):
         "rs1": [2, 1, 0],
         "2:20": [0, 0, 1],
     }
-    assert table.frame["rs1"].dtype == np.int8
+    assert table.frame["rs1"].dtype == np.float32  # X @ X.T would overflow in int8
     assert read_table(tmp_path / "set").frame.equals(table.frame)
 
 

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from dnest.data.files import limits
 from dnest.data.files.cells import Cells, typed_cells
 from dnest.data.files.formats.margins import NO_NAME
-from dnest.data.files.names import ROW_NAME
 from dnest.data.files.table import ReadOptions
+from dnest.data.names import ROW_NAME
 from dnest.errors import InputError
 
 

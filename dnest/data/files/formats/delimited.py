@@ -17,11 +17,11 @@ from dnest.data.files.formats.header import Header, find_header
 from dnest.data.files.formats.margins import trim_margins
 from dnest.data.files.formats.records import Record, excerpt, find_delimiter, records
 from dnest.data.files.formats.text import read_utf8
-from dnest.data.files.names import name_key
 from dnest.data.files.table import ReadOptions, flags
 from dnest.data.files.values.labels import text_bytes
 from dnest.data.files.values.missing import markers
 from dnest.data.files.values.numbers import LONG_INTEGER, settle_decimals
+from dnest.data.names import name_key
 from dnest.errors import InputError, some
 
 HEAD_RECORDS = 200

@@ -13,9 +13,9 @@ import pyarrow as pa
 from dnest.data.files import limits
 from dnest.data.files.cells import Cells
 from dnest.data.files.formats.delimited import Delimited
-from dnest.data.files.names import name_key
 from dnest.data.files.table import ReadOptions, flags
 from dnest.data.files.values.numbers import TWO_WAYS
+from dnest.data.names import name_key
 from dnest.errors import InputError, some, suggest
 
 EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')

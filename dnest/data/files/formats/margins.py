@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells
-from dnest.data.files.names import ROW_NAME, name_key, unique_names
+from dnest.data.names import ROW_NAME, name_key, unique_names
 from dnest.errors import InputError
 
 # The last two are what pandas and readr call a column that came without a name.

@@ -6,28 +6,53 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dnest.data.files.cells import Cells, naming_file
+from dnest.data.files.cells import Cells
 from dnest.data.files.formats.text import read_utf8
 from dnest.data.files.joins.columns import sheet_rows
 from dnest.data.files.joins.ids import id_text
-from dnest.data.files.names import name_key
 from dnest.data.files.readers import is_text, read_cells
 from dnest.data.files.table import ReadOptions, Table, flags
-from dnest.errors import InputError, some
+from dnest.data.files.values.missing import MARKERS
+from dnest.data.files.values.numbers import is_number
+from dnest.data.names import name_key
+from dnest.errors import InputError, naming_file, some
 
 NO_PHENOTYPE = "-9"
+_STATUS = (0, 1, 2)  # unknown, a control and a case
+_PEDIGREE = ["FID", "IID", "SID", "PAT", "MAT", "SEX"]
 
 
-def fam_phenotype(recorded: np.ndarray, notes: list[str]) -> pd.DataFrame:
-    values = pd.to_numeric(pd.Series(recorded), errors="coerce")
-    values = values.mask(values == int(NO_PHENOTYPE))
-    if values.dropna().isin([0, 1, 2]).all():  # 1 is a control, 2 a case and 0 unknown
-        values = values.mask(values == 0)
-    if values.isna().all():
-        notes.append(flags("The .fam file has no phenotype; {phenotypes} names a table of them."))
-        return pd.DataFrame(index=values.index)
-    notes.append("The .fam file's phenotype is the column 'phenotype'.")
-    return values.to_frame("phenotype")
+def own_phenotypes(samples: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Those of a .fam, .psam or .raw file, whose text is `samples`."""
+    found = {}
+    for name in samples.columns.difference(_PEDIGREE, sort=False):
+        text = samples[name].mask(samples[name].isin([NO_PHENOTYPE, "NA", "nan", "NONE"]))
+        values = pd.to_numeric(text, errors="coerce").astype(float)
+        is_category = name != "PHENOTYPE" and values.isna().all()
+        values = values.mask(values == int(NO_PHENOTYPE))
+        if values.dropna().isin(_STATUS).all():
+            values = values.mask(values == 0)
+        if (values := text if is_category else values).notna().any():
+            found["phenotype" if name == "PHENOTYPE" else name] = values
+    if found:
+        notes.append(f"The genotypes come with the phenotypes {some(found)}.")
+    else:
+        notes.append(flags("The genotypes come with no phenotype; {phenotypes} names a table."))
+    return pd.DataFrame(found, index=samples.index)
+
+
+def with_unknown_status(table: Table, options: ReadOptions) -> Table:
+    """Only in the columns that `options` names, since a covariate may well be 0, 1 or 2."""
+    frame, named = table.frame, set(map(name_key, options.status))
+    for name in table.joined:
+        if name_key(name) in named and set(frame[name].dropna().unique()) == set(_STATUS):
+            unknown = frame[name] == 0
+            frame = frame.assign(**{name: frame[name].mask(unknown)})
+            table.notes.append(
+                f"As in PLINK, {name!r} is 1 for a control and 2 for a case. Its 0, in "
+                f"{unknown.sum():,} rows, is missing."
+            )
+    return replace(table, frame=frame)
 
 
 def join_phenotypes(samples: pd.DataFrame, path: Path, options: ReadOptions) -> Table:
@@ -44,11 +69,20 @@ def join_phenotypes(samples: pd.DataFrame, path: Path, options: ReadOptions) -> 
 
 def _read(path: Path, samples: pd.DataFrame, options: ReadOptions) -> Cells:
     if options.header_line is None and is_text(path):
-        start = read_utf8(path, options.encoding, [])[:1000].to_pybytes()
-        first = start.decode(errors="ignore").split()[:2]
-        if tuple(first) in set(samples.itertuples(index=False, name=None)):
-            options = replace(options, header_line=0)  # PLINK's own layout needs no header
+        text = read_utf8(path, options.encoding, []).to_pybytes().decode(errors="ignore")
+        if _lacks_header(text, samples):
+            options = replace(options, header_line=0)
     return read_cells(path, options, all_text=True)
+
+
+def _lacks_header(text: str, samples: pd.DataFrame) -> bool:
+    """PLINK's own layout needs none: FID, IID and then the values."""
+    known = set(zip(samples["FID"].tolist(), samples["IID"].tolist(), strict=True))
+    rows = (line.split(maxsplit=12) for line in text.splitlines() if line.strip())
+    if (first := next(rows, None)) is None or name_key(first[0]).lstrip("#") in ("fid", "iid"):
+        return False
+    has_values = any(is_number(cell) or cell in MARKERS for cell in first[2:])
+    return tuple(first[:2]) in known or (has_values and any(tuple(r[:2]) in known for r in rows))
 
 
 def _id_columns(cells: Cells, samples: pd.DataFrame) -> dict[str, int]:
@@ -65,8 +99,13 @@ def _id_columns(cells: Cells, samples: pd.DataFrame) -> dict[str, int]:
 
 
 def _matching_rows(cells: Cells, ids: dict[str, int], samples: pd.DataFrame) -> np.ndarray:
-    """For each sample, its row of the table or -1. Families matter only if ids recur in them."""
-    by = ["IID"] if samples["IID"].is_unique else list(ids)
+    """For each sample, its row of the table or -1. FID must agree too, if both have one."""
+    by = list(ids)
+    if "FID" in ids:
+        families = set(samples["FID"].tolist()), set(id_text(cells.columns[ids["FID"]]).dropna())
+        # PLINK writes 0 where there are no families.
+        if not families[0] & families[1] and any(one <= {"0"} for one in families):
+            by = ["IID"]
     if (twice := samples.duplicated(by)).any():
         raise InputError(
             f"it is joined by {' and '.join(by)}, but the .fam file has "
@@ -81,6 +120,11 @@ def _matching_rows(cells: Cells, ids: dict[str, int], samples: pd.DataFrame) -> 
             "Keep one row for each sample."
         )
     rows = samples[by].merge(listed.reset_index(), on=by, how="left")["index"]
+    if rows.isna().all() and listed["IID"].isin(samples["IID"]).any():
+        raise InputError(
+            f"it has the samples under other families, such as {some(listed['FID'].unique(), 3)} "
+            f"for {some(samples['FID'].unique(), 3)}. Correct its FID, or remove that column."
+        )
     if rows.isna().all():
         raise InputError(
             f"its column {cells.names[ids['IID']]!r} has {some(listed['IID'], 3)}, and none is "

@@ -1,68 +1,89 @@
-"""PLINK 1 binary sets, as counts of each marker's first allele beside the samples' phenotypes."""
+"""PLINK sets and .raw files: the samples' phenotypes, and counts of each marker's first allele."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from dnest.data.files import limits
-from dnest.data.files.cells import naming_file
-from dnest.data.files.formats.phenotypes import fam_phenotype, join_phenotypes
+from dnest.data.files.cells import Cells
+from dnest.data.files.formats.phenotypes import join_phenotypes, own_phenotypes
 from dnest.data.files.joins.columns import add_columns
-from dnest.data.files.names import unique_names
+from dnest.data.files.joins.ids import id_text
 from dnest.data.files.table import ReadOptions, Table
-from dnest.errors import InputError
+from dnest.data.files.values.columns import infer_types
+from dnest.data.genotypes import Genotypes
+from dnest.data.genotypes.listings import FAM_COLUMNS
+from dnest.data.genotypes.matching import ALLELES
+from dnest.data.genotypes.paths import Paths
+from dnest.data.names import unique_names
+from dnest.errors import InputError, naming_file
 
-PARTS = (".bed", ".bim", ".fam")
-NO_CALL = -127
+_IDS = ["FID", "IID"]
+# A .raw file's rs12_A counts A, and rs12_A(/G) names the other allele too.
+_RAW_MARKER = re.compile(r"(.+)_(?!HET$)([^_(]+)(?:\(/(.+)\))?")
 
 
-def read_plink(path: Path, options: ReadOptions) -> Table:
-    with naming_file(path):
-        samples, markers, alleles, counts, recorded = _load(path)
-    notes = [f"The {len(markers):,} markers are counts of allele 1, the .bim file's fifth column."]
-    front = Table(samples, notes, tuple(samples.columns))
+def read_plink(paths: Paths, options: ReadOptions) -> Table:
+    """The markers stay on disk, until `with_markers` is called."""
+    genotypes = Genotypes(paths)
+    is_pgen = genotypes.cohort.sets[0].suffixes[0] == ".pgen"
+    counted = "the allele ALT" if is_pgen else "allele 1, the .bim file's fifth column"
+    note = f"The {genotypes.n_markers:,} markers are counts of {counted}."
+    return replace(_of_samples(genotypes.cohort.samples, _IDS, note, options), on_disk=genotypes)
+
+
+def with_markers(table: Table) -> Table:
+    """The table with a column for each marker, if those are still on disk and fit in memory."""
+    if (genotypes := table.on_disk) is None:
+        return table
+    counts = pd.DataFrame(genotypes.counts(), copy=False)
+    with naming_file(genotypes.cohort.sets[0].paths[0]):
+        limits.check_shape(*counts.shape)
+    return _joined(replace(table, on_disk=None), genotypes.markers, counts)
+
+
+def is_raw(cells: Cells) -> bool:
+    return cells.names[: len(FAM_COLUMNS)] == FAM_COLUMNS and len(cells.names) > len(FAM_COLUMNS)
+
+
+def from_raw(cells: Cells, options: ReadOptions) -> Table:
+    """What plink --recode A and plink2 --export A write. The ids must have been read as text."""
+    n = len(FAM_COLUMNS)
+    samples = pd.DataFrame(dict(zip(FAM_COLUMNS, map(id_text, cells.columns), strict=False)))
+    plain = replace(options, text=None, codes=None)
+    counts = infer_types(cells.select([*range(n, len(cells.names))]), plain, keep_empty_rows=True)
+    for name, dtype in counts.frame.dtypes.items():
+        if dtype.kind not in "iuf":
+            raise InputError(f"the marker {name!r} holds text, and not counts of an allele.")
+    found = ((name, _RAW_MARKER.fullmatch(name)) for name in cells.names[n:])
+    parts = [match.groups("0") if match else (name, "0", "0") for name, match in found]
+    markers = pd.DataFrame(parts, columns=["id", *ALLELES])
+    note = f"The {len(markers):,} markers are counts of the allele that ends each one's heading."
+    front = _of_samples(samples, FAM_COLUMNS[:-1], note, options)
+    return _joined(front, markers, pd.DataFrame(counts.frame.to_numpy("float32")))
+
+
+def _of_samples(samples: pd.DataFrame, kept: list[str], note: str, options: ReadOptions) -> Table:
+    table = Table(samples[kept], [note], tuple(_IDS))
     for file in options.phenotypes:
-        front = add_columns(front, join_phenotypes(samples, Path(file), options))
-    if not options.phenotypes:
-        front = replace(front, frame=samples.join(fam_phenotype(recorded, notes)))
-    names, copies = unique_names([*front.frame.columns, *markers], front.notes)
-    frame = pd.concat([front.frame, pd.DataFrame(counts, copy=False)], axis=1)
+        table = add_columns(table, join_phenotypes(samples[_IDS], Path(file), options))
+    if options.phenotypes:
+        return table
+    return replace(table, frame=table.frame.join(own_phenotypes(samples, table.notes)))
+
+
+def _joined(front: Table, markers: pd.DataFrame, counts: pd.DataFrame) -> Table:
+    notes = [*front.notes]
+    names, copies = unique_names([*front.frame.columns, *markers["id"].tolist()], notes)
+    frame = pd.concat([front.frame, counts], axis=1)
     frame.columns = pd.Index(names)
-    genotypes, copies = tuple(names[front.frame.shape[1] :]), {**front.copies, **copies}
-    return replace(front, frame=frame, genotypes=genotypes, alleles=alleles, copies=copies)
-
-
-def _load(path: Path) -> tuple[pd.DataFrame, list[str], tuple[str, ...], np.ndarray, np.ndarray]:
-    from bed_reader import open_bed
-
-    bed, bim, fam = (path.with_suffix(suffix) for suffix in PARTS)
-    for part in (bed, bim, fam):
-        if not part.is_file():
-            raise InputError(f"a PLINK set has three files, and {part} is not there.")
-    limits.check(bed.stat().st_size, limits.MAX_CELLS // 4, "bytes of genotypes", "Thin it.")
-    try:
-        with open_bed(bed) as genotypes:
-            limits.check_shape(*genotypes.shape)
-            samples = pd.DataFrame({"FID": genotypes.fid, "IID": genotypes.iid})
-            counts = genotypes.read(dtype="int8")
-            markers, recorded = _marker_names(genotypes), genotypes.pheno
-            pairs = zip(genotypes.allele_1.tolist(), genotypes.allele_2.tolist(), strict=True)
-            alleles = tuple(f"{counted} {other}".upper() for counted, other in pairs)
-    except InputError:
-        raise
-    except (ValueError, IndexError, AssertionError) as error:
-        raise InputError(
-            f"it is damaged, or does not match {bim.name} and {fam.name}: {error}."
-        ) from None
-    if counts.min(initial=0) == NO_CALL:
-        counts = counts.astype(np.float32)
-        counts[counts == NO_CALL] = np.nan
-    return samples, markers, alleles, counts, recorded
-
-
-def _marker_names(genotypes: Any) -> list[str]:
-    places = zip(genotypes.sid, genotypes.chromosome, genotypes.bp_position, strict=True)
-    return [f"{chromosome}:{at}" if name == "." else str(name) for name, chromosome, at in places]
+    return replace(
+        front,
+        frame=frame,
+        notes=notes,
+        genotypes=tuple(names[front.frame.shape[1] :]),
+        alleles=tuple((markers[ALLELES[0]] + " " + markers[ALLELES[1]]).str.upper()),
+        copies={**front.copies, **copies},
+    )

@@ -9,9 +9,9 @@ import pandas as pd
 
 from dnest.data.files.cells import Cells
 from dnest.data.files.joins.ids import id_text, named_columns
-from dnest.data.files.names import unique_names
 from dnest.data.files.table import ReadOptions, Table
 from dnest.data.files.values.columns import infer_types
+from dnest.data.names import unique_names
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells
 from dnest.data.files.formats.margins import NO_NAME
-from dnest.data.files.names import ROW_NAME, name_key
+from dnest.data.names import ROW_NAME, name_key
 from dnest.data.rows import Array
 
 ABSENT, AMBIGUOUS = -1, -2

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dnest.data.files.cells import Cells
 from dnest.data.files.joins.ids import ABSENT, AMBIGUOUS, find_ids, id_columns, same_name
-from dnest.data.files.names import name_key
+from dnest.data.names import name_key
 from dnest.data.rows import Array
 from dnest.errors import InputError, some
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 from dnest.data.files import limits
 from dnest.data.files.cells import Cells
 from dnest.data.files.joins.ids import id_text, named_columns
-from dnest.data.files.names import name_key, unique_names
 from dnest.data.files.table import ReadOptions, Table
 from dnest.data.files.values.columns import infer_types
+from dnest.data.names import name_key, unique_names
 from dnest.errors import InputError, some
 
 # Columns that describe a gene by numbers, and so could pass for samples.

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dnest.data.files.cells import Cells, naming_file
+from dnest.data.files.cells import Cells
 from dnest.data.files.formats.header import NumbersAsNamesError
 from dnest.data.files.joins import matrix
 from dnest.data.files.joins.columns import add_columns, sheet_rows
 from dnest.data.files.joins.ids import id_text
 from dnest.data.files.joins.links import Link, check_link, find_link
-from dnest.data.files.names import ROW_NAME
 from dnest.data.files.readers import WORKBOOKS, read_cells
 from dnest.data.files.table import ReadOptions, Table
 from dnest.data.files.values.columns import infer_types
-from dnest.errors import InputError
+from dnest.data.names import ROW_NAME
+from dnest.errors import InputError, naming_file
 
 SAMPLE = "sample"  # the column of ids, where no sheet names it
 Sheet = tuple[Path, Cells, Link]

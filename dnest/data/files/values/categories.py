@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dnest.data.files.names import name_key, tidy
+from dnest.data.names import name_key, tidy
 
 
 class Category(TypedDict):

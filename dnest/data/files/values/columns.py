@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells
-from dnest.data.files.names import name_key
 from dnest.data.files.table import ReadOptions, Table, flags
 from dnest.data.files.values import missing
 from dnest.data.files.values.categories import Category, stored_category
@@ -17,6 +16,7 @@ from dnest.data.files.values.dates import DATE, MOMENT, read_dates
 from dnest.data.files.values.labels import read_labels
 from dnest.data.files.values.numbers import read_numbers
 from dnest.data.files.values.spellings import Spellings
+from dnest.data.names import name_key
 from dnest.errors import InputError, Message, some
 
 PROBE_ROWS = 2000

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dnest.data.files.names import name_key, tidy
 from dnest.data.files.values.missing import blank
 from dnest.data.files.values.spellings import squeeze
+from dnest.data.names import name_key, tidy
 
 ALLELES = re.compile(r"\w|((\w)[/|]?\2)+")  # A and a; AA, Aa and aa
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from dnest.data.files.names import name_key
+from dnest.data.names import name_key
 
 
 def without_own_codes(frame: pd.DataFrame, missing: Sequence[str]) -> pd.DataFrame:

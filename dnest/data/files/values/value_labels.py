@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dnest.data.files.cells import Cells
-from dnest.data.files.names import name_key
 from dnest.data.files.table import ReadOptions, flags
 from dnest.data.files.values import missing
+from dnest.data.names import name_key
 from dnest.errors import Message, some
 
 
