@@ -27,6 +27,7 @@ from .models.linear import RelativeElasticNet as RelativeElasticNet
 from .models.linear import RelativeLogistic as RelativeLogistic
 from .models.linear import RelativePoisson as RelativePoisson
 from .models.linear import RelativeTweedie as RelativeTweedie
+from .models.polygenic.clumping import Clumping as Clumping
 from .models.polygenic.penalized import GBLUP as GBLUP
 from .models.polygenic.penalized import PolygenicLasso as PolygenicLasso
 from .models.svm import RelativeSVC as RelativeSVC

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from dnest.models.encoder import TableEncoder
+from dnest.models.polygenic.clumping import Clumping
 from dnest.models.polygenic.penalized import GBLUP, Z_PENALTIES, PolygenicLasso, check_gblup_size
 
 # A model and its grid. Each list of values starts at its simple end, which wins ties.
@@ -23,6 +24,12 @@ class GenotypeProblem:
     encoder: TableEncoder
 
 
+def _clumping(problem: GenotypeProblem) -> Model:
+    thresholds = [5e-8, 1e-6, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.5]
+    grid = {"p_value": thresholds, "r2": [0.1, 0.2, 0.5, 0.8], "window_kb": [250, 100]}
+    return Clumping(task=problem.task, encoder=problem.encoder), grid
+
+
 def _lasso(ratios: list[float], problem: GenotypeProblem) -> Model:
     model = PolygenicLasso(l1_ratio=ratios[0], task=problem.task, encoder=problem.encoder)
     return model, {"z_penalty": list(Z_PENALTIES)} | ({"l1_ratio": ratios} if ratios[1:] else {})
@@ -36,6 +43,7 @@ def _gblup(problem: GenotypeProblem) -> Model:
 
 # A maker's model has `takes_genotypes = True`, and keeps the problem's encoder as `encoder`.
 MAKERS: dict[str, Callable[[GenotypeProblem], Model]] = {
+    "clumping": _clumping,
     "lasso": partial(_lasso, [1.0]),
     "elastic_net": partial(_lasso, [0.9, 0.5, 0.1]),
     "ridge": _gblup,

@@ -15,6 +15,7 @@ from dnest.graph.nodes import (
     fitting,
     fold_summaries,
     importance,
+    marker_blocks,
     outer,
     permuted,
     scoring,
@@ -149,6 +150,14 @@ PART = _kind("part", fold_summaries.summarize, PASSES, INNER_FOLD,
     "Summarizes one inner fold's rows, for the fits of the other inner folds.")
 PAIR = _kind("pair", fold_summaries.relate, PASSES, INNER_FOLD,
     "Relates two inner folds' rows, for the fits that train on both.")
+NULL_MODEL = _kind("null_model", marker_blocks.null_model, LEARNS, CANDIDATE,
+    "Fits the covariates alone, which the test of every marker starts from.")
+MARKERS = _kind("markers", marker_blocks.scan, LEARNS, CANDIDATE,
+    "Filters, tests and clumps one block of markers on an inner fold's training rows.",
+    stored="always")
+REFIT_MARKERS = _kind("refit_markers", marker_blocks.scan_for_refit, CHOOSES, BRANCH,
+    "Filters, tests and clumps one block of markers for the winner's refit.",
+    stored="always")
 SWEEP = _kind("sweep", sweeping.sweep, LEARNS, CANDIDATE,
     "One computation that fits several candidates.")
 SWEEP_SCORES = _kind("scores", sweeping.score_sweep, SCORES, CANDIDATE,

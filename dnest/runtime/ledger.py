@@ -15,6 +15,8 @@ from dnest.graph.optimize.fit_plan import FitPlan, Sweeping
 from dnest.graph.optimize.fused import Bundle, fused_in, without_finished
 from dnest.runtime.events import Address, Listener, NodeFinished
 
+_OF_SWEEPS = kinds.SWEEP_SCORES, kinds.MARKERS
+
 
 class Ledger:
     """Knows what is stored and what has arrived, and tells the listener of each node once."""
@@ -91,9 +93,9 @@ class Ledger:
         if kind is kinds.SELECT:
             _, recipe = self._candidates.in_slot(value.winner, value.points)
             value = replace(value, recipe=recipe)
-        elif kind is kinds.SWEEP_SCORES and list(value.candidates) != self._members[key[-1]]:
+        elif kind in _OF_SWEEPS and list(value.candidates) != self._members[key[-1]]:
             return None  # another version of the sweep served other candidates
-        elif kind is kinds.REFIT or kind.role is kinds.Role.ASSESSES:
+        elif kind in (kinds.REFIT, kinds.REFIT_MARKERS) or kind.role is kinds.Role.ASSESSES:
             # A refit counts only together with the choice that it followed.
             selection = make_key(kinds.SELECT.name, "", place_of(key)[0])
             if _address(selection) not in self._stored:

@@ -10,7 +10,7 @@ from dask.task_spec import DataNode, Task, TaskRef
 from dnest.data.dataset import Dataset
 from dnest.data.features import Features, features_of
 from dnest.graph.keys import Graph, Key
-from dnest.graph.kinds import DATA, kind_of
+from dnest.graph.kinds import DATA, MARKERS, kind_of
 from dnest.graph.optimize.fused import fused_in
 from dnest.graph.user_code.environment import Environment
 from dnest.graph.user_code.supervision import Supervisor, supervised
@@ -66,8 +66,11 @@ class Run:
 
     def in_flight(self, workers: int) -> int:
         """Batches are self-contained, so all can queue at once, which keeps the refits for the end,
-        where they fill the cores together. Explicit nodes go depth first to free their rows."""
-        return len(self.graph) if any(map(fused_in, self.graph.values())) else workers
+        where they fill the cores together. Explicit nodes go depth first to free their rows, and
+        blocks of markers so that one training set after another is finished."""
+        has_blocks = any(kind_of(key) is MARKERS for key in self.graph)
+        in_batches = any(map(fused_in, self.graph.values())) and not has_blocks
+        return len(self.graph) if in_batches else workers
 
     def run_here(self, task: Any, values: dict[Key, Any]) -> Any:
         with supervised(Supervisor(self.ended.is_set, self.ledger.record)):

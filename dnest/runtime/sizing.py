@@ -29,7 +29,7 @@ class Needs:
 def needs_of(study: Study, fit_plan: FitPlan, X: Features, n_permutations: int = 0) -> Needs:
     branches = study.design.all_branches
     training_sets = len({split.train for branch in branches for split in branch.inner})
-    workers = max(training_sets * len(fit_plan.units), len(branches))
+    workers = max(training_sets * max(len(fit_plan.units), fit_plan.n_blocks), len(branches))
     stored = sizeof(X.values)
     peak = _LIBRARIES + stored + _COPIES_OF_X * max(stored, 8 * X.n_cells)
     peak += _KERNEL_MATRICES * 8 * _kernel_cells(fit_plan, X.shape[0])

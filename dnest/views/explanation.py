@@ -85,6 +85,7 @@ def _swept(fit_plan: FitPlan) -> Iterator[str]:
             what = f"{_name(members.shared)} over {', '.join(varied or members.sweep.varies)}"
             what += f", with {_name(members.absorbed)} folded in" if members.absorbed else ""
             what += ", from summaries of the inner folds" if unit.parts else ""
+            what += f", in {counted(unit.n_blocks, 'block')} of markers" if unit.n_blocks else ""
             sizes.setdefault(what, []).append(len(members.candidates))
     for what, served in sizes.items():
         yield f"{what}: {counted(len(served), 'sweep')} in place of {sum(served):,} fits"

@@ -15,10 +15,10 @@ from dnest.sweeps.refitting import exact_sweep, fit_by_sweep
 def refit_by_sweep(
     train: Dataset, selection: Selection, context: Context, where: str, *adjusted: Adjustment
 ) -> Fit:
-    return refit_with(_fit, train, selection, context, where, adjusted)
+    return refit_with(fit_last_steps, train, selection, context, where, adjusted)
 
 
-def _fit(recipe: Recipe, train: Dataset) -> Any:
+def fit_last_steps(recipe: Recipe, train: Dataset) -> Any:
     model, template = recipe.build(), recipe.template
     *before, (prefix, last) = steps(model)
     if not (_is_simple(recipe, model) and (sweep := exact_sweep(last))):

@@ -10,6 +10,7 @@ from dnest.graph import kinds
 from dnest.graph.build import Blueprint, BranchNodes, collector_paused, rounds_of
 from dnest.graph.keys import Graph, Key, make_key
 from dnest.graph.kinds import Kind, kind_of
+from dnest.graph.nodes.marker_blocks import refit_from_blocks
 from dnest.graph.nodes.swept_refit import refit_by_sweep
 from dnest.graph.optimize.batching import cut, cut_slots
 from dnest.graph.optimize.fit_plan import FitPlan, Slot, Sweeping, Unit
@@ -79,9 +80,18 @@ class _Optimizer:
                     sinks[-1].append(key)
         name, first = "shared_batch" if len(folds) > 1 else "batch", folds[0]
         keys = (self._key(name, first.branch, first.j, i) for i in range(len(batches) + 1))
-        nodes = self._without_shared_steps(made.nodes, sinks, keys)
+        nodes = self._without_shared_steps(self._without_blocks(made.nodes), sinks, keys)
         for outputs in sinks:
             self._add_batch(next(keys), nodes, outputs)
+
+    def _without_blocks(self, nodes: Graph) -> Graph:
+        """Each block of markers becomes a task of its own, as does the null model before them."""
+        rest = dict(nodes)
+        for key in nodes:
+            if kind_of(key) in (kinds.NULL_MODEL, kinds.MARKERS):
+                self._fuse(list(with_ancestors([key], rest).values()))
+                del rest[key]
+        return rest
 
     def _without_shared_steps(
         self, nodes: Graph, sinks: list[list[Key]], keys: Iterator[Key]
@@ -138,9 +148,19 @@ class _Optimizer:
     def _refit(self, branch: BranchNodes) -> list[Task]:
         *adjustments, refit = branch.refit()
         sweeps = (unit.members for unit in self.fit_plan.units if isinstance(unit, Sweeping))
-        if any(members.exact for members in sweeps):
+        if self.fit_plan.n_blocks:
+            common, adjusted = refit.args[:4], refit.args[4:]
+            blocks = [self._refit_block(branch, b) for b in range(self.fit_plan.n_blocks)]
+            refit = Task(refit.key, refit_from_blocks, *common, *blocks, *adjusted)
+        elif any(members.exact for members in sweeps):
             refit = Task(refit.key, refit_by_sweep, *refit.args)
         return [*adjustments, refit]
+
+    def _refit_block(self, branch: BranchNodes, b: int) -> TaskRef:
+        train, key = branch.train(), branch.key(kinds.REFIT_MARKERS, b)
+        given = TaskRef(train.key), TaskRef(branch.key(kinds.SELECT)), branch.context, b
+        self._fuse([train, kinds.REFIT_MARKERS.task(key, *given)])
+        return TaskRef(key)
 
     def _on_values(
         self, branch: BranchNodes, rows: Task, kind: Kind, nodes: list[Task]

@@ -18,6 +18,7 @@ from dnest.procedure.estimators.traits import steps as pipeline_steps
 from dnest.procedure.searches.candidates import Candidates
 from dnest.procedure.splits.design import Design
 from dnest.procedure.study import Study
+from dnest.sweeps.blocks import BlockSweep
 from dnest.sweeps.interface import Family, InParts, Setting, StepSweep, Sweep
 from dnest.sweeps.registry import sweep_for
 from dnest.sweeps.settings import unknown_setting
@@ -39,6 +40,7 @@ class Sweeping:
     source: Step | None
     members: Members
     parts: InParts | None = None
+    n_blocks: int = 0  # of markers, if it is a BlockSweep
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -64,6 +66,11 @@ class FitPlan:
     # Whether the outer folds' refits, which nobody gets to see, can do without column names.
     nameless_refits: bool = False
 
+    @property
+    def n_blocks(self) -> int:
+        """Of markers, in which a refit may be shared out."""
+        return max((u.n_blocks for u in self.units if isinstance(u, Sweeping)), default=0)
+
 
 def plan_fits(study: Study, X: Any) -> FitPlan:
     """Only the type and shape of X are read, so no row has a say in how another is treated."""
@@ -75,11 +82,7 @@ def plan_fits(study: Study, X: Any) -> FitPlan:
     merger = Merger(study.candidates)
     leaves = {c: merger.leaf(recipe) for c, recipe in enumerate(recipes)}
     shape = _shape_of_parts(study, X)
-    units = [
-        unit
-        for group in _groups(leaves, Sweep)
-        for unit in _units(group, study, shape, features_of(X).is_sparse)
-    ]
+    units = [unit for group in _groups(leaves, Sweep) for unit in _units(group, study, shape, X)]
     steps = _needed(units, list(merger.steps.values()))
     common = leaves[0].source if _only_the_last_step_varies(study.candidates, leaves[0]) else None
     swept = dict(_swept_steps(steps))
@@ -151,9 +154,8 @@ def _fixed(leaf: Leaf, sweep: Family) -> dict[str, Any]:
     return {name: value for name, value in leaf.recipe.params.items() if name not in sweep.varies}
 
 
-def _units(
-    group: _Group, study: Study, shape: tuple[int, int] | None, is_sparse: bool
-) -> Iterator[Unit]:
+def _units(group: _Group, study: Study, shape: tuple[int, int] | None, X: Any) -> Iterator[Unit]:
+    is_sparse = features_of(X).is_sparse
     source, name = group.first.source, type(group.first.recipe.template.estimator).__name__
     if group.sweep is None:
         reasons = dict.fromkeys(group.leaves, "there is no sweep for this class")
@@ -162,9 +164,13 @@ def _units(
         estimator = shared.build()
         method = method_for(study.metrics[0], estimator)
         kept = method_for(study.adjusting, estimator) if study.adjusting else None
+        wiring, in_blocks = shared.template.wiring, isinstance(group.sweep, BlockSweep)
+        n_blocks = group.sweep.n_blocks(X) if in_blocks and source is None else 0
         if shared.template.stopping:
             refusal = "it stops early"
-        elif not shared.template.wiring.passes_only_weights:
+        elif in_blocks and not (n_blocks and wiring.passes_only_groups):
+            refusal = "it is not given the genotypes and groups alone"
+        elif not (in_blocks or wiring.passes_only_weights):
             refusal = "it is given arguments other than weights"
         elif group.sweep.iterative and study.candidates.rounds:
             refusal = "a search in rounds needs the scores of plain fits"
@@ -180,7 +186,7 @@ def _units(
             members = Members(
                 sweep, shared, method, [*settings.values()], [*settings], recipes, kept
             )
-            yield _shortened(Sweeping(source, members), estimator, shape)
+            yield _shortened(Sweeping(source, members, n_blocks=n_blocks), estimator, shape)
     yield from (
         Plain(source, c, group.leaves[c].recipe, f"{name}: {why}") for c, why in reasons.items()
     )

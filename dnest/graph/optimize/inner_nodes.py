@@ -15,6 +15,7 @@ from dnest.graph.kinds import Kind, kind_of, setting_of
 from dnest.graph.nodes.branches import BranchColumns, join_branches
 from dnest.graph.nodes.fitting import fit_slot
 from dnest.graph.nodes.fold_summaries import sweep_parts
+from dnest.graph.nodes.marker_blocks import sweep_blocks
 from dnest.graph.nodes.node_results import Context
 from dnest.graph.nodes.sweeping import pick_step
 from dnest.graph.optimize.fit_plan import FitPlan, Plain, Slot, Sweeping, Unit
@@ -70,11 +71,21 @@ class InnerNodes:
         rows = self._input(unit, train, train)
         if isinstance(unit, Sweeping):
             c, scoring = unit.members.candidates[0], kinds.SWEEP_SCORES
-            fitted = self._add(kinds.SWEEP, train, c, rows, unit.members, self.context)
+            fitted = self._sweep(unit, train, rows)
         else:
             c, scoring = unit.candidate, kinds.SCORE
             fitted = self._add(kinds.FIT, train, c, rows, unit.recipe, self.context)
         return [self._score(scoring, unit, c, fitted, fold, train) for fold in folds]
+
+    def _sweep(self, unit: Sweeping, train: Task, rows: TaskRef) -> TaskRef:
+        c, given = unit.members.candidates[0], (unit.members, self.context)
+        if not unit.n_blocks:
+            return self._add(kinds.SWEEP, train, c, rows, *given)
+        null = self._add(kinds.NULL_MODEL, train, c, rows, *given)
+        blocks = (
+            self._add(kinds.MARKERS, train, (b, c), null, *given, b) for b in range(unit.n_blocks)
+        )
+        return self._add(kinds.SWEEP, train, c, rows, null, *given, *blocks, function=sweep_blocks)
 
     def score_slot(self, slot: Slot, fold: InnerFold, proposal: TaskRef) -> Key:
         """Fit whatever the proposal will put into the slot; returns its scoring node."""

@@ -50,6 +50,11 @@ class Wiring:
         """Whether nothing is passed, except perhaps the weights as `fit`'s own `sample_weight`."""
         return not self.wrapped and dict(self.keywords) in ({}, {"sample_weight": "sample_weight"})
 
+    @property
+    def passes_only_groups(self) -> bool:
+        """Whether nothing is passed, except perhaps the groups as `fit`'s own `groups`."""
+        return not self.wrapped and dict(self.keywords) in ({}, {"groups": "groups"})
+
     def names_for(self, methods: Collection[str] = AFTER_FIT) -> tuple[str, ...]:
         """The per-row values that these methods of any part take; by default, all after `fit`."""
         routes = (part.get(method, {}) for part in self.wrapped.values() for method in methods)

@@ -1,0 +1,1 @@
+"""Clumping and thresholding from packed genotypes."""
