@@ -29,7 +29,7 @@ VECTOR, INDICES, OUTPUT = read_only(types.float64), read_only(types.intp), types
 ANY_MATRIX = object()
 
 # For a function that only kernels call. A cached kernel does not notice a change in one.
-helper = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+helper: Any = numba.njit(**_OPTIONS)
 
 
 def kernel(*argument_types: Any) -> Callable[[Any], Any]:
@@ -54,7 +54,7 @@ def kernel(*argument_types: Any) -> Callable[[Any], Any]:
 
 
 def _compile(function: Any, signature: tuple[Any, ...]) -> Any:
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     try:
         dispatcher.enable_caching()  # beside the source, or else in the user's cache folder
     except RuntimeError:

@@ -30,13 +30,11 @@ class CrossProducts:
 
 
 class Solution(NamedTuple):
-    """Both have the shape (settings, features, targets). A setting with NaN is declined."""
+    """The arrays have the shape (settings, features, targets). A setting with NaN is declined."""
 
     coefs: Array
-    errors: Array | None = None  # see `LinearModels`
-
-    def unscaled(self, scale: Array) -> "Solution":
-        return Solution(*(None if one is None else one / scale[:, None] for one in self))  # type: ignore[arg-type]
+    errors: Array | None = None  # see `LinearModels`, as for `more`, its other fields
+    more: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,15 +96,17 @@ class LeastSquaresSweep(ScalingSweep):
             (squares.diagonal() * factor)[p:],
         )
         problem = CrossProducts(gram, Xy, yy, moments.weight, summary.precision)
-        coefs, errors = self.solve(estimator, settings, problem).unscaled(scale)
+        coefs, errors, more = self.solve(estimator, settings, problem)
+        coefs, errors = coefs / scale[:, None], None if errors is None else errors / scale[:, None]
         if not estimator.fit_intercept:
-            return LinearModels(coefs, np.zeros_like(coefs[:, 0]), errors=errors)
+            return LinearModels(coefs, np.zeros_like(coefs[:, 0]), errors=errors, **more)
         return LinearModels(
             coefs,
             mean[p:] - moments.shift[:p] @ coefs,
             moments.origin[:p],
             errors=errors,
             intercept_errors=None if errors is None else -moments.shift[:p] @ errors,
+            **more,
         )
 
 

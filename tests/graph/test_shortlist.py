@@ -60,7 +60,7 @@ def test_a_solver_that_gives_up_on_unscaled_features_is_scored_as_it_is():
 
 
 # Besides one study of most kinds, those that went wrong without margins or with narrow ones.
-@pytest.mark.parametrize("seed", [0, 1, 4, 8, 14, 18, 97, 302, 443, 444])
+@pytest.mark.parametrize("seed", [0, 1, 4, 8, 14, 18, 97, 302, 443, 444, 2289])
 def test_awkward_studies_give_the_estimate_of_plain_fits(seed):
     outcome = differential.compare(seed)
     assert (outcome.changed, outcome.difference < 1e-6) == (0, True), outcome

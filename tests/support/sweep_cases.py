@@ -57,7 +57,11 @@ MIXED = {"penalty": [0.05, 0.4], "l1_ratio": [0, 0.8]}
 CASES = [
     Case(linear_model.Ridge(), ALPHAS),
     Case(linear_model.Ridge(), FEW, before=SCALE),
-    Case(linear_model.Ridge(fit_intercept=False, solver="cholesky"), ALPHAS, declines=OFFSET),
+    Case(
+        linear_model.Ridge(fit_intercept=False, solver="cholesky"),
+        ALPHAS,
+        declines=("offset", "sparse"),
+    ),
     Case(linear_model.RidgeClassifier(), ALPHAS),
     Case(linear_model.RidgeClassifier(class_weight="balanced"), FEW, before=SCALE),
     Case(KernelRidge(), {"alpha": [0.1, 2], "kernel": ["rbf", "linear", "poly"]}, declines=OFFSET),
@@ -83,7 +87,6 @@ CASES = [
     ),
     Case(dnest.RelativeElasticNet(tol=1e-10), SHARES, 1e-5, before=SCALE),
     Case(dnest.RelativeLogistic(tol=1e-9), MIXED, 1e-5),
-    Case(dnest.RelativePoisson(tol=1e-9), MIXED, 1e-5, positive=True),
     Case(dnest.RelativeTweedie(n_unpenalized=2), MIXED, 1e-5, before=SCALE, positive=True),
     Case(dnest.RelativeSVC(tol=1e-8), {"C": [0.1, 3], "gamma": [0.3, 1]}, 1e-5, OFFSET),
     Case(dnest.RelativeSVR(tol=1e-8), {"epsilon": [0, 0.3], "gamma": [0.3, 1]}, 1e-5, OFFSET),

@@ -18,6 +18,7 @@ from dnest.graph.nodes.scoring import score
 from dnest.procedure.adjusting.arguments import Labels
 from dnest.procedure.estimators.recipe import Recipe
 from dnest.procedure.tasks.target import Truth, align
+from dnest.sweeps.extreme_labels import ExtremeLabels
 from dnest.sweeps.interface import UNCONVERGED, Declined, Setting, StepSweep, Sweep, Swept
 
 _BLOCK_CELLS = 2**17  # predictions scored at once: enough to hide Python, and within the cache
@@ -152,6 +153,9 @@ def _score_swept(
         # Labels change in few rows, which a sample would miss.
         of_labels = context.task.classes is not None and members.method == "predict"
         probe = data if members.kept or of_labels else _probed_rows(data, context)
+        if of_labels:
+            y = Truth.of(data, context.task).y
+            nearby = [ExtremeLabels(swept, nearby, y, right) for right in (True, False)]
         before = scores if probe is data else score_all(swept, probe)
         scores.nearby = [_moved(scores, before, score_all(models, probe)) for models in nearby]
     return scores

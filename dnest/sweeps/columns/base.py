@@ -12,7 +12,7 @@ from dnest.data.rows import Array
 Positions = Any  # of some columns: an array of them, or ALL
 Centre = Literal["weighted", "plain"] | None  # which mean is subtracted, if any
 ALL = slice(None)
-_BLOCK_CELLS = 2**21
+_BLOCK_CELLS = 2**20
 
 
 class Columns(ABC):

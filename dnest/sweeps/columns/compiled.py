@@ -3,6 +3,7 @@
 A new kind of column, such as packed genotypes, is one more class here with its loops.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from dnest.sweeps.columns.plain import DenseColumns, SparseColumns
 
 _MOST_DENSITY = 0.2  # of a dense X that is faster to read as a sparse one
 _LEAST_SPARSE_ROWS = 2000
+_MOST_STREAMED = 100  # passes over columns that lie row by row, after which all are copied
 
 
 class CompiledDense(DenseColumns):
@@ -32,6 +34,7 @@ class CompiledDense(DenseColumns):
         self.all_lines = np.arange(len(self.lines))
         self.copies = np.empty((0, n), X.dtype)
         self.slots, self.n_copied = np.full(p, -1), 0
+        self.n_streamed = 0
 
     def raw_scores(self, coefs: Array, at: Positions) -> Array:
         if found := self._contiguous(at):
@@ -51,10 +54,22 @@ class CompiledDense(DenseColumns):
         dense_loops.moments(self.lines, self.by_column, weights, origin, sums, squares)
         return origin, sums, squares
 
-    def descend(self, at: Array, *state: Any) -> float:
-        """One pass of coordinate descent; see `dense_loops.descend`."""
-        lines, places = self._contiguous(at) or self._copied(at)
-        return dense_loops.descend(lines, places, self.centre[at], self.factor[at], *state)
+    def descend(
+        self, at: Array, by_column: Sequence[Array], curvature: Array, change: Array
+    ) -> float:
+        """One pass of coordinate descent. `dense_loops.descend` explains the arguments."""
+        by_column = self.centre[at], self.factor[at], *by_column
+        if found := self._contiguous(at):
+            return dense_loops.descend(*found, *by_column, curvature, change)
+        self.n_streamed += 1
+        if self.n_streamed > _MOST_STREAMED:
+            return dense_loops.descend(*self._copied(at), *by_column, curvature, change)
+        worst = 0.0
+        for part in _parts(len(at)):
+            lines = np.ascontiguousarray(self.X.take(at[part], axis=1).T)
+            given = lines, np.arange(len(lines)), *(one[part] for one in by_column)
+            worst = max(worst, dense_loops.descend(*given, curvature, change))
+        return worst
 
     def _stored(self, rows: slice, at: Positions) -> Array:
         if isinstance(at, slice) or not (found := self._contiguous(at)):
@@ -68,17 +83,22 @@ class CompiledDense(DenseColumns):
         if at is ALL:
             return None
         n_new = np.count_nonzero(self.slots[at] < 0)
-        return None if n_new and self.n_copied + n_new > self.shape[1] // 4 else self._copied(at)
+        if n_new and self.n_copied + n_new > self.shape[1] // 4:
+            if len(at) > self.shape[1] // 5:
+                return None
+            self.slots[:], self.n_copied = -1, 0
+        return self._copied(at)
 
     def _copied(self, at: Array) -> tuple[Array, Array]:
         if (new := at[self.slots[at] < 0]).size:
             start, end = self.n_copied, self.n_copied + len(new)
             if end > len(self.copies):
                 kept = self.copies[:start]
-                room = min(self.shape[1], max(2 * end, self.shape[1] // 4))
+                room = self.shape[1] // (4 if end <= self.shape[1] // 4 else 1)
                 self.copies = np.empty((room, self.shape[0]), self.X.dtype)
                 self.copies[:start] = kept
-            self.copies[start:end] = self.X.take(new, axis=1).T
+            for part in _parts(len(new)):
+                self.copies[start:end][part] = self.X.take(new[part], axis=1).T
             self.slots[new], self.n_copied = np.arange(start, end), end
         return self.copies, self.slots[at]
 
@@ -96,8 +116,11 @@ class CompiledSparse(SparseColumns):
         at = self.all_lines[at]
         return _each(sparse_loops.dots, self.lines, at, vectors, len(at))
 
-    def descend(self, at: Array, *state: Any) -> float:
-        return sparse_loops.descend(self.lines, at, self.centre[at], self.factor[at], *state)
+    def descend(
+        self, at: Array, by_column: Sequence[Array], curvature: Array, change: Array
+    ) -> float:
+        by_column = self.centre[at], self.factor[at], *by_column
+        return sparse_loops.descend(self.lines, at, *by_column, curvature, change)
 
     def _raw_gram(self, weights: Array, first: Positions, second: Positions) -> Array:
         first, second = self.all_lines[first], self.all_lines[second]
@@ -110,7 +133,15 @@ class CompiledSparse(SparseColumns):
 
 def _lines(X: Any) -> sparse_loops.Lines:
     """Unsigned, so that the loops need not allow for counting from the end."""
-    return X.indptr.astype(np.uint64), X.indices.astype(np.uint32), np.require(X.data, float, "CW")
+    return (
+        X.indptr.astype(np.uint64),
+        X.indices.astype(np.uint32),
+        np.require(X.data, float, ["C", "W"]),
+    )
+
+
+def _parts(length: int) -> list[slice]:
+    return [slice(start, start + 32) for start in range(0, length, 32)]
 
 
 def _each(loop: Any, lines: Any, at: Array, vectors: Array, length: int) -> Array:

@@ -60,7 +60,7 @@ def moments(
                 squares[j] += weight * deviation * deviation
 
 
-@kernel(ANY_MATRIX, INDICES, *[VECTOR] * 9, OUTPUT, OUTPUT)
+@kernel(ANY_MATRIX, INDICES, *[VECTOR] * 8, OUTPUT, VECTOR, OUTPUT)
 def descend(
     lines: Array,
     at: Array,
@@ -72,8 +72,8 @@ def descend(
     l1: Array,
     l2: Array,
     goal: Array,
-    curvature: Array,
     w: Array,
+    curvature: Array,
     change: Array,
 ) -> float:
     """One pass of coordinate descent on a quadratic model. Returns the worst violation over goal.

@@ -78,7 +78,7 @@ class DenseColumns(Columns):
     def _centred(self, rows: slice, at: Positions, dtype: type) -> Array:
         if dtype is float:
             return np.subtract(self._stored(rows, at), self.centre[at], dtype=float)
-        values = self._stored(rows, at).astype(dtype)
+        values: Array = self._stored(rows, at).astype(dtype)
         values -= self.centre[at].astype(dtype)
         return values
 

@@ -45,7 +45,7 @@ def gram(lines: Lines, rows: Lines, at: Array, slots: Array, weights: Array, out
                 out[k, np.uint64(slots[row_places[m]])] += weighted * row_values[m]
 
 
-@kernel(_LINES, INDICES, *[VECTOR] * 9, OUTPUT, OUTPUT)
+@kernel(_LINES, INDICES, *[VECTOR] * 8, OUTPUT, VECTOR, OUTPUT)
 def descend(
     lines: Lines,
     at: Array,
@@ -57,8 +57,8 @@ def descend(
     l1: Array,
     l2: Array,
     goal: Array,
-    curvature: Array,
     w: Array,
+    curvature: Array,
     change: Array,
 ) -> float:
     starts, places, values = lines

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from dnest.data.rows import Array
 from dnest.sweeps.columns.standardized import Standardized
-from dnest.sweeps.inputs import is_worth_repeating
+from dnest.sweeps.inputs import as_matrix, is_worth_repeating
 from dnest.sweeps.interface import Declined, Setting
 from dnest.sweeps.least_squares import CrossProducts, LeastSquaresSweep, Solution
 from dnest.sweeps.linear import LinearModels
@@ -49,15 +51,30 @@ class ElasticNetSweep(LeastSquaresSweep):
         is_repeatable = estimator.selection == "cyclic" and not estimator.precompute
         return replace(self, iterative=False) if is_repeatable else None
 
+    def fit(
+        self, estimator: Any, settings: Sequence[Setting], X: Any, y: Any, weights: Array | None
+    ) -> LinearModels:
+        if not (self.iterative or (np.ndim(y) == 1 and is_worth_repeating(as_matrix(X)))):
+            raise Declined("the estimator's own fit is needed")
+        return super().fit(estimator, settings, X, y, weights)
+
     def prefers_moments(self, settings: Sequence[Setting], X: Any) -> bool:
-        return self.iterative and super().prefers_moments(settings, X)
+        # A replay makes hundreds of passes, over the cross-products or over the entries.
+        has_few_entries = sparse.issparse(X) and 3 * X.nnz < X.shape[1] ** 2
+        return (self.iterative or not has_few_entries) and super().prefers_moments(settings, X)
 
     def solve(
         self, estimator: Any, settings: Sequence[Setting], problem: CrossProducts
     ) -> Solution:
         from dnest.sweeps.solvers.path.elastic_net import FromGram  # late: it loads Numba
+        from dnest.sweeps.solvers.path.stopping import descend_on_gram
 
         gram, Xy, yy = (one / problem.weight for one in (problem.gram, problem.Xy, problem.yy))
+        if not self.iterative:
+            coefs, more = _replayed(
+                estimator, settings, partial(descend_on_gram, gram, Xy[:, 0].copy(), yy[0])
+            )
+            return Solution(coefs[:, :, None], None, more)
         found = _solve(estimator, settings, len(yy), lambda t: FromGram(gram, Xy[:, t], yy[t]))
         return Solution(*found.transpose(0, 1, 3, 2))
 
@@ -65,15 +82,16 @@ class ElasticNetSweep(LeastSquaresSweep):
         self, estimator: Any, settings: Sequence[Setting], X: Any, y: Array, weights: Array
     ) -> LinearModels:
         from dnest.sweeps.solvers.path.elastic_net import FromRows  # late: it loads Numba
+        from dnest.sweeps.solvers.path.replay import replay
 
-        if not self.iterative and (y.shape[1] > 1 or not is_worth_repeating(X)):
-            raise Declined("the estimator's own fit is needed")
         shares, intercept = weights / weights.sum(), estimator.fit_intercept
         data = Standardized.of(X, shares, intercept=intercept, scaled=self.scaled, compiled=True)
         mean = shares @ y * intercept
         y = (y - mean).T.copy()
         if not self.iterative:
-            return _replayed(estimator, settings, data, y[0], mean)
+            coefs, more = _replayed(estimator, settings, partial(replay, data, y[0]))
+            intercepts = np.full((len(coefs), data.matrix.n_leading), mean[0])
+            return data.models(np.hstack([intercepts, coefs])[:, None], **more)
         coefs, errors = _solve(estimator, settings, len(y), lambda t: FromRows(data, y[t]))
         coefs[:, :, 0] += mean
         return data.models(coefs, errors)
@@ -96,27 +114,22 @@ def _solve(
 
 
 def _replayed(
-    estimator: Any, settings: Sequence[Setting], data: Standardized, y: Array, mean: Array
-) -> LinearModels:
-    from dnest.sweeps.solvers.path.replay import replay
-
-    fits, solutions = [], np.zeros((len(settings), 1, len(data.squares)))
-    for setting, solution in zip(settings, solutions[:, 0], strict=True):
+    estimator: Any, settings: Sequence[Setting], descend: Callable[..., Any]
+) -> tuple[Array, dict[str, Any]]:
+    """Each setting's coefficients, and what else its plain fit would report."""
+    fits = []
+    for setting in settings:
         alpha, ratio = setting["alpha"], setting.get("l1_ratio", 1)
-        penalties = alpha * ratio, alpha * (1 - ratio)
-        fits.append(replay(data, y, *penalties, estimator.tol, estimator.max_iter))
-        solution[data.matrix.n_leading :] = fits[-1].coefs
-    solutions[:, :, 0] += mean
-    return data.models(
-        solutions,
-        unconverged=[i for i, fit in enumerate(fits) if not fit.converged],
-        attributes=[{"n_iter_": fit.n_passes, "dual_gap_": fit.gap} for fit in fits],
-    )
+        fits.append(descend(alpha * ratio, alpha * (1 - ratio), estimator.tol, estimator.max_iter))
+    return np.array([fit.coefs for fit in fits]), {
+        "unconverged": [i for i, fit in enumerate(fits) if not fit.converged],
+        "attributes": [{"n_iter_": fit.n_passes, "dual_gap_": fit.gap} for fit in fits],
+    }
 
 
 class LassoSweep(ElasticNetSweep):
     estimators = ("sklearn.Lasso",)
-    varies = ("alpha",)
+    varies = ("alpha",)  # type: ignore[assignment]
 
 
 SWEEPS = [ElasticNetSweep(), LassoSweep()]

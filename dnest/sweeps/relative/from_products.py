@@ -33,7 +33,7 @@ def solve_products(
         if is_ridge.any():
             alphas = TRACES * gram.trace() * values_of(settings, "penalty")[is_ridge]
             coefs[is_ridge] = solve_shifted(gram, Xy[:, None], alphas, np.float64)[:, :, 0]
-        if others := [settings[i] for i in np.flatnonzero(~is_ridge)]:
+        if others := [settings[i] for i in np.flatnonzero(~is_ridge).tolist()]:
             # The two parts of the penalty keep their balance only if y has a fixed scale.
             spread = np.sqrt(yy / problem.weight)
             coefs[~is_ridge] = spread * _lasso(gram, Xy / spread, problem.weight, others, tol)

@@ -25,6 +25,8 @@ _Inverse = Callable[[Array], Array]
 
 
 class GlmPath:
+    _extremes: Array | None
+
     def __init__(self, X: ModelMatrix, likelihood: Likelihood, start: Array) -> None:
         self.X, self.likelihood = X, likelihood
         self._move_to(start)

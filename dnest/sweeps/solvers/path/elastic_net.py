@@ -64,7 +64,7 @@ class FromGram(ElasticNetPath):
 
     def cold_start(self, l1: float, l2: float, tol: float, passes: int) -> Array:
         gram = self.path.gram if len(self.Xy) <= _FEW_COLUMNS else _rough(self.path.gram, tol)
-        return descend_on_gram(gram, self.Xy, self.yy, l1, l2, tol, passes)
+        return descend_on_gram(gram, self.Xy, self.yy, l1, l2, tol, passes).coefs
 
 
 class FromRows(ElasticNetPath):
@@ -84,7 +84,9 @@ class FromRows(ElasticNetPath):
             order = np.argsort(self.path.working.columns)[r:]
             at, gram = self.path.working.columns[order], hessian.matrix[order[:, None], order]
             gram = _rough(gram, tol)
-            w[at] = descend_on_gram(gram, self.Xy[at], self.yy, l1, l2, tol, passes // _HANDICAP)
+            w[at] = descend_on_gram(
+                gram, self.Xy[at], self.yy, l1, l2, tol, passes // _HANDICAP
+            ).coefs
         else:
             w[r:] = replay(self.data, self.y, l1, l2, tol, passes).coefs
         return w

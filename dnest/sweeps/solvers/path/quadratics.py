@@ -1,5 +1,6 @@
 """Two ways to minimize the quadratic model of a loss, plus penalties, over a working set."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -126,7 +127,9 @@ class HessianFree:
                 history = [w.copy()]
         return w
 
-    def _blocks(self, gradient: Array, l1: Array, l2: Array, goal: Array) -> Any:
+    def _blocks(
+        self, gradient: Array, l1: Array, l2: Array, goal: Array
+    ) -> Iterator[tuple[int, Any, Array, Array, Any]]:
         """For each output, its leading columns and then its features, with what a pass needs."""
         r = self.X.n_leading
         for k, group in enumerate(self.groups):
@@ -137,14 +140,14 @@ class HessianFree:
                 at, places = group.columns[part], group.places[part]
                 moments = self.diagonals[k][at], self.sums[k, at]
                 fixed = gradient[places], *moments, l1[places], l2[places], goal[places]
-                yield k, columns, places, (at - first, *fixed, self.bend.own[k])
+                yield k, columns, places, at - first, fixed
 
     def _descend(
-        self, k: int, columns: Any, places: Array, fixed: Any, w: Array, change: Array
+        self, k: int, columns: Any, places: Array, at: Array, fixed: Any, w: Array, change: Array
     ) -> float:
         own, coupling = w[places], self.bend.coupling
         before = change[k] if coupling is None else change[k].copy()
-        worst = columns.descend(*fixed, own, change[k])
+        worst = columns.descend(at, (*fixed, own), self.bend.own[k], change[k])
         w[places] = own
         if coupling is not None:  # the other classes' slopes change too
             scores = (change[k] - before) / np.maximum(self.bend.own[k], np.finfo(float).tiny)

@@ -5,19 +5,13 @@ does, to rounding. They are faster: X is neither copied nor centred, and columns
 are skipped.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from dnest.data.rows import Array
 from dnest.sweeps.columns.standardized import Standardized
-
-
-class Stopped(NamedTuple):
-    coefs: Array  # of the features
-    n_passes: int
-    gap: float
-    converged: bool
+from dnest.sweeps.solvers.path.stopping import Stopped
 
 
 def replay(data: Standardized, y: Array, l1: float, l2: float, tol: float, passes: int) -> Stopped:
@@ -65,7 +59,7 @@ class _Descent:
         if drift + 3 * self.stride > self.reach or self.reach > 100 * self.stride:
             self._choose_columns()
         own, before = self.w[self.at], self.slopes.copy()
-        self.X.descend(self.at, *self.fixed, own, self.slopes)
+        self.X.descend(self.at, (*self.fixed, own), self.shares, self.slopes)
         steps, self.w[self.at] = abs(own - self.w[self.at]), own
         self.stride = self._length(self.slopes - before)
         return float(steps.max(initial=0))
@@ -83,7 +77,7 @@ class _Descent:
     def _visit(self, at: Array) -> None:
         zeros, ones = np.zeros(len(at)), np.ones(len(at))
         penalties, goal = (self.l1 * ones, self.l2 * ones), 1e-100 * ones
-        self.at, self.fixed = at, (zeros, self.squares[at], zeros, *penalties, goal, self.shares)
+        self.at, self.fixed = at, (zeros, self.squares[at], zeros, *penalties, goal)
 
     def _length(self, slopes: Array) -> float:
         return float(np.sqrt(slopes**2 @ self.inverse_shares))

@@ -6,6 +6,7 @@ is tried at a few penalties.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import sklearn
@@ -15,6 +16,13 @@ from dnest.data.rows import Array
 from dnest.process_state import collected_warnings
 
 _TRIAL_STRIDE = 3  # the factor between the penalties at which a cold start is tried
+
+
+class Stopped(NamedTuple):
+    coefs: Array  # of the features
+    n_passes: int
+    gap: float
+    converged: bool
 
 
 def gap_errors(coefs: Array, l1s: Array, largest: float, gap: float) -> Array:
@@ -48,11 +56,11 @@ def trials(l1s: Array, reach: float) -> Iterator[tuple[int, slice]]:
 
 def descend_on_gram(
     gram: Array, Xy: Array, yy: float, l1: float, l2: float, tol: float, passes: int
-) -> Array:
+) -> Stopped:
     """scikit-learn's coordinate descent from zero, in the precision of `gram`."""
     # With the Gram matrix given, X is read only for its shape and y only for its norm.
     with collected_warnings(), sklearn.config_context(skip_parameter_validation=True):
-        _, coefs, _ = enet_path(
+        _, coefs, gaps, n_passes = enet_path(
             np.empty((1, len(Xy)), gram.dtype),
             np.array([yy**0.5], gram.dtype),
             l1_ratio=l1 / (l1 + l2),
@@ -62,5 +70,6 @@ def descend_on_gram(
             check_input=False,
             max_iter=passes,
             tol=tol,
+            return_n_iter=True,
         )
-    return coefs[:, 0]
+    return Stopped(coefs[:, 0], n_passes[0], float(gaps[0]), gaps[0] <= tol * yy)

@@ -76,6 +76,6 @@ class WorkingSet:
     def strongest(self, excess: Array, w: Array) -> Array:
         """The outsiders with a positive excess, but no more than would double the support."""
         new = np.flatnonzero((excess > 0) & self.outside)
-        if len(new) > (most := max(_LEAST_GROWTH, np.count_nonzero(w))):
+        if len(new) > (most := max(_LEAST_GROWTH, int(np.count_nonzero(w)))):
             new = np.sort(new[np.argsort(-excess.flat[new], kind="stable")[:most]])
         return new
