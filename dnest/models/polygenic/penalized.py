@@ -18,25 +18,7 @@ if TYPE_CHECKING:
 
 # A z penalty is in standard errors of a marker's gradient under the null model. Every path of the
 # lasso walks these, and takes a side step for any other.
-Z_PENALTIES = (
-    8.0,
-    6.0,
-    4.8,
-    4.0,
-    3.4,
-    3.0,
-    2.6,
-    2.3,
-    2.0,
-    1.75,
-    1.5,
-    1.25,
-    1.0,
-    0.75,
-    0.5,
-    0.3,
-    0.15,
-)
+Z_PENALTIES = (8.0, 5.0, 3.8, 3.0, 2.5, 2.1, 1.8, 1.5, 1.25, 1.0, 0.8, 0.6, 0.4, 0.25, 0.1)
 MOST_GBLUP_PEOPLE = 10_000
 _LEAST_SINGLE_TOL = 1e-3  # a tighter tolerance needs double precision throughout
 
@@ -88,7 +70,7 @@ class PolygenicLasso(PolygenicModel):
         min_frequency: float = 0.01,
         max_missing: float = 0.1,
         stop_overfitting: bool = True,
-        tol: float = 0.01,
+        tol: float = 0.05,
     ) -> None:
         self.z_penalty = z_penalty
         self.l1_ratio = l1_ratio
