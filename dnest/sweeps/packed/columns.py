@@ -1,18 +1,19 @@
 """Markers as columns for the solvers, which stay at two bits for each call."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
 
-from dnest.data.genotypes.calls import bytes_per_marker
 from dnest.data.genotypes.selection import Genotypes
 from dnest.data.rows import Array
 from dnest.sweeps.columns.base import ALL, Columns, Positions
 from dnest.sweeps.packed import loops
 
 _BLOCK_MARKERS = 2048  # that are decoded at once for the products between people
+_CACHE_LINE = 64  # bytes
 # Some of the columns that were asked for, their bytes, and which lines of those they are.
 _Piece = tuple[slice, Array, Array]
 
@@ -20,8 +21,8 @@ _Piece = tuple[slice, Array, Array]
 class PackedColumns(Columns):
     """Row j of `table` has marker j's standardized value for each code.
 
-    `places` are those of the rows in planes of `width` numbers. Products with some columns are in
-    double precision. Those with all columns, which are what takes the time, are in `precision`.
+    `places` are those of the rows among the calls of a line, which has `width` bytes. Products are
+    made in `precision`.
     """
 
     def __init__(self, table: Array, places: Array, width: int, precision: type) -> None:
@@ -39,13 +40,13 @@ class PackedColumns(Columns):
         return LoadedColumns(self._own_lines(at), self.table[at], self.shape[0], self.precision)
 
     def raw_scores(self, coefs: Array, at: Positions) -> Array:
-        at, planes = np.arange(self.shape[1])[at], np.zeros((len(coefs), 4, self.width))
-        for own, out in zip(coefs, planes, strict=True):
+        at, scores = np.arange(self.shape[1])[at], np.zeros((len(coefs), 4 * self.width))
+        for own, out in zip(coefs, scores, strict=True):
             used = at[own != 0]
-            table = self.table[used] * own[own != 0, None]
+            table = (self.table[used] * own[own != 0, None]).astype(self.precision)
             for part, lines, which in self._pieces(used):
-                loops.combine(lines, which, table[part], out)
-        return planes.reshape(len(coefs), -1)[:, self.places]
+                loops.combine(table[part], lines, which, out)
+        return scores[:, self.places]
 
     def raw_products(self, vectors: Array, at: Positions) -> Array:
         return self._products(vectors, at, self.table[at])
@@ -66,7 +67,7 @@ class PackedColumns(Columns):
     def values(self, at: Positions, dtype: type = float) -> Array:
         lines = self._own_lines(at)
         values = np.empty((len(lines), 4 * lines.shape[1]), dtype)
-        loops.EXPAND[dtype](lines, self.table[at], values)
+        loops.EXPAND[dtype](values, lines, self.table[at])
         return values[:, : self.shape[0]].T
 
     def row_products(self, dtype: type = float) -> Array:
@@ -83,27 +84,23 @@ class PackedColumns(Columns):
 
     def _products(self, vectors: Array, at: Positions, table: Array) -> Array:
         """In one pass, however many vectors there are."""
-        planes = self._planes(vectors, self.precision if at is ALL else float)
-        if len(vectors) == 1:
-            loop, products = loops.dots, np.zeros((1, len(table)))
-            groups = planes
-        else:
-            planes = np.pad(planes, [(0, -len(vectors) % 4), (0, 0), (0, 0)])
-            groups = planes.reshape(-1, 16, self.width)
-            loop, products = loops.four_dots, np.zeros((len(groups), len(table), 4))
+        loop, size = (loops.dots, 1) if len(vectors) == 1 else (loops.four_dots, 4)
+        groups = [self._spread(vectors[i : i + size], size) for i in range(0, len(vectors), size)]
+        products = np.zeros((len(groups), len(table), size))
         for part, lines, which in self._pieces(at):
             for group, out in zip(groups, products, strict=True):
                 loop(group, lines, which, table[part], out[part])
-        return (
-            products
-            if len(vectors) == 1
-            else np.vstack(products.transpose(0, 2, 1))[: len(vectors)]
-        )
+        return np.hstack(list(products)).T[: len(vectors)]
 
-    def _planes(self, vectors: Array, precision: type) -> Array:
+    def _spread(self, vectors: Any, count: int) -> Array:
         """A person who is in several rows gets their sum, and one who is in none gets 0."""
-        spread = [np.bincount(self.places, vector, 4 * self.width) for vector in vectors]
-        return np.array(spread, precision).reshape(len(vectors), 4, self.width)
+        size = count * 4 * self.width
+        room = np.zeros(size + _CACHE_LINE, self.precision)
+        start = -room.ctypes.data % _CACHE_LINE // room.itemsize  # loads across lines are slow
+        spread = room[start : start + size].reshape(count, -1)
+        for vector, out in zip(vectors, spread, strict=False):
+            out[:] = np.bincount(self.places, vector, len(out))
+        return spread
 
 
 class FileColumns(PackedColumns):
@@ -112,10 +109,19 @@ class FileColumns(PackedColumns):
     def __init__(self, genotypes: Genotypes, markers: Array, table: Array, precision: type) -> None:
         self.genotypes, self.markers = genotypes, markers
         self.rows = np.ascontiguousarray(genotypes.rows, np.intp)
-        width = bytes_per_marker(genotypes.n_in_file)
-        super().__init__(table, self.rows % 4 * width + self.rows // 4, width, precision)
+        super().__init__(table, self.rows, _width(genotypes.n_in_file), precision)
 
     def _pieces(self, at: Positions) -> Iterator[_Piece]:
+        """The loops read whole words. That runs on into the next line, which the last one lacks."""
+        for part, lines, which in self._stored(at):
+            unsafe = np.flatnonzero(which * lines.shape[1] + self.width > lines.size)
+            count = int(unsafe.min(initial=len(which)))
+            yield slice(part.start, part.start + count), lines, which[:count]
+            if len(rest := which[count:]):
+                padded = np.pad(lines[rest], [(0, 0), (0, self.width - lines.shape[1])])
+                yield slice(part.start + count, part.stop), padded, np.arange(len(rest))
+
+    def _stored(self, at: Positions) -> Iterator[_Piece]:
         markers, blocks = self.markers[at], self.genotypes.blocks()
         block_of = np.searchsorted([block.stop for block in blocks], markers, side="right")
         starts = np.flatnonzero(np.diff(block_of, prepend=-1))
@@ -124,8 +130,8 @@ class FileColumns(PackedColumns):
             yield part, self.genotypes.packed(first, last + 1), markers[part] - first
 
     def _own_lines(self, at: Positions) -> Array:
-        own = np.empty((len(self.markers[at]), bytes_per_marker(len(self.rows))), np.uint8)
-        for part, lines, which in self._pieces(at):
+        own = np.empty((len(self.markers[at]), _width(len(self.rows))), np.uint8)
+        for part, lines, which in self._stored(at):
             loops.select(lines, which, self.rows, own[part])
         return own
 
@@ -137,17 +143,12 @@ class LoadedColumns(PackedColumns):
         super().__init__(table, np.arange(n_rows), lines.shape[1], precision)
         self.lines, self.all_lines = lines, np.arange(len(lines))
 
-    def descend(
-        self, at: Array, gradient: Array, diagonal: Array, _: Array, *state: Array
-    ) -> float:
+    def descend(self, at: Array, by_column: Sequence[Array], curvature: Array, change: Array) -> float:
         """One pass of coordinate descent; see `dense_loops.descend`."""
-        *limits, curvature, w, change = state
-        moved, weights = self._planes(np.array([change, curvature]), self.precision)
-        columns = self.lines, at, self.table[at]
-        worst = loops.DESCEND[self.precision](
-            moved, weights, *columns, gradient, diagonal, *limits, w
-        )
-        change[:] = moved.ravel()[: len(change)]
+        gradient, diagonal, _, *limits, w = by_column
+        rows, columns = self._spread([change, curvature], 2), (self.lines, at, self.table[at])
+        worst = loops.DESCEND[self.precision](rows, *columns, gradient, diagonal, *limits, w)
+        change[:] = rows[0, : len(change)]
         return worst
 
     def _pieces(self, at: Positions) -> Iterator[_Piece]:
@@ -155,3 +156,8 @@ class LoadedColumns(PackedColumns):
 
     def _own_lines(self, at: Positions) -> Array:
         return self.lines[at]
+
+
+def _width(n_people: int) -> int:
+    """The bytes of a line, in whole words."""
+    return -(-n_people // (4 * loops.WORD)) * loops.WORD

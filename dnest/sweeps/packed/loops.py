@@ -1,15 +1,13 @@
-"""Compiled loops over packed markers, here called lines.
+"""Compiled loops over packed markers, here called lines, which are read in words of 4 bytes.
 
-Row k of a `table` has what each of the four codes stands for in line `at[k]`. A vector over the
-people is laid out as four planes: plane s holds the people at place s of their bytes. Neighbouring
-bytes then meet neighbouring numbers, and the loops use vector instructions.
+Row k of a `table` has what each of the four codes stands for in line `at[k]`. A vector has a number
+for each call in a line's words. The loops work in the precision of their first argument.
 """
 
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from dnest.data.rows import Array
 from dnest.sweeps.compiling import (
@@ -23,114 +21,100 @@ from dnest.sweeps.compiling import (
     read_only,
 )
 from dnest.sweeps.packed.counts import BYTES
+from dnest.sweeps.packed.lanes import LANES, add, decoded, load, store, times, total, zeros
 
-_TABLE = read_only(types.float64, 2)
-_TILE_BYTES, _TILE_LINES = 1024, 16  # a tile's vectors stay in the cache for all its lines
-
-
-@intrinsic
-def _decoded(context: Any, byte: Any, place: Any, values: Any) -> Any:
-    """`values[code]`. Numba would widen the code to 64 bits, and halve the numbers per vector."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        int32 = context.get_value_type(types.int32)
-        word, at = builder.zext(arguments[0], int32), builder.trunc(arguments[1], int32)
-        to_sign = (builder.sub(int32(top), builder.add(at, at)) for top in (31, 30))
-        low, high = (builder.icmp_signed("<", builder.shl(word, n), int32(0)) for n in to_sign)
-        a, b, c, d = (builder.extract_value(arguments[2], code) for code in range(4))
-        return builder.select(high, builder.select(low, d, c), builder.select(low, b, a))
-
-    return values.dtype(types.uint8, types.int64, values), generate
+WORD = LANES // 4  # bytes
+_TABLE, _MATRIX = read_only(types.float64, 2), types.float64[:, ::1]
+_TILE_BYTES, _TILE_LINES = 320, 16  # a tile's vectors stay in the fastest cache for all its lines
+_SUMMED_LINES = 32  # after which a sum moves to double precision
 
 
 @helper
-def _values(row: Array, like: Array) -> Any:
-    number = like.dtype.type
-    return number(row[0]), number(row[1]), number(row[2]), number(row[3])
+def _values(table: Array, k: int, scale: float, spare: Array) -> Any:
+    for code in range(4):
+        spare[code] = scale * table[k, code]
+    return load(spare, 0)
 
 
 @helper
-def _dot(line: Array, values: Any, planes: Array) -> Any:
-    a = b = c = d = planes.dtype.type(0)
-    for i in range(len(line)):
-        a += _decoded(line[i], 0, values) * planes[0, i]
-        b += _decoded(line[i], 1, values) * planes[1, i]
-        c += _decoded(line[i], 2, values) * planes[2, i]
-        d += _decoded(line[i], 3, values) * planes[3, i]
-    return a + b + c + d
+def _dot(lines: Array, j: int, values: Any, vector: Array) -> Any:
+    sums, first = zeros(vector), j * lines.shape[1]
+    for i in range(0, lines.shape[1], WORD):
+        sums = add(sums, times(decoded(lines, first + i, values), load(vector, 4 * i)))
+    return total(sums)
 
 
-@kernel(ANY_MATRIX, BYTES, INDICES, _TABLE, OUTPUT)
-def dots(planes: Array, lines: Array, at: Array, table: Array, out: Array) -> None:
-    """Each line's product with one vector, in that vector's precision."""
+@kernel(ANY_MATRIX, BYTES, INDICES, _TABLE, _MATRIX)
+def dots(vector: Array, lines: Array, at: Array, table: Array, out: Array) -> None:
+    """Each line's product with one vector."""
+    spare = np.zeros(LANES, vector.dtype)
     for k in range(len(at)):
-        out[k] = _dot(lines[at[k]], _values(table[k], planes), planes)
+        out[k, 0] = _dot(lines, at[k], _values(table, k, 1.0, spare), vector)
 
 
-@kernel(ANY_MATRIX, BYTES, INDICES, _TABLE, types.float64[:, ::1])
-def four_dots(planes: Array, lines: Array, at: Array, table: Array, out: Array) -> None:
-    """Adds each line's products with four vectors, for little more than the cost of one."""
-    width = lines.shape[1]
+@kernel(ANY_MATRIX, BYTES, INDICES, _TABLE, _MATRIX)
+def four_dots(vectors: Array, lines: Array, at: Array, table: Array, out: Array) -> None:
+    """Adds each line's products with four vectors, for which it is decoded once."""
+    spare, width, n = np.zeros(LANES, vectors.dtype), lines.shape[1], vectors.shape[1]
     for first in range(0, len(at), _TILE_LINES):
         for start in range(0, width, _TILE_BYTES):
             for k in range(first, min(first + _TILE_LINES, len(at))):
-                line, values = lines[at[k]], _values(table[k], planes)
-                a = b = c = d = planes.dtype.type(0)
-                for i in range(np.uint64(start), np.uint64(min(start + _TILE_BYTES, width))):
-                    for place in range(4):
-                        value = _decoded(line[i], place, values)
-                        a += value * planes[place, i]
-                        b += value * planes[4 + place, i]
-                        c += value * planes[8 + place, i]
-                        d += value * planes[12 + place, i]
-                out[k, 0] += a
-                out[k, 1] += b
-                out[k, 2] += c
-                out[k, 3] += d
+                values, line = _values(table, k, 1.0, spare), at[k] * width
+                a = b = c = d = zeros(vectors)
+                for i in range(start, min(start + _TILE_BYTES, width), WORD):
+                    calls = decoded(lines, line + i, values)
+                    a = add(a, times(calls, load(vectors, 4 * i)))
+                    b = add(b, times(calls, load(vectors, 4 * i + n)))
+                    c = add(c, times(calls, load(vectors, 4 * i + 2 * n)))
+                    d = add(d, times(calls, load(vectors, 4 * i + 3 * n)))
+                out[k, 0] += total(a)
+                out[k, 1] += total(b)
+                out[k, 2] += total(c)
+                out[k, 3] += total(d)
 
 
-@kernel(BYTES, INDICES, _TABLE, types.float64[:, ::1])
-def combine(lines: Array, at: Array, table: Array, planes: Array) -> None:
-    """Adds the lines' values to `planes`."""
+@kernel(ANY_MATRIX, BYTES, INDICES, OUTPUT)
+def combine(table: Array, lines: Array, at: Array, out: Array) -> None:
+    """Adds the lines' values to `out`."""
+    spare, sums = np.zeros(LANES, table.dtype), np.zeros(len(out), table.dtype)
     for k in range(len(at)):
-        line, values = lines[at[k]], _values(table[k], planes)
-        for place in range(4):
-            plane = planes[place]
-            for i in range(len(line)):
-                plane[i] += _decoded(line[i], place, values)
+        values, line = _values(table, k, 1.0, spare), at[k] * lines.shape[1]
+        for i in range(0, lines.shape[1], WORD):
+            store(sums, 4 * i, add(load(sums, 4 * i), decoded(lines, line + i, values)))
+        if (k + 1) % _SUMMED_LINES == 0 or k + 1 == len(at):
+            for i in range(len(out)):
+                out[i] += sums[i]
+                sums[i] = 0
 
 
 @kernel(BYTES, INDICES, INDICES, types.uint8[:, ::1])
 def select(lines: Array, at: Array, people: Array, out: Array) -> None:
-    """Pack these people anew, so that they fill one plane after another."""
-    width = out.shape[1]
-    codes = np.zeros(4 * width, np.uint8)
-    bytes_at, shifts = np.empty(len(people), np.uint32), np.empty(len(people), np.uint8)
+    """Pack these people's calls anew. Here a line may have any length."""
+    codes = np.zeros(4 * out.shape[1], np.uint8)
+    fours = codes.view(np.uint32)
+    places, shifts = np.empty(len(people), np.uint32), np.empty(len(people), np.uint8)
     for i in range(len(people)):
-        bytes_at[i], shifts[i] = people[i] >> 2, 2 * (people[i] & 3)
-    a, b, c, d = codes[:width], codes[width:], codes[2 * width :], codes[3 * width :]
+        places[i], shifts[i] = people[i] >> 2, 2 * (people[i] & 3)
     for k in range(len(at)):
         line, packed = lines[at[k]], out[k]
         for i in range(len(people)):
-            codes[i] = line[bytes_at[i]]
+            codes[i] = line[places[i]]
         for i in range(len(people)):
             codes[i] = (codes[i] >> (shifts[i] & 7)) & 3
-        for i in range(width):
-            packed[i] = a[i] | b[i] << 2 | c[i] << 4 | d[i] << 6
+        for i in range(len(packed)):
+            packed[i] = fours[i] | fours[i] >> 6 | fours[i] >> 12 | fours[i] >> 18
 
 
-def _expand(lines: Array, table: Array, out: Array) -> None:
+def _expand(out: Array, lines: Array, table: Array) -> None:
+    spare, width = np.zeros(LANES, out.dtype), lines.shape[1]
     for k in range(len(lines)):
-        line, values = lines[k], _values(table[k], out)
-        for place in range(4):
-            plane = out[k, place * len(line) :]
-            for i in range(len(line)):
-                plane[i] = _decoded(line[i], place, values)
+        values = _values(table, k, 1.0, spare)
+        for i in range(k * width, (k + 1) * width, WORD):
+            store(out, 4 * i, decoded(lines, i, values))
 
 
 def _descend(
-    change: Array,
-    curvature: Array,
+    rows: Array,
     lines: Array,
     at: Array,
     table: Array,
@@ -141,28 +125,25 @@ def _descend(
     goal: Array,
     w: Array,
 ) -> float:
-    """As `dense_loops.descend`, for tables that are standardized already."""
-    worst = 0.0
+    """As `dense_loops.descend`, for standardized tables. `rows` is its `change` and `curvature`."""
+    spare, worst, n = np.zeros(LANES, rows.dtype), 0.0, rows.shape[1]
     for k in range(len(at)):
-        line = lines[at[k]]
-        slope = gradient[k] + _dot(line, _values(table[k], change), change)
+        slope = gradient[k] + _dot(lines, at[k], _values(table, k, 1.0, spare), rows)
         step = coordinate_step(w[k], slope, diagonal[k], l1[k], l2[k], goal[k])
         if step != 0:
             worst = max(worst, abs(step) * (diagonal[k] + l2[k]) / goal[k])
             w[k] += step
-            scale, (a, b, c, d) = change.dtype.type(step), _values(table[k], change)
-            values = scale * a, scale * b, scale * c, scale * d
-            for place in range(4):
-                plane, weights = change[place], curvature[place]
-                for i in range(len(line)):
-                    plane[i] += _decoded(line[i], place, values) * weights[i]
+            values, line = _values(table, k, step, spare), at[k] * lines.shape[1]
+            for i in range(0, lines.shape[1], WORD):
+                moved = times(decoded(lines, line + i, values), load(rows, n + 4 * i))
+                store(rows, 4 * i, add(load(rows, 4 * i), moved))
     return worst
 
 
-# By the precision that they work in.
-_FLOATS = {np.float32: types.float32[:, ::1], float: types.float64[:, ::1]}
-EXPAND = {key: kernel(BYTES, _TABLE, matrix)(_expand) for key, matrix in _FLOATS.items()}
+# These two write in their first argument, so there is a version for each precision.
+_WRITTEN = {np.float32: types.float32[:, ::1], float: _MATRIX}
+EXPAND = {key: kernel(matrix, BYTES, _TABLE)(_expand) for key, matrix in _WRITTEN.items()}
 DESCEND = {
-    key: kernel(matrix, matrix, BYTES, INDICES, _TABLE, *[VECTOR] * 5, OUTPUT)(_descend)
-    for key, matrix in _FLOATS.items()
+    key: kernel(matrix, BYTES, INDICES, _TABLE, *[VECTOR] * 5, OUTPUT)(_descend)
+    for key, matrix in _WRITTEN.items()
 }
