@@ -42,24 +42,21 @@ class Gwas:
         return np.maximum(stdtrit(self.degrees, p_values / 2) ** 2, np.finfo(float).tiny)
 
 
-def associate(X: Any, markers: Array, means: Array, null: NullModel) -> list[Gwas]:
-    """The GWAS of all rows, and then one without each part.
+def associate(X: Any, markers: Array, means: Array, null: NullModel) -> tuple[list[Gwas], Array]:
+    """The GWAS of all rows and then one without each part; and each marker regressed on the basis.
 
     For a logistic model the first has maximum likelihood effects and Wald tests. The others, and
     a marker that separates the classes, have score tests and the effects of one Newton step.
     """
-    sums = _sums_by_part(X, markers, means, null)
-    root = np.sqrt(null.variances).clip(1e-150)
-    rows = np.column_stack([null.basis * root[:, None], null.residuals / root])
-    grams = np.array([rows[part].T @ rows[part] for part in null.parts])
+    sums = _sums_by_part(X, markers, means, null).transpose(1, 2, 0)
     sizes = np.array([len(part) for part in null.parts])
     members = np.vstack([np.ones(len(sizes)), 1 - np.eye(len(sizes))])
-    totals = (np.tensordot(members, of_parts, 1) for of_parts in (sums, grams, sizes))
+    totals = (np.tensordot(members, of_parts, 1) for of_parts in (sums, null.grams, sizes))
     found = [_test(*total, null.logistic) for total in zip(*totals, strict=True)]
+    explained = sums[:, :-2].sum(axis=0).T @ null.inverse_information
     if null.logistic:
-        explained = np.linalg.pinv(grams.sum(axis=0)[:-1, :-1]) @ sums[:, :-2].sum(axis=0)
-        _maximize_likelihoods(X, markers, means, null, found[0], explained.T)
-    return found
+        _maximize_likelihoods(X, markers, means, null, found[0], explained)
+    return found, explained
 
 
 def _test(sums: Array, gram: Array, n: float, logistic: bool) -> Gwas:
@@ -96,7 +93,7 @@ def _maximize_likelihoods(
 
 
 def _sums_by_part(X: Any, markers: Array, means: Array, null: NullModel) -> Array:
-    """Shape (parts, sums, markers): products with the basis and the residuals, and squares."""
+    """Shape (markers, parts, sums): products with the basis and the residuals, and squares."""
     padded = [np.append(part, np.full(-len(part) % _LANES, -1)) for part in null.parts]
     people, ends = np.concatenate(padded), np.cumsum([0, *map(len, padded)])
     tiles = [
@@ -109,11 +106,11 @@ def _sums_by_part(X: Any, markers: Array, means: Array, null: NullModel) -> Arra
     columns = np.zeros((k + k % 2, len(people)), np.float32)
     columns[: k - 1] = null.basis[people].T * weights
     columns[k - 1] = null.residuals[people] * (people >= 0)
-    sums, spans = np.empty((len(padded), k + 1, len(markers))), np.array(tiles, np.uint64)
+    sums, spans = np.empty((len(markers), len(padded), k + 1)), np.array(tiles, np.uint64)
     for at, quads in quads_of(X, markers, X.rows[people]):
-        found = np.zeros((len(padded), len(columns) + 1, len(at)))
+        found = np.zeros((len(at), len(padded), k + 1))
         _add_products(quads, means[at], spans, columns, weights, found)
-        sums[:, :k, at], sums[:, k, at] = found[:, :k], found[:, -1]
+        sums[at] = found
     return sums
 
 
@@ -139,7 +136,7 @@ def _add_products(
     """Four markers meet two columns at a time, so that the eight sums stay in registers."""
     x = np.empty((4, _TILE), np.float32)
     for part, start, stop in tiles:
-        n, own = stop - start, out[part]
+        n, last = stop - start, out.shape[2] - 1
         for q in range(len(quads)):
             j = 4 * q
             for m in range(4):
@@ -147,7 +144,7 @@ def _add_products(
                 for i in range(n):
                     x[m, i] = value = centred(quads[q, start + i], m, mean)
                     squares += value * value * weights[start + i]
-                own[-1, j + m] += squares
+                out[j + m, part, last] += squares
             for c in range(0, len(columns), 2):
                 a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = np.float32(0)
                 for i in range(n):
@@ -157,5 +154,5 @@ def _add_products(
                     a2, b2 = a2 + a * x[2, i], b2 + b * x[2, i]
                     a3, b3 = a3 + a * x[3, i], b3 + b * x[3, i]
                 for m, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3))):
-                    own[c, j + m] += a
-                    own[c + 1, j + m] += b
+                    out[j + m, part, c] += a
+                    out[j + m, part, c + 1] += b  # 0 for a padding column

@@ -13,7 +13,7 @@ from numba import types
 from dnest.data.rows import Array
 from dnest.sweeps.clumping.quads import quads_of
 from dnest.sweeps.compiling import INDICES, VECTOR, kernel, read_only
-from dnest.sweeps.packed.counts import BYTES, popcount
+from dnest.sweeps.packed.counts import popcount
 
 _MARKERS_AT_ONCE = 2048
 _WORDS = read_only(types.uint64)
@@ -52,7 +52,7 @@ class Links:
             planes[: len(held)], first = held, start + len(held)
             for at, quads in quads_of(X, markers[first:end], rows):
                 fills = np.rint(means[first + at]).astype(np.intp)
-                _split(quads, fills, mask, len(held) + at, planes)
+                _split(quads.view(np.uint64).reshape(-1, 8, width), fills, mask, len(held) + at, planes)
             ends = reach[start:stop] - start
             most = int((ends - np.arange(len(ends)) - 1).sum())
             found = np.empty(len(ends), np.intp), np.empty(most, np.intp), np.empty(most, np.uint64)
@@ -74,23 +74,20 @@ class Links:
         return kept
 
 
-@kernel(BYTES, INDICES, _WORDS, INDICES, types.uint64[:, :, ::1])
+@kernel(read_only(types.uint64, 3), INDICES, _WORDS, INDICES, types.uint64[:, :, ::1])
 def _split(quads: Array, fills: Array, mask: Array, to: Array, planes: Array) -> None:
     """A bit for each person in two planes: whether homozygous, and if so for which allele."""
-    width = len(mask)
     for j in range(len(to)):
-        words, shift = quads[j // 4].view(np.uint64), np.uint64(2 * (j % 4))
-        low, high = planes[to[j], 0], planes[to[j], 1]
-        low[:], high[:] = 0, 0
-        for bit in range(8):
-            eighth, up = words[bit * width : (bit + 1) * width], np.uint64(bit)
-            for w in range(width):
-                low[w] |= (eighth[w] >> shift & _EVERY_BYTE) << up
-                high[w] |= (eighth[w] >> (shift + np.uint64(1)) & _EVERY_BYTE) << up
-        for w in range(width):
-            missing, homozygous = low[w] & ~high[w], ~(low[w] ^ high[w])
-            low[w] = (homozygous if fills[j] == 1 else homozygous | missing) & mask[w]
-            high[w] = high[w] | missing if fills[j] == 0 else high[w]
+        words, shift, own, fill = quads[j // 4], np.uint64(2 * (j % 4)), planes[to[j]], fills[j]
+        for w in range(len(mask)):
+            low = high = np.uint64(0)
+            for bit in range(8):
+                codes = words[bit, w] >> shift
+                low |= (codes & _EVERY_BYTE) << np.uint64(bit)
+                high |= (codes >> np.uint64(1) & _EVERY_BYTE) << np.uint64(bit)
+            missing, homozygous = low & ~high, ~(low ^ high)
+            own[0, w] = (homozygous if fill == 1 else homozygous | missing) & mask[w]
+            own[1, w] = high | missing if fill == 0 else high
 
 
 @kernel(

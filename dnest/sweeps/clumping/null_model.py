@@ -17,7 +17,8 @@ class NullModel:
     """`basis` is a column of ones, and then (covariates - centre) @ transform, which is white.
 
     `coefficients` are those of the basis. `variances` are all 1 unless the model is logistic.
-    `parts` are the positions of the people whom each further GWAS leaves out.
+    `parts` are the positions of the people whom each further GWAS leaves out. `grams` has each
+    part's weighted products among the basis and the working residuals.
     """
 
     y: Array
@@ -29,6 +30,7 @@ class NullModel:
     residuals: Array
     variances: Array
     parts: list[Array]
+    grams: Array
 
     @classmethod
     def of(cls, covariates: Array, y: Array, logistic: bool, families: Array) -> "NullModel":
@@ -42,8 +44,15 @@ class NullModel:
         else:
             coefficients, variances = y @ basis / n, np.ones(n)
             means = basis @ coefficients
+        root, parts = np.sqrt(variances).clip(1e-100), _deal(families, y)
+        rows = np.column_stack([basis * root[:, None], (y - means) / root])
+        grams = np.array([rows[part].T @ rows[part] for part in parts])
         fitted = basis, coefficients, y - means, variances
-        return cls(y, logistic, centre, transform, *fitted, _deal(families, y))
+        return cls(y, logistic, centre, transform, *fitted, parts, grams)
+
+    @property
+    def inverse_information(self) -> Array:
+        return np.linalg.pinv(self.grams.sum(axis=0)[:-1, :-1], 1e-10, hermitian=True)
 
     def of_covariates(self, coefficients: Array) -> tuple[Array, Array]:
         """Rows of coefficients of the basis, as intercepts and coefficients of the covariates."""

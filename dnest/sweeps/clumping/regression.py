@@ -33,18 +33,15 @@ class FittedScores:
 
     @classmethod
     def of(cls, X: Any, null: NullModel, grid: Grid, scans: Sequence[Scan]) -> "FittedScores":
-        means, n = np.zeros(X.n_markers), len(X)
+        means = np.zeros(X.n_markers)
         for scan in scans:
             means[scan.markers] = 2 * scan.frequencies
         leads = [Leads.joined(blocks) for blocks in zip(*(s.leads for s in scans), strict=True)]
-        rows = [X.rows, *(X.rows[part] for part in null.parts)]
-        own, *by_part = scores_of(X, grid, means, list(zip(leads, rows, strict=True)))
+        wanted = [(own, X.rows[part]) for own, part in zip(leads[1:], null.parts, strict=True)]
+        held_out = np.hstack(scores_of(X, grid, means, wanted))
+        slopes, of_basis = _regress(held_out, null, np.concatenate(null.parts))
         # Through ancestry a score overlaps the covariates, and each GWAS's does so differently.
-        overlap, held_out = own @ null.basis / n, own
-        for part, scores in zip(null.parts, by_part, strict=True):
-            held_out[:, part] = scores
-        held_out -= (held_out @ null.basis / n) @ null.basis.T
-        slopes, of_basis = _regress(held_out, null)
+        overlap = sum(scan.overlaps for scan in scans)
         intercepts, coefficients = null.of_covariates(of_basis - slopes[:, None] * overlap)
         return cls(grid, leads[0], means, slopes, intercepts, coefficients)
 
@@ -55,19 +52,21 @@ class FittedScores:
         return scores + self.intercepts[:, None] + self.coefficients @ covariates.T
 
 
-def _regress(scores: Array, null: NullModel) -> tuple[Array, Array]:
-    """Slopes, and coefficients of the basis, to which the scores are orthogonal. Scales `scores`.
+def _regress(scores: Array, null: NullModel, people: Array) -> tuple[Array, Array]:
+    """Slopes for what the basis leaves of the scores, and the basis's coefficients beside them.
 
-    A slope that would be negative is 0: such a score predicts nothing.
+    A slope that would be negative is 0: such a score predicts nothing. Overwrites `scores`.
     """
-    n = len(null.y)
+    n, basis = len(people), null.basis[people]
+    weighted = basis * null.variances[people, None]
+    scores -= (scores @ weighted @ null.inverse_information) @ basis.T
     spreads = np.sqrt(np.einsum("ij,ij->i", scores, scores) / n)
     spreads[spreads == 0] = np.inf
     scores /= spreads[:, None]
-    slopes = np.maximum(scores @ null.residuals / n, 0)
+    slopes = np.maximum(scores @ null.residuals[people] / n, 0)
     found = np.column_stack([np.tile(null.coefficients, (len(scores), 1)), slopes])
     if null.logistic:
-        useful, regressions = slopes > 0, Regressions.on(null.basis, null.y, float)
+        useful, regressions = slopes > 0, Regressions.on(basis, null.y[people], float)
         found[:, -1] = np.minimum(slopes / null.variances.mean(), 1)
         found[useful] = regressions.fit(scores[useful], found[useful], 1e-6)[0]
     return found[:, -1] / spreads, found[:, :-1]

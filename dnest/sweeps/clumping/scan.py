@@ -39,6 +39,11 @@ class Grid:
         limits, windows = pairs.T.copy()
         return cls(limits, windows, thresholds, clumping_of.ravel(), threshold_of)
 
+    def counted(self, clumpings: Array, levels: Array) -> Array:
+        """Shape (settings, leads): whether each of these leads is in each setting's score."""
+        bits = np.uint64(1) << self.clumping_of.astype(np.uint64)[:, None]
+        return (clumpings & bits != 0) & (levels <= self.threshold_of[:, None])
+
 
 @dataclass(frozen=True, eq=False)
 class Leads:
@@ -61,12 +66,14 @@ class Leads:
 class Scan:
     """`markers` passed the filters. `leads` are by the GWAS of all rows, then without each part.
 
+    `overlaps` regresses this block's share of each setting's score on the null model's basis.
     Only a scan for a single setting, as in a refit, keeps the first GWAS itself.
     """
 
     markers: Array
     frequencies: Array
     leads: list[Leads]
+    overlaps: Array
     gwas: Gwas | None
 
     @classmethod
@@ -78,7 +85,7 @@ class Scan:
         counts = Counts.of(X, first := int(markers.min()), int(markers.max()) + 1)
         markers = markers[counts.passing(*filters)[markers - first]]
         frequencies = counts.frequency[markers - first]
-        found = associate(X, markers, 2 * frequencies, null)
+        found, explained = associate(X, markers, 2 * frequencies, null)
         # For each GWAS and marker, how many of the thresholds it misses.
         needed = [gwas.needed_for(grid.thresholds)[:, None] for gwas in found]
         levels = np.array(
@@ -93,6 +100,9 @@ class Scan:
             met = in_file_order[level[in_file_order] < len(grid.thresholds)]
             clumpings = links.leads(met[_descending(gwas.statistics[used[met]])])
             at = np.flatnonzero(clumpings)
+            if not leads:
+                shares = gwas.effects[used[at], None] * explained[used[at]]
+                overlaps = grid.counted(clumpings[at], level[at]) @ shares
             # These are stored, so they are kept small. The later effects only serve one slope.
             leads.append(
                 Leads(
@@ -102,8 +112,8 @@ class Scan:
                     level[at].astype(np.min_scalar_type(len(grid.thresholds))),
                 )
             )
-        single = len(grid.threshold_of) == 1
-        return cls(markers.astype(np.uint32), frequencies, leads, found[0] if single else None)
+        kept = found[0] if len(grid.threshold_of) == 1 else None
+        return cls(markers.astype(np.uint32), frequencies, leads, overlaps, kept)
 
 
 def _descending(statistics: Array) -> Array:
