@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import count, takewhile
 from typing import Any
 
 from dask.task_spec import DataNode
 
 from dnest.graph import kinds
-from dnest.graph.keys import Graph, Key, label_of, make_key, place_of
+from dnest.graph.keys import Graph, Key, label_of, make_key, place_of, token_of
 from dnest.graph.kinds import is_stored, kind_of
 from dnest.graph.nodes.node_results import Scores
 from dnest.graph.optimize.fit_plan import FitPlan, Sweeping
@@ -47,6 +48,15 @@ class Ledger:
                     kept = replace(value, recipe=None) if kind_of(key) is kinds.SELECT else value
                     self._listener(NodeFinished(_address(key), kept, self._fits_of(key)))
                     self._arrived[key] = value
+                    if kind_of(key) is kinds.SWEEP_SCORES:
+                        self._forget_blocks(key)
+
+    def _forget_blocks(self, scores: Key) -> None:
+        """Blocks of markers are large, and of no more use once their sweep has been scored."""
+        k, (j, c) = place_of(scores)
+        keys = (make_key(kinds.MARKERS.name, token_of(scores), k, j, b, c) for b in count())
+        for key in takewhile(self._arrived.__contains__, keys):
+            self._arrived[key] = None
 
     def fits_in(self, graph: Graph) -> int:
         """How many fits and refits of the explicit graph are still to be done in this one."""

@@ -85,7 +85,7 @@ def _explain_wait(kept: bool) -> None:
         "Later runs reuse it." if kept else "Set NUMBA_CACHE_DIR to a writable folder to keep it."
     )
     print(
-        f"dnest is compiling its lasso solver, which takes a few seconds. {later}", file=sys.stderr
+        f"dnest is compiling its solvers, which takes a few seconds. {later}", file=sys.stderr
     )
 
 

@@ -38,7 +38,9 @@ def tasks_of(graph, kind):
     return [key for key in graph if kind_of(key) is kind]
 
 
-@pytest.mark.parametrize(("task", "metric"), [("regression", "mse"), ("classification", "log_loss")])
+@pytest.mark.parametrize(
+    ("task", "metric"), [("regression", "mse"), ("classification", "log_loss")]
+)
 def test_blocks_give_the_answer_of_plain_fits(cohort, task, metric):
     plan = plan_of(cohort, task, scoring=metric)
     swept, plain = (plan.run(scheduler="sync", optimize=optimize) for optimize in (True, False))
@@ -107,11 +109,12 @@ def test_a_run_that_is_stopped_resumes_after_its_last_block(cohort, monkeypatch,
 
 
 def test_another_model_may_win(cohort):
-    G = dnest.Genotypes(cohort.beds)
-    pipeline, grids = dnest.preset(["clumping", "lasso"], G, "regression")
-    grids[0]["model__p_value"] = [1e-200]
+    pipeline, grids = dnest.preset(
+        ["clumping", "ridge"], dnest.Genotypes(cohort.beds), "regression"
+    )
+    grids[0] = {"model": grids[0]["model"], "model__p_value": [1e-200, 1e-100]}
     result = plan_of(cohort, model=pipeline, grid=grids, final=True).run(scheduler="sync")
-    assert isinstance(result.final_model[-1], dnest.PolygenicLasso)
+    assert isinstance(result.final_model[-1], dnest.GBLUP)
 
 
 def test_blocks_are_drawn(cohort, tmp_path):

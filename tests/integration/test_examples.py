@@ -105,6 +105,13 @@ def test_noise(run):
     assert run("noise.py", "own.csv")["right"].interval[0] > 0.05  # the shuffle has hidden `a`
 
 
+def test_gwas_noise(run):
+    names = run("gwas_noise.py")
+    assert names["wrong"].interval[0] > 0.4
+    assert names["right"].interval[0] < 0
+    assert names["right"].interval[1] < 0.03
+
+
 def test_on_a_cluster(run, monkeypatch, client):
     """On the tests' own cluster, in place of a queue."""
     asked = []

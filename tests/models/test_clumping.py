@@ -54,7 +54,9 @@ def test_effects_and_p_values_are_those_of_plink2(tmp_path, task):
 
 def plain_clumps(counts, tests, r2, window_kb, p_value):
     squares = np.corrcoef(filled(counts[:, tests.index], np.rint).T) ** 2
-    chromosome, position, p = (tests[name].to_numpy() for name in ("chromosome", "position", "p_value"))
+    chromosome, position, p = (
+        tests[name].to_numpy() for name in ("chromosome", "position", "p_value")
+    )
     left, leads = p <= p_value, []
     for i in np.argsort(p, kind="stable"):
         if left[i]:

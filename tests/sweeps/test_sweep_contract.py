@@ -15,6 +15,7 @@ from sweep_cases import AWKWARD, CASES, Case, awkward_data
 
 import dnest
 from dnest.graph.nodes import shortlist, sweeping
+from dnest.procedure.estimators.traits import takes_genotypes
 from dnest.sweeps.interface import Family
 from dnest.sweeps.registry import all_sweeps, sweep_for
 
@@ -78,7 +79,9 @@ def test_every_registered_sweep_has_a_case():
     covered = {sweep_for(case.model, Family) for case in CASES}
     always = ("sklearn", "dnest")
     missing = [s for s in all_sweeps() if s not in covered and s.estimators[0].startswith(always)]
-    assert missing == []
+    # Those that read genotypes are compared with plain fits in their models' own tests.
+    models = [getattr(dnest, s.estimators[0].removeprefix("dnest."), None) for s in missing]
+    assert [s for s, model in zip(missing, models, strict=True) if not takes_genotypes(model)] == []
 
 
 PAIRS = [

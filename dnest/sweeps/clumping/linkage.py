@@ -52,7 +52,9 @@ class Links:
             planes[: len(held)], first = held, start + len(held)
             for at, quads in quads_of(X, markers[first:end], rows):
                 fills = np.rint(means[first + at]).astype(np.intp)
-                _split(quads.view(np.uint64).reshape(-1, 8, width), fills, mask, len(held) + at, planes)
+                _split(
+                    quads.view(np.uint64).reshape(-1, 8, width), fills, mask, len(held) + at, planes
+                )
             ends = reach[start:stop] - start
             most = int((ends - np.arange(len(ends)) - 1).sum())
             found = np.empty(len(ends), np.intp), np.empty(most, np.intp), np.empty(most, np.uint64)

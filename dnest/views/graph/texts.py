@@ -91,6 +91,9 @@ class Contents:
             noun = {"propose": "round", "importance": "block"}.get(family.kind)
             if noun and family.indices.size:
                 self.about[family.span] = [texts.add(f"{noun} {n}") for n in family.indices[:, -1]]
+            elif family.kind in ("markers", "refit_markers"):
+                blocks = family.indices[:, -2 if family.kind == "markers" else -1]
+                self.about[family.span] = [texts.add(f"block {n}") for n in blocks]
         rule = about.rule(rules.name_of(study.rule))
         self.about[nodes.of_kind("select")] = texts.add(f"The winner is {rule}.")
 
