@@ -26,7 +26,7 @@ def read_only(dtype: Any, n_axes: int = 1) -> Any:
 
 VECTOR, INDICES, OUTPUT = read_only(types.float64), read_only(types.intp), types.float64[::1]
 
-ANY_MATRIX = object()
+ANY_MATRIX, SAME_MATRIX = object(), object()
 
 # For a function that only kernels call. A cached kernel does not notice a change in one.
 helper: Any = numba.njit(**_OPTIONS)
@@ -36,13 +36,17 @@ def kernel(*argument_types: Any) -> Callable[[Any], Any]:
     """Compile a function, or load it, when it is first called.
 
     If the first type is `ANY_MATRIX`, that happens for each dtype that the first argument has.
+    `SAME_MATRIX` is then a writable matrix of that dtype.
     """
 
     def lazily(function: Any) -> Any:
         @cache
         def version(dtype: Any) -> Any:
-            first = argument_types[0] if dtype is None else read_only(numba.from_dtype(dtype), 2)
-            return _compile(function, (first, *argument_types[1:]))
+            if dtype is None:
+                return _compile(function, argument_types)
+            item = numba.from_dtype(dtype)
+            rest = (item[:, ::1] if one is SAME_MATRIX else one for one in argument_types[1:])
+            return _compile(function, (read_only(item, 2), *rest))
 
         @wraps(function)
         def call(first: Any, *rest: Any) -> Any:

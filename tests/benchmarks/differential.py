@@ -101,8 +101,8 @@ if find_spec("xgboost") and find_spec("lightgbm"):
         ("numbers", [XGBRegressor()], TREES),
         ("classes", [LGBMClassifier(verbose=-1)], TREES),
     ]
-# A seed always gives the same study, so these have the seeds from `LATER` on. Their X is sparse half
-# of the time, and as often the sweeps repeat plain fits as if it were large.
+# A seed always gives the same study, so these have the seeds from `LATER` on. Their X is sparse
+# half of the time, and as often the sweeps repeat plain fits as if it were large.
 LATER = 10_000
 LASSO_LOGISTIC = linear_model.LogisticRegression(l1_ratio=1, solver="liblinear")
 RELATIVE = {

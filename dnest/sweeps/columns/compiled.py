@@ -62,11 +62,12 @@ class CompiledDense(DenseColumns):
         if found := self._contiguous(at):
             return dense_loops.descend(*found, *by_column, curvature, change)
         self.n_streamed += 1
-        if self.n_streamed > _MOST_STREAMED:
+        if self.n_streamed > _MOST_STREAMED or self.X.itemsize == 1:
             return dense_loops.descend(*self._copied(at), *by_column, curvature, change)
         worst = 0.0
         for part in _parts(len(at)):
-            lines = np.ascontiguousarray(self.X.take(at[part], axis=1).T)
+            lines = np.empty((len(at[part]), self.shape[0]), self.X.dtype)
+            dense_loops.transpose(self.X, at[part], lines)
             given = lines, np.arange(len(lines)), *(one[part] for one in by_column)
             worst = max(worst, dense_loops.descend(*given, curvature, change))
         return worst
@@ -98,7 +99,7 @@ class CompiledDense(DenseColumns):
                 self.copies = np.empty((room, self.shape[0]), self.X.dtype)
                 self.copies[:start] = kept
             for part in _parts(len(new)):
-                self.copies[start:end][part] = self.X.take(new[part], axis=1).T
+                dense_loops.transpose(self.X, new[part], self.copies[start:end][part])
             self.slots[new], self.n_copied = np.arange(start, end), end
         return self.copies, self.slots[at]
 

@@ -4,7 +4,7 @@ import numpy as np
 from numba import types
 
 from dnest.data.rows import Array
-from dnest.sweeps.compiling import ANY_MATRIX, INDICES, OUTPUT, VECTOR, coordinate_step, kernel
+from dnest.sweeps.compiling import ANY_MATRIX, INDICES, OUTPUT, SAME_MATRIX, VECTOR, coordinate_step, kernel
 
 
 @kernel(ANY_MATRIX, INDICES, VECTOR, OUTPUT)
@@ -104,6 +104,14 @@ def descend(
     for i in range(len(change)):
         change[i] += shift * curvature[i]
     return worst
+
+
+@kernel(ANY_MATRIX, INDICES, SAME_MATRIX)
+def transpose(lines: Array, at: Array, out: Array) -> None:
+    """`out[:] = lines[:, at].T`."""
+    for i in range(len(lines)):
+        for k in range(len(at)):
+            out[k, i] = lines[i, np.uint64(at[k])]
 
 
 @kernel(ANY_MATRIX, types.intp, types.intp, types.int8[:, ::1])

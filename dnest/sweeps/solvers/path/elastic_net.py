@@ -16,7 +16,7 @@ from dnest.sweeps.solvers.path.stopping import descend_on_gram, gap_errors, tria
 from dnest.sweeps.solvers.strides import steps
 
 # A trial that sees only the working set gets this many times fewer passes.
-_HANDICAP = 4
+_HANDICAP = 2
 _FEW_COLUMNS = 300  # on which a trial costs little
 
 

@@ -33,8 +33,11 @@ class _Descent:
         self.inverse_shares = 1 / np.where(self.shares > 0, self.shares, np.inf)
         self.w, self.slopes = np.zeros(len(self.squares)), -self.shares * y
         self.eligible = self.squares > 0
-        self.stride = np.inf  # how far the last pass moved the residual
-        self._choose_columns()
+        self.stride = 0.0  # the length of the last pass's steps
+        # While `reach` is 0, all eligible columns are visited. Beyond its limit, few are skipped.
+        self.reach, self.reference = 0.0, self.slopes.copy()
+        self.most_reach = l1 / 2 / np.sqrt(self.squares.mean() or 1)
+        self._visit(np.flatnonzero(self.eligible))
 
     def check(self, allowed: float) -> float:
         """The duality gap. If it is too wide, the columns that it proves useless are dropped.
@@ -55,24 +58,41 @@ class _Descent:
 
     def make_pass(self) -> float:
         """Returns the largest step."""
-        drift = self._length(self.slopes - self.reference)
-        if drift + 3 * self.stride > self.reach or self.reach > 100 * self.stride:
+        drift = self._length(self.slopes - self.reference) if self.reach else np.inf
+        if drift + self.stride > self.reach or self.reach > 15 * self.stride:
             self._choose_columns()
-        own, before = self.w[self.at], self.slopes.copy()
-        self.X.descend(self.at, (*self.fixed, own), self.shares, self.slopes)
-        steps, self.w[self.at] = abs(own - self.w[self.at]), own
-        self.stride = self._length(self.slopes - before)
-        return float(steps.max(initial=0))
+            drift = 0
+        own, slopes = self.w[self.at], self.slopes.copy()
+        self.X.descend(self.at, (*self.fixed, own), self.shares, slopes)
+        steps = own - self.w[self.at]
+        if self.reach and self._furthest(drift, steps, own) > self.reach:
+            self.stride *= 2  # a skipped column may have moved
+            self._choose_columns()
+            return self.make_pass()
+        self.stride = float(np.sqrt(steps**2 @ self.squares[self.at]))
+        self.w[self.at], self.slopes = own, slopes
+        return float(abs(steps).max(initial=0))
 
     def _choose_columns(self) -> None:
         """By Cauchy-Schwarz, no others leave zero while the residual stays within `reach`."""
-        self.reference, self.reach, near = self.slopes.copy(), 12 * self.stride, self.eligible
-        if np.isfinite(self.reach) and self.reach**2 * self.squares.mean() < self.l1**2:
-            room = self.l1 - abs(self.X.products(self.slopes[None])[0])
-            near = near & ((room <= self.reach * np.sqrt(self.squares)) | (self.w != 0))
-        else:
+        if 0 < (reach := 5 * self.stride) < self.most_reach:
+            self.reference = self.slopes.copy()
+            self.reach, self.gradient = reach, self.X.products(self.slopes[None])[0]
+            near = self.l1 - abs(self.gradient) <= reach * np.sqrt(self.squares)
+            self._visit(np.flatnonzero(self.eligible & (near | (self.w != 0))))
+        elif self.reach:
             self.reach = 0
-        self._visit(np.flatnonzero(near))
+            self._visit(np.flatnonzero(self.eligible))
+
+    def _furthest(self, drift: float, steps: Array, after: Array) -> float:
+        """At most how far the residual got from the reference in the course of a pass.
+
+        Each step's gradient follows from where it ended; if that is zero, it is within l1.
+        """
+        squares = self.squares[self.at]
+        ends = -self.l1 * np.sign(np.where(after == 0, -steps, after)) - self.l2 * after
+        growth = steps * (2 * (ends - self.gradient[self.at]) - steps * squares)
+        return float(np.sqrt(drift**2 + growth.cumsum().max(initial=0)))
 
     def _visit(self, at: Array) -> None:
         zeros, ones = np.zeros(len(at)), np.ones(len(at))

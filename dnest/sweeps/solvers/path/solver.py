@@ -179,11 +179,10 @@ class Path:
         gradient, strength = self.working.reference, l1.max()
         if len(self.solved) == 2 and self.solved[0][0] > self.solved[1][0] > strength:
             (first, older, older_gradient), (second, _, _) = self.solved
-            ahead = min(np.log(second / strength) / np.log(first / second), 1.5)
+            ahead = min((second - strength) / (first - second), 1.5)
             w = self.w + ahead * (self.w - older.take(self.working.members))
             w[(w * self.w <= 0) & (l1[self.working.columns] > 0)] = 0
             self._move_to(w)
-            ahead = min((second - strength) / (first - second), 1.5)
             gradient = gradient + ahead * (gradient - older_gradient)
         self._admit(self.working.strongest(abs(gradient) - 0.99 * l1, self.w))
 
