@@ -98,7 +98,13 @@ class ArrayFeatures(Features):
         values = self.values
         if values.flags.c_contiguous and np.array_equal(rows, np.arange(len(values))):
             return values  # the final model's rows; an estimator that might write gets a copy
-        return values[rows]
+        if values.ndim != 2 or not np.isfortran(values) or type(values) is not np.ndarray:
+            return values[rows]
+        # As `values[rows]`, which is slow where a row's cells lie far apart.
+        taken = np.empty((len(rows), values.shape[1]), values.dtype)
+        for j in range(0, values.shape[1], 64):
+            taken[:, j : j + 64] = values.T[j : j + 64].take(rows, axis=1).T
+        return taken
 
     def column(self, at: int) -> Any:
         return self.values[:, at]
