@@ -98,7 +98,8 @@ class ArrayFeatures(Features):
         values = self.values
         if values.flags.c_contiguous and np.array_equal(rows, np.arange(len(values))):
             return values  # the final model's rows; an estimator that might write gets a copy
-        if values.ndim != 2 or not np.isfortran(values) or type(values) is not np.ndarray:
+        is_wide = values.ndim == 2 and values.shape[1] > 1000
+        if not (is_wide and np.isfortran(values) and type(values) is np.ndarray):
             return values[rows]
         # As `values[rows]`, which is slow where a row's cells lie far apart.
         taken = np.empty((len(rows), values.shape[1]), values.dtype)
