@@ -88,9 +88,7 @@ def _explain_wait(kept: bool) -> None:
     later = (
         "Later runs reuse it." if kept else "Set NUMBA_CACHE_DIR to a writable folder to keep it."
     )
-    print(
-        f"dnest is compiling its solvers, which takes a few seconds. {later}", file=sys.stderr
-    )
+    print(f"dnest is compiling its solvers, which takes a few seconds. {later}", file=sys.stderr)
 
 
 @helper

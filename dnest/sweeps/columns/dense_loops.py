@@ -4,7 +4,15 @@ import numpy as np
 from numba import types
 
 from dnest.data.rows import Array
-from dnest.sweeps.compiling import ANY_MATRIX, INDICES, OUTPUT, SAME_MATRIX, VECTOR, coordinate_step, kernel
+from dnest.sweeps.compiling import (
+    ANY_MATRIX,
+    INDICES,
+    OUTPUT,
+    SAME_MATRIX,
+    VECTOR,
+    coordinate_step,
+    kernel,
+)
 
 
 @kernel(ANY_MATRIX, INDICES, VECTOR, OUTPUT)

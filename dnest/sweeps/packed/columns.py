@@ -143,7 +143,9 @@ class LoadedColumns(PackedColumns):
         super().__init__(table, np.arange(n_rows), lines.shape[1], precision)
         self.lines, self.all_lines = lines, np.arange(len(lines))
 
-    def descend(self, at: Array, by_column: Sequence[Array], curvature: Array, change: Array) -> float:
+    def descend(
+        self, at: Array, by_column: Sequence[Array], curvature: Array, change: Array
+    ) -> float:
         """One pass of coordinate descent; see `dense_loops.descend`."""
         gradient, diagonal, _, *limits, w = by_column
         rows, columns = self._spread([change, curvature], 2), (self.lines, at, self.table[at])

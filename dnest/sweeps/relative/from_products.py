@@ -8,7 +8,7 @@ from dnest.data.rows import Array
 from dnest.sweeps.columns.covariates import NEGLIGIBLE, whitening
 from dnest.sweeps.interface import Setting
 from dnest.sweeps.least_squares import CrossProducts
-from dnest.sweeps.relative.walks import TRACES, Solve, lasso_solver, probes, walk
+from dnest.sweeps.relative.walks import TRACES, Solver, lasso_solver, probes, walk
 from dnest.sweeps.settings import values_of
 from dnest.sweeps.solvers.shifted import solve_shifted
 
@@ -45,7 +45,7 @@ def _lasso(gram: Array, Xy: Array, yy: float, settings: Sequence[Setting], tol: 
 
     largest, signatures = np.full(len(Xy), abs(Xy).max()), probes(len(Xy)) @ gram
 
-    def solver_for(ratio: float) -> Solve:
+    def solver_for(ratio: float) -> Solver:
         return lasso_solver(GramPath(gram, Xy, yy), largest, ratio, signatures)
 
     coefs, unconverged = walk(settings, tol, solver_for)

@@ -12,7 +12,7 @@ from dnest.sweeps.columns.model_matrix import ModelMatrix
 from dnest.sweeps.columns.plain import DenseColumns
 from dnest.sweeps.columns.standardized import Standardized
 from dnest.sweeps.interface import Setting
-from dnest.sweeps.relative.walks import TRACES, Solve, lasso_solver, probes, walk
+from dnest.sweeps.relative.walks import TRACES, Solver, lasso_solver, probes, walk
 from dnest.sweeps.solvers.glm_path import MOST_DIMENSIONS, CoupledGlmPath, DiagonalGlmPath, GlmPath
 from dnest.sweeps.solvers.likelihoods import Likelihood
 
@@ -64,7 +64,9 @@ class NullModel:
         self.gradient = X.products(self.point.slopes) * data.penalized
 
 
-def _solver_for(data: Standardized, likelihood: Likelihood, null: NullModel, ratio: float) -> Solve:
+def _solver_for(
+    data: Standardized, likelihood: Likelihood, null: NullModel, ratio: float
+) -> Solver:
     if not ratio:
         return _ridge_solver(data, likelihood, null)
     from dnest.sweeps.solvers.path.solver import Path  # late: it loads Numba
@@ -74,7 +76,7 @@ def _solver_for(data: Standardized, likelihood: Likelihood, null: NullModel, rat
     return lasso_solver(path, abs(null.gradient).max() * data.penalized, ratio, signatures, null.l2)
 
 
-def _ridge_solver(data: Standardized, likelihood: Likelihood, null: NullModel) -> Solve:
+def _ridge_solver(data: Standardized, likelihood: Likelihood, null: NullModel) -> Solver:
     X, back = data.matrix, None
     (n, p), r = X.features.shape, X.n_leading
     largest = TRACES * _trace(X, null.point.curvature().own.mean(axis=0))
@@ -91,13 +93,13 @@ def _ridge_solver(data: Standardized, likelihood: Likelihood, null: NullModel) -
 
     def solve(share: float, tol: float) -> tuple[Array, bool]:
         nonlocal path
-        l2[r:] = share * largest
+        l2[r:], tol = share * largest, 10 * tol  # the remaining step gains that factor
         while kinds and not path.solve(l2, move=tol, most_steps=10 + start.size // 10):
             path = kinds.pop(0)(X, likelihood, path.coefs)
         converged = bool(kinds) or path.solve(l2, move=tol)
-        return (path.coefs if back is None else back(path.coefs)), converged
+        return path.coefs + path.remaining, converged
 
-    return solve
+    return Solver(solve) if back is None else Solver(solve, back)
 
 
 def _trace(X: ModelMatrix, curvature: Array) -> float:
@@ -131,10 +133,11 @@ def _principal(X: ModelMatrix, shares: Array) -> tuple[ModelMatrix, Callable[[Ar
         axes = vectors[:, real].T
         components = features.scores(axes) - axes @ overlaps.T @ leading
 
-    def back(coefs: Array) -> Array:
+    def back(stack: Array) -> Array:
+        coefs = stack.reshape(-1, stack.shape[2])
         slopes = coefs[:, r:] @ axes
         if wide:
             slopes = features.products(slopes) - slopes @ leading.T @ overlaps
-        return np.hstack([coefs[:, :r] - slopes @ overlaps.T, slopes])
+        return np.hstack([coefs[:, :r] - slopes @ overlaps.T, slopes]).reshape(*stack.shape[:2], -1)
 
     return ModelMatrix(leading, DenseColumns(components.T)), back

@@ -1,7 +1,7 @@
 """From the settings of a grid to paths of falling penalties."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,16 @@ TRACES = 10
 TIGHT = 1e-7
 _PASSING = 1e-2  # the tolerance for a penalty that is only a step on the way
 
-# Solves for a share of the largest penalty at a tolerance: the coefficients, and if they converged.
-Solve = Callable[[float, float], tuple[Array, bool]]
+
+class Solver(NamedTuple):
+    # For a share of the largest penalty and a tolerance: coefficients, and whether they converged.
+    solve: Callable[[float, float], tuple[Array, bool]]
+    # Takes a stack of those to the columns of the model.
+    finish: Callable[[Array], Array] = np.asarray
 
 
 def walk(
-    settings: Sequence[Setting], tol: float, solver_for: Callable[[float], Solve]
+    settings: Sequence[Setting], tol: float, solver_for: Callable[[float], Solver]
 ) -> tuple[Array, list[int]]:
     """Each setting's coefficients, and the positions of those that did not converge.
 
@@ -31,16 +35,22 @@ def walk(
     ratios, penalties = values_of(settings, "l1_ratio"), values_of(settings, "penalty")
     found: dict[int, tuple[Array, bool]] = {}
     for ratio in np.unique(ratios).tolist():
-        solve = solver_for(ratio)
+        solver, solved = solver_for(ratio), {}
         for share, is_wanted in steps(penalties[ratios == ratio], 1, 0.7 if ratio else 0.1):
-            solved = solve(share, min(tol, TIGHT) if is_wanted else _PASSING)
+            if is_wanted:
+                solved[share] = solver.solve(share, min(tol, TIGHT))
+            else:
+                solver.solve(share, _PASSING)
+        stack = solver.finish(np.array([coefs for coefs, _ in solved.values()]))
+        for share, coefs in zip(solved, stack, strict=True):
             members = np.flatnonzero((ratios == ratio) & (penalties == share))
-            found |= dict.fromkeys(members.tolist(), solved)
-    coefs, converged = zip(*(found[i] for i in range(len(settings))), strict=True)
-    return np.array(coefs), [i for i, arrived in enumerate(converged) if not arrived]
+            found |= dict.fromkeys(members.tolist(), (coefs, solved[share][1]))
+    ordered = [found[i] for i in range(len(settings))]
+    unconverged = [i for i, (_, converged) in enumerate(ordered) if not converged]
+    return np.array([coefs for coefs, _ in ordered]), unconverged
 
 
-def lasso_solver(path: Any, l1: Array, ratio: float, signatures: Array, l2: Any = 0) -> Solve:
+def lasso_solver(path: Any, l1: Array, ratio: float, signatures: Array, l2: Any = 0) -> Solver:
     """`l1` is the largest useful penalty for each column, and `l2` a fixed one.
 
     The lasso could share a coefficient between identical columns in any way, and new rows may tell
@@ -52,7 +62,7 @@ def lasso_solver(path: Any, l1: Array, ratio: float, signatures: Array, l2: Any 
         converged = path.solve(share * lasso, l2 + share * (1 - ratio) / ratio * l1, tol)
         return path.coefs, converged
 
-    return solve
+    return Solver(solve)
 
 
 def probes(length: int) -> Array:

@@ -19,7 +19,7 @@ from dnest.sweeps.linear import fixed_signs
 from dnest.sweeps.solvers.likelihoods import Likelihood, step_lengths, sufficient
 
 MOST_DIMENSIONS = 1000  # of a Hessian
-_MOST_PAIRS = 50
+_MOST_PAIRS, _KEPT_PAIRS = 50, 8
 
 _Inverse = Callable[[Array], Array]
 
@@ -39,9 +39,13 @@ class GlmPath:
         """Move `coefs` to the solution for these penalties, one for each column, if it can.
 
         It has arrived once the gradient is no longer than `slope`, or once a further step would
-        change the linear scores by no more than `move`, as a root mean square.
+        change the linear scores by no more than `move`, as a root mean square. That step is left in
+        `remaining`.
         """
-        inverse, pairs = None, list[tuple[Array, Array, float]]()
+        inverse, self.remaining = None, np.zeros_like(self.coefs)
+        # The latest steps for the last penalty still tell what the Hessian misses.
+        pairs = [_pair(moved, change, l2) for moved, change in self.history[-_KEPT_PAIRS:]]
+        self.history = self.history[-_KEPT_PAIRS:]
         for step in range(most_steps):
             gradient = self.slope + l2 * self.coefs
             if np.sqrt((gradient**2).sum(axis=1)).max() <= slope:
@@ -51,15 +55,17 @@ class GlmPath:
                 inverse, pairs = None, []
             if inverse is None:
                 inverse = self._inverse(l2)
-            before, direction = self.coefs, self._direction(gradient, inverse, pairs)
+            direction = self._direction(gradient, inverse, pairs)
             promised = np.vdot(gradient, direction)
             if -promised <= move**2 * self.hessian_curvature:
+                self.remaining = direction
                 return True
+            before, slope_before = self.coefs, self.slope
             if not self._search(direction, promised, l2):
                 return False
-            moved, turned = self.coefs - before, self.slope + l2 * self.coefs - gradient
-            if (bend := np.vdot(moved, turned)) > 0:
-                pairs = [*pairs[-_MOST_PAIRS:], (moved, turned, bend)]
+            if np.vdot(*(latest := (self.coefs - before, self.slope - slope_before))) > 0:
+                self.history.append(latest)
+                pairs = [*pairs[-_MOST_PAIRS:], _pair(*latest, l2)]
         return False
 
     def error(self, l2: Array, slack: float, start: Array) -> Array:
@@ -115,6 +121,7 @@ class GlmPath:
         """One block for each output; the steps themselves learn how outputs interact."""
         curvatures = self.point.curvature().own + 1e-14 * self.likelihood.shares
         self.hessian_curvature, self._extremes = curvatures.sum(), None
+        self.history: list[tuple[Array, Array]] = []  # steps, and how they changed the slope
         self._measure(curvatures)
 
     def _measure(self, curvatures: Array) -> None:
@@ -195,6 +202,11 @@ class DiagonalGlmPath(GlmPath):
         for _ in range(5):
             vector = self.X.products(curvature * self.X.scores(vector / np.linalg.norm(vector)))
         return np.array([0, np.linalg.norm(vector)])
+
+
+def _pair(moved: Array, change: Array, l2: Array) -> tuple[Array, Array, Any]:
+    turned = change + l2 * moved
+    return moved, turned, np.vdot(moved, turned)
 
 
 def _inverse_of(blocks: Array) -> _Inverse:

@@ -183,7 +183,9 @@ class Path:
             # As classes come apart, coefficients follow the penalty's logarithm.
             is_straight = self.likelihood.is_quadratic or self.X.shape[0] > self.X.shape[1]
             logs = min(np.log(second / strength) / np.log(first / second), 1.5)
-            w = self.w + (ahead if is_straight else logs) * (self.w - older.take(self.working.members))
+            w = self.w + (ahead if is_straight else logs) * (
+                self.w - older.take(self.working.members)
+            )
             w[(w * self.w <= 0) & (l1[self.working.columns] > 0)] = 0
             self._move_to(w)
             gradient = gradient + ahead * (gradient - older_gradient)
