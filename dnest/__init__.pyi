@@ -8,6 +8,7 @@ from .api.permutation import permutation_test as permutation_test
 from .api.plan import Plan as Plan
 from .api.presets import preset as preset
 from .api.presets import preset_simplicity as preset_simplicity
+from .api.reading import read_relatives as read_relatives
 from .api.reading import read_table as read_table
 from .api.result import Result as Result
 from .api.result import load as load

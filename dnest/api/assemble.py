@@ -18,9 +18,7 @@ from dnest.views.summary import failure_note
 class Assembler:
     def __init__(self, setup: Setup, keys: list[Key]) -> None:
         self.study, self.keys, data = setup.study, keys, setup.data
-        self.data = DataSummary(
-            self.study, data.dataset, data.ids, setup.procedure.weigh_fits, data.subjects
-        )
+        self.data = DataSummary(self.study, data, setup.procedure.weigh_fits)
 
     def __call__(self, values: Sequence[Any]) -> Result:
         run, caught = assemble(self.study, self.data, zip(self.keys, values, strict=True))

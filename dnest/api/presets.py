@@ -16,6 +16,7 @@ from dnest.models.covariates import linear_model, preset_pipeline
 from dnest.models.encoder import TableEncoder
 from dnest.models.encoding.tables import as_table, find_covariates, most_terms, table_shape
 from dnest.models.svm import RelativeSVC, RelativeSVR
+from dnest.procedure.estimators.traits import takes_genotypes
 from dnest.procedure.tasks.base import Task
 from dnest.procedure.tasks.classification import Classification
 from dnest.procedure.tasks.registry import TASKS, task_named
@@ -97,9 +98,8 @@ def _boosting(problem: _Problem) -> Model:
 
 def _clumping(problem: _Problem) -> Model:
     raise InputError(
-        "The preset 'clumping' needs the markers' places, and so genotypes from a PLINK set: ",
-        Arg("genotypes", "dnest.Genotypes"),
-        ".",
+        "The preset 'clumping' needs the markers' places, so it takes only .bed or .pgen files, "
+        "which in Python are a dnest.Genotypes."
     )
 
 
@@ -185,15 +185,17 @@ def preset(
     makers = {name: maker_of(name, task) if isinstance(X, Genotypes) else None for name in names}
     distinct = {makers[name] or _MODELS[name]: name for name in names}.values()
     made = [make(polygenic) if (make := makers[n]) else _MODELS[n](problem) for n in distinct]
-    mixed = not all(makers.values())
+    pipeline, first = preset_pipeline(encoder, made[0][0]), {}
+    if on_disk := [model for model, _ in made if takes_genotypes(model)]:
+        # A polygenic model encodes for itself. The first steps are then for the other models.
+        first = {} if len(on_disk) == len(made) else dict(pipeline.steps[:-1])
+        pipeline = Pipeline([*((name, "passthrough") for name in first), ("model", on_disk[0])])
     grids = [
         ({"model": [model]} if len(made) > 1 else {})
-        # A polygenic model encodes and scales for itself.
-        | ({"encode": ["passthrough"], "scale": ["passthrough"]} if mixed and makers[name] else {})
-        | {f"model__{key}": values for key, values in grid.items()}
-        for name, (model, grid) in zip(distinct, made, strict=True)
+        | {name: [step] for name, step in first.items() if not takes_genotypes(model)}
+        | {f"model__{name}": values for name, values in grid.items()}
+        for model, grid in made
     ]
-    pipeline = preset_pipeline(encoder, made[0][0]) if mixed else Pipeline([("model", made[0][0])])
     return pipeline, grids if len(grids) > 1 else grids[0]
 
 
@@ -252,6 +254,11 @@ def _name(model: Any, task: str) -> str:
 # Where a higher value is simpler, -1; where a lower one is, 1. Earlier entries count first.
 _COMPLEXITY = {
     "penalty": -1,
+    "z_penalty": -1,
+    "heritability": 1,
+    "p_value": 1,
+    "r2": 1,
+    "window_kb": -1,
     "C": 1,
     "gamma": 1,
     "epsilon": -1,

@@ -84,10 +84,9 @@ def read_table(
             text=_words(text),
             codes=_words(codes),
             phenotypes=tuple(_path("phenotypes", one) for one in _several(phenotypes)),
-            status=_words(status),
         )
         paths = [_path("path", one) for one in (path if isinstance(path, list | tuple) else [path])]
-        table = files.read_table(paths, options, markers=markers)
+        table = files.read_table(paths, options, status=_words(status), markers=markers)
     except InputError as error:
         raise InputError(_with_keywords(error)) from None
     if table.notes and not quiet:

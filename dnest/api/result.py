@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,13 @@ from dnest.errors import InputError
 from dnest.inspection.equation import coefficient_table
 from dnest.results import saving
 from dnest.results.finished import FinishedRun
-from dnest.results.new_data.column_checks import check_columns
+from dnest.results.new_data.marker_checks import Coverage
 from dnest.results.new_data.predicting import predict, ready_model
+from dnest.results.new_data.preparing import prepare_rows
 from dnest.results.new_data.validating import validate
 from dnest.results.rescoring import rescore
 from dnest.views.about import as_dict
+from dnest.views.markers import warn_of_gaps
 from dnest.views.summary import notes_on_fits, summarize
 
 
@@ -39,7 +41,8 @@ class Result(FinishedRun):
         repeat, fold, candidate, inner_fold, score, seconds. These scores chose the winners; they
         are not a measure of performance.
     predictions : DataFrame
-        row, id, repeat, fold, y_true, y_pred; any group, subject and ``proba_<label>``.
+        row, id, repeat, fold, y_true, y_pred; any group, subject and ``proba_<label>``. What the
+        covariates alone predict follows, as in ``covariates_y_pred``.
     candidates : DataFrame
         candidate, params, wins.
     failures, warnings : DataFrame
@@ -111,7 +114,8 @@ class Result(FinishedRun):
         -------
         DataFrame
             As `metrics`. With `by`: its columns, then metric, n, n_folds, estimate, low, high,
-            direction, interval.
+            direction, interval. With covariates also covariates_only, their own estimate;
+            difference, the run's minus that; difference_low and difference_high.
         """
         return rescore(self, metrics, by)
 
@@ -126,10 +130,18 @@ class Result(FinishedRun):
 
         A column that is empty, or far from what training saw, is refused unless `accept_columns`
         names it. `row_params` are values that the model needs beside X, such as an offset.
+        `Genotypes` are matched by id and alleles, and ``attrs["markers"]`` says what was found.
         """
-        X = features_of(X).values
-        check_columns(self.profile, X, accept_columns)
-        return predict(ready_model(self.final_model, X, row_params or {}), X)
+        X, coverage = self._new_rows(features_of(X).values, accept_columns)
+        table = predict(ready_model(self.final_model, X, row_params or {}), X)
+        table.attrs |= {"markers": vars(coverage)} if coverage else {}
+        return table
+
+    def _new_rows(self, X: Any, accepted: Collection[str]) -> tuple[Any, Coverage | None]:
+        X, coverage = prepare_rows(self, ready_model(self.final_model, X, {}), X, accepted)
+        if coverage:
+            warn_of_gaps(coverage)
+        return X, coverage
 
     def validate(
         self,
@@ -154,8 +166,10 @@ class Result(FinishedRun):
             Columns to use although they are empty, or far from what training saw.
         """
         data = check_data(X, y, row_params, None, groups=groups, sample_weight=sample_weight)
-        check_columns(self.profile, data.dataset.X, accept_columns)
-        return Validation(**vars(validate(self, self.final_model, data, metrics)))
+        X, coverage = self._new_rows(data.dataset.X, accept_columns)
+        data = replace(data, dataset=data.dataset.with_features(X))
+        validated = validate(self, self.final_model, data, metrics)
+        return Validation(**vars(replace(validated, markers=vars(coverage) if coverage else None)))
 
     def report(self, filename: str | os.PathLike[str] = "report.html", **options: Any) -> Path:
         """Write one self-contained page, and return its path. docs/report.md has the options."""

@@ -12,6 +12,7 @@ from dnest.data.checks import CheckedData
 from dnest.graph.nodes.node_results import Context
 from dnest.graph.optimize.fit_plan import FitPlan, plan_fits
 from dnest.graph.user_code.environment import Environment
+from dnest.procedure import genotypes
 from dnest.procedure.estimators.traits import is_known_thread_safe, uses_process_generator
 from dnest.procedure.preparing import dataset_for, prepare, with_folds_of
 from dnest.procedure.study import Procedure, Study
@@ -33,8 +34,11 @@ class Setup:
 
     @classmethod
     def of(cls, procedure: Procedure, data: CheckedData) -> "Setup":
+        data = genotypes.as_taken_by(procedure.estimator, data)
         study = prepare(procedure, data)
         estimators = [template.estimator for template in study.candidates.templates]
+        if data.dataset.X is data.genotypes is not None and genotypes.needs_array(estimators):
+            genotypes.check_room(data.genotypes)
         exclusive = any(map(uses_process_generator, estimators))
         environment = Environment(sklearn.get_config(), exclusive)
         trusted = all(map(is_known_thread_safe, estimators))

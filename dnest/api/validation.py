@@ -28,6 +28,8 @@ class Validation(Validated):
         Whether X is the table that the model was fitted on.
     cautions : list of str
         Other reasons to doubt the figures, such as groups that training had too.
+    markers : dict or None
+        For genotypes, how many of the model's markers they have, and how much of its weight.
     """
 
     @property

@@ -9,9 +9,15 @@ from typing import Any, NoReturn
 import dnest
 from dnest.errors import suggest
 
-_SOURCE = "a table (CSV, Parquet, Excel, Stata, SPSS, SAS, PLINK .bed) or a study file (.yaml)"
+_SOURCE = "a table (CSV, Parquet, Excel, Stata, SPSS, SAS), PLINK sets or a study file (.yaml)"
 _MODELS = """ridge, lasso, elastic_net, logistic, poisson, gamma, tweedie, svm, neighbours, forest,
-boosting"""
+boosting, clumping"""
+
+_PREVALENCE = (
+    "--prevalence",
+    "K",
+    "the population's share of cases; adds R2 on the liability scale",
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,12 +39,17 @@ class _Parser(argparse.ArgumentParser):
         if self.table and self.table.dest not in found:
             if len(sheets := getattr(found, "phenotypes", [])) < 2:
                 self.error(f"the following arguments are required: {self.table.metavar}")
-            setattr(found, self.table.dest, sheets.pop() if self.table.type else str(sheets.pop()))
+            files = [sheets.pop()]
+            while len(sheets) > 1 and files[0].suffix == sheets[-1].suffix in (".bed", ".pgen"):
+                files.insert(0, sheets.pop())
+            setattr(found, self.table.dest, list(map(str, files)))
+        if self.table and len(names := getattr(found, self.table.dest)) == 1:
+            setattr(found, self.table.dest, names[0])
         return found, unknown
 
     def add_table(self, name: str, **how: Any) -> None:
         """The argument that names the data. It may follow --phenotypes, which takes it at first."""
-        self.table = self.add_argument(name, **how)
+        self.table = self.add_argument(name, nargs="+", **how)
         self.table.required = False
 
     def section(self, title: str, *flags: tuple[str, str, str]) -> None:
@@ -138,6 +149,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("--compare", "DIR+", "other runs on the same rows and folds"),
         ("--other-features", "", "allow those to have used different columns"),
         *subgroups,
+        _PREVALENCE,
     )
     _add_reading_flags(report)
 
@@ -147,7 +159,7 @@ def build_parser() -> argparse.ArgumentParser:
         "the --out of a run that you trust",
     )
     predict.add_table(
-        "data", metavar="NEW_DATA", type=_path, help="a table with the run's features"
+        "data", metavar="NEW_DATA", help="a table or PLINK sets with the run's features"
     )
     predict.section(
         "output",
@@ -165,11 +177,12 @@ def build_parser() -> argparse.ArgumentParser:
         "the --out of a run that you trust",
     )
     validate.add_table(
-        "data", metavar="DATA", type=_path, help="a table with the run's features and target"
+        "data", metavar="DATA", help="a table or PLINK sets with the run's features and target"
     )
     validate.section(
         "options",
         ("--metric --scoring", "NAME+", "such as roc_auc, brier or mae (default: the run's)"),
+        _PREVALENCE,
         ("-o --output", "FILE", "the report (default: DIR/validation-DATA.html)"),
         insist,
         ("--not-missing", "VALUE+", "real outcomes that look like a code for missing"),
@@ -189,7 +202,8 @@ def build_parser() -> argparse.ArgumentParser:
         "give a saved run's final linear model in the data's own units",
         "the --out of a run that you trust",
     )
-    coefficients.section("output", as_csv, overwrite)
+    as_weights = "a .csv file; for genotypes, another ending gives the weights for plink2 --score"
+    coefficients.section("output", (*as_csv[:2], as_weights), overwrite)
 
     compare = command("compare", "test the differences between runs on the same rows and folds")
     compare.add_argument("folders", metavar="DIR", nargs="+", help="the --out of two or more runs")
@@ -203,8 +217,9 @@ def build_parser() -> argparse.ArgumentParser:
     rescore = on_a_run("rescore", "score a saved run's predictions anew, and fit nothing")
     rescore.section(
         "options",
-        ("--scoring --metric", "NAME+", "such as mae, r2 or brier (default: the run's)"),
+        ("--metric --scoring", "NAME+", "such as mae, r2 or brier (default: the run's)"),
         *subgroups,
+        _PREVALENCE,
         as_json,
     )
     _add_reading_flags(rescore)
@@ -226,6 +241,12 @@ def _add_study_flags(parser: _Parser) -> None:
             "of two classes, the event (default: 1 of 0/1, 2 of 1/2, yes, case)",
         ),
         ("--groups", "COL", "rows with the same value stay on one side of every split"),
+        (
+            "--relatives",
+            "FILE+",
+            "kinship from KING or plink2 --make-king-table; kin stay together",
+        ),
+        ("--kinship", "K", "the least that makes two people kin (default: 0.0442, third degree)"),
         ("--weights", "COL", "weighs the fits and the scores"),
         ("--exposure", "COL", "time at risk: model the target per unit of it, weighted by it"),
         ("--time", "COL+", "train on the past and test on what follows; later columns break ties"),
@@ -244,6 +265,7 @@ def _add_study_flags(parser: _Parser) -> None:
         "procedure",
         ("--model", "NAME+", f"{_MODELS}; the inner loop chooses among several"),
         ("--metric", "NAME+", "such as rmse, r2, roc_auc or log_loss; the first selects"),
+        _PREVALENCE,
         ("--outer", "K", "outer folds (default: 5, or as many as fit)"),
         ("--inner", "K", "inner folds, or 'aligned' (default: 5, or as many as fit)"),
         ("--repeats", "N", "of the outer folds (default: 1)"),

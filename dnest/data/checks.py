@@ -10,6 +10,7 @@ import pandas as pd
 from dnest.data.dataset import Dataset, n_rows
 from dnest.data.features import Features, as_array, features_of
 from dnest.data.fit_params import check_fit_params, check_named
+from dnest.data.genotypes import Genotypes
 from dnest.data.rows import Array
 from dnest.errors import Arg, InputError, some
 
@@ -31,6 +32,7 @@ class CheckedData:
     fold_ids: Array | None
     subjects: Array | None
     fit_params: Mapping[str, Any]
+    genotypes: Genotypes | None = None  # X as it was given, if it was these
 
 
 def check_data(X: Any, y: Any, row_params: Any, fit_params: Any, **vectors: Any) -> CheckedData:
@@ -72,6 +74,7 @@ def check_data(X: Any, y: Any, row_params: Any, fit_params: Any, **vectors: Any)
         fold_ids=columns["fold_ids"].to_numpy() if "fold_ids" in columns else None,
         subjects=columns["subjects"].to_numpy() if "subjects" in columns else None,
         fit_params=check_fit_params(fit_params, n, row_params),
+        genotypes=X if isinstance(X, Genotypes) else None,
     )
 
 

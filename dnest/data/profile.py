@@ -8,6 +8,8 @@ import pandas as pd
 
 from dnest.data.arrow_tables import as_pandas, is_polars_frame
 from dnest.data.features import feature_names, features_of
+from dnest.data.genotypes import Genotypes
+from dnest.data.genotypes.matching import ALLELES
 from dnest.data.rows import Array
 
 # Quantiles of the absolute values other than 0. A change of units multiplies all of them, also in
@@ -19,20 +21,23 @@ _CELLS_AT_ONCE = 500_000
 _MOST_LABELS = 1_000
 
 
-def profile_of(X: Any) -> pd.DataFrame:
+def profile_of(X: Any, markers: bool = False) -> pd.DataFrame:
     """A row for each column of a dense table, and none for another X. A large X is sampled.
 
     `rows` were looked at, and `known` of them have a value. Columns of numbers have `_FIGURES`.
     Columns of text have their commonest `labels`, as JSON, and the `labelled` rows of those.
+    Of `Genotypes` it has the table's columns, and with `markers` those too, with their alleles.
     """
+    if isinstance(X, Genotypes) and not markers:
+        X = X.table if X.table.shape[1] else None
     features = features_of(X)
-    if not features.is_dense_table:
+    if not (features.is_dense_table or isinstance(X, Genotypes)):
         return pd.DataFrame()
     n, n_columns = features.shape
     kept = int(np.clip(_MOST_CELLS // max(n_columns, 1), _FEWEST_ROWS, _MOST_ROWS))
     if kept < n:
         X, n = features.take(np.sort(np.random.default_rng(0).choice(n, kept, replace=False))), kept
-    table = as_table(X)
+    table = X.to_frame() if isinstance(X, Genotypes) else as_table(X)
     kinds = np.array([dtype.kind for dtype in table.dtypes.to_numpy()], dtype="U1")
     figures = np.full((n_columns, len(_FIGURES)), np.nan)
     known, labelled = np.zeros((2, n_columns), int)
@@ -54,6 +59,8 @@ def profile_of(X: Any) -> pd.DataFrame:
                 labels[position] = json.dumps(list(map(label_text, counts.index)))
     profile = pd.DataFrame(figures, columns=_FIGURES).assign(labels=labels, labelled=labelled)
     profile.insert(0, "feature", feature_names(features.names, n_columns))
+    if isinstance(X, Genotypes):
+        profile = profile.join(X.markers[ALLELES].set_axis(profile.index[-X.n_markers :]))
     return profile.assign(rows=n, known=known)
 
 

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from dnest.data.features import as_array, features_of
+from dnest.data.genotypes import Genotypes
 from dnest.data.rows import Array, Rows
+from dnest.inspection.equation import polygenic_score
 from dnest.inspection.lineage import MIXED, Lineage, follow
+from dnest.models.polygenic.score import PolygenicScore
 from dnest.procedure.estimators.traits import steps, takes_pairwise
 from dnest.procedure.estimators.wrappers.row_params import RowParamsEstimator, unwrapped
 
@@ -39,7 +42,24 @@ def read_features(model: Any, X: Any) -> FeatureUse | None:
         model = unwrapped(model)
     if len(shape := features_of(X).shape) != 2 or takes_pairwise(model):
         return None
+    if (score := polygenic_score(model)) is not None:
+        return _of_score(score, model, X)
     return _read(*_last_step(model, Lineage.of(shape[1])))
+
+
+def _of_score(score: PolygenicScore, model: Any, X: Genotypes) -> FeatureUse:
+    """Weights are per allele. The table's columns are kept, and have no coefficients here."""
+    first, n = X.table.shape[1], X.shape[1]
+    at = first + score.markers["marker"].to_numpy()
+    return FeatureUse(
+        n,
+        kept=Rows(np.concatenate([np.arange(first), at])),
+        offered=Rows(np.arange(first, n)),
+        plain=Rows(at),
+        derived=[],
+        coefficients=score.markers["weight"].to_numpy(float)[None],
+        targets=tuple(np.asarray(getattr(model, "classes_", [0]))[-1:].tolist()),
+    )
 
 
 def _last_step(model: Any, columns: Lineage) -> tuple[Any, Lineage]:

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from dnest.data.genotypes.matching import ALLELES
 from dnest.data.rows import Array
 from dnest.errors import InputError
 from dnest.inspection.affine import Affine, through
 from dnest.models.adjusted import AdjustedClassifier
 from dnest.models.encoding.terms import LOG, PADDING, levels_of, suffixes, terms_of
+from dnest.models.polygenic.score import PolygenicScore
 from dnest.models.recalibration import Recalibration
 from dnest.procedure.estimators.libraries import class_name
-from dnest.procedure.estimators.traits import steps
+from dnest.procedure.estimators.traits import first_step, steps
 
 INTERCEPT, OTHER = "(intercept)", "(other)"
 _LINKS = {
@@ -28,25 +30,36 @@ _RATIOS = {"logit": "odds_ratio", "log": "relativity"}
 _DETAILS = ["column", "level", "transform", "shift", "lower", "upper", "if_missing"]
 
 
+def polygenic_score(model: Any) -> PolygenicScore | None:
+    """That of a fitted model which is one, and has no steps before it."""
+    first = first_step(model._model if isinstance(model, AdjustedClassifier) else model)
+    return score if isinstance(score := getattr(first, "score_", None), PolygenicScore) else None
+
+
 def coefficient_table(model: Any, positive: Any = None) -> pd.DataFrame:
     """docs/final-model.md describes it. With two classes it speaks for the `positive` one."""
     adjusted = model if isinstance(model, AdjustedClassifier) else None
     *before, last = (step for _, step in steps(adjusted._model if adjusted else model))
-    link, first = _link(last), [*before, last][0]
-    names = getattr(first, "feature_names_in_", [f"x{i}" for i in range(first.n_features_in_)])
+    if (score := polygenic_score(model)) is not None:
+        link, before = str(score.link), [score.encoder] if score.encoder is not None else []
+        slopes, intercept, weights = score.coefficients, score.intercept, score.markers["weight"]
+        names = _input_names(before[0]) if before else []
+    else:
+        link, names = _link(last), _input_names([*before, last][0])
+        slopes, intercept, weights = last.coef_, last.intercept_, pd.Series(dtype=float)
     columns = Affine.of(terms_of(range(len(names))))
     for step in before:
         columns = through(step, columns)
-    slopes = np.atleast_2d(last.coef_).astype(float)
+    slopes = np.atleast_2d(slopes).astype(float)
     # A row for each term, then the intercept; a column for each class or target.
-    values = np.vstack([columns.matrix @ slopes.T, slopes @ columns.constants + last.intercept_])
+    values = np.vstack([columns.matrix @ slopes.T, slopes @ columns.constants + intercept])
     if adjusted and adjusted.calibrator is not None:
-        slope, intercepts = _calibration(adjusted.calibrator, last.intercept_)
-        values, link = values * slope, "logit"
+        slope, intercepts = _calibration(adjusted.calibrator, intercept)
+        values, weights, link = values * slope, weights * slope, "logit"
         values[-1] += intercepts
     classes = np.asarray(getattr(last, "classes_", ())).tolist()
     if len(classes) == 2 and positive == classes[0]:
-        values = -values
+        values, weights = -values, -weights
     used = np.flatnonzero(np.asarray(abs(columns.matrix).sum(axis=1)).ravel())
     terms, values = columns.terms.iloc[used], values[[*used, -1]]
     tables = [_table(terms, one, columns.references, names) for one in values.T]
@@ -54,10 +67,23 @@ def coefficient_table(model: Any, positive: Any = None) -> pd.DataFrame:
         key = "class" if classes else "target"
         table = pd.concat(tables, keys=classes or range(len(tables)), names=[key])
         return table.reset_index(key).reset_index(drop=True)
+    if score is not None:
+        tables = [pd.concat([tables[0], _markers(score, weights)], ignore_index=True)]
     if ratio := _RATIOS.get(link):
         with np.errstate(over="ignore"):
             tables[0].insert(2, ratio, np.exp(tables[0].coefficient))
     return tables[0]
+
+
+def _input_names(step: Any) -> Any:
+    return getattr(step, "feature_names_in_", [f"x{i}" for i in range(step.n_features_in_)])
+
+
+def _markers(score: PolygenicScore, weights: pd.Series) -> pd.DataFrame:
+    markers = score.markers
+    terms = {"feature": markers["id"], "coefficient": weights, "column": markers["id"]}
+    table = pd.DataFrame(terms).assign(transform="", if_missing=2 * markers["frequency"])
+    return table.join(markers[[*ALLELES, "chromosome"]]).join(markers["position"].astype("Int64"))
 
 
 def _link(model: Any) -> str:

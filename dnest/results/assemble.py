@@ -71,7 +71,7 @@ def assemble(
         metrics=metrics,
         folds=tables.folds(study, pooled, trials, evaluations),
         inner=trials.inner(),
-        predictions=tables.predictions(study, evaluations, data),
+        predictions=tables.predictions(study, evaluations, of[kinds.COVARIATES_ONLY], data),
         candidates=trials.candidates(),
         failures=trials.log_table(failed, ["error", "traceback"]),
         warnings=trials.log_table(warned, ["category", "message"]),
@@ -98,7 +98,7 @@ def _record(
     tunes = adjusting.threshold if adjusting else None
     stopping = next((t.stopping for t in study.candidates.templates if t.stopping), None)
     encoder = study.covariates_only and preset_encoder(study.covariates_only.template.estimator)
-    pooled_r2 = [m.name for m in study.metrics if isinstance(m, R2) and study.pooling == "rows"]
+    pooled_r2 = [m.name for m in study.metrics if type(m) is R2 and study.pooling == "rows"]
     return RunRecord(
         n_rows=design.separation.n_rows,
         task=study.task.recorded_name,

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dnest.data.dataset import Dataset
+from dnest.data.checks import CheckedData
 from dnest.data.features import features_of
 from dnest.data.profile import profile_of
-from dnest.data.rows import Array
+from dnest.procedure.genotypes import needs_array
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.study import Study
 from dnest.procedure.tasks.target import Truth
@@ -24,18 +24,18 @@ _PLAIN_TYPES = (str, bytes, Number, date, timedelta, np.generic)
 class DataSummary:
     """Targets, names and digests that the tables and the record need. It holds no X."""
 
-    def __init__(
-        self, study: Study, data: Dataset, ids: pd.Index, weigh_fits: bool, subjects: Array | None
-    ) -> None:
-        self.ids, self.weigh_fits = ids, weigh_fits
+    def __init__(self, study: Study, checked: CheckedData, weigh_fits: bool) -> None:
+        data, self.ids, self.weigh_fits = checked.dataset, checked.ids, weigh_fits
+        given = data.X if checked.genotypes is None else checked.genotypes
         self.truth = Truth.of(data, study.task)
         self.groups = data.per_row.get("groups")
-        self.subjects = subjects
+        self.subjects = checked.subjects
         self.feature_names = features_of(data.X).names
         has_model = study.design.final is not None and not study.pairwise
-        self.profile = profile_of(data.X) if has_model else pd.DataFrame()
+        in_memory = needs_array(template.estimator for template in study.candidates.templates)
+        self.profile = profile_of(given, markers=in_memory) if has_model else pd.DataFrame()
         self.target_names = getattr(data.y, "columns", None)
-        self._design, self._digests_of_X = study.design, _digests_of(data.X)
+        self._design, self._digests_of_X = study.design, _digests_of(given)
         self.scoring = {name: _definition(entry, study) for name, entry in study.scoring.items()}
 
     def digests(self) -> dict[str, str | None]:

@@ -27,8 +27,9 @@ _STEMS = {"predict": "y_pred", "predict_proba": "proba", "decision_function": "d
 class Rescorer:
     """Scores a run's held-out predictions again, by any metric that needs nothing else."""
 
-    def __init__(self, result: FinishedRun) -> None:
-        self.result = result
+    def __init__(self, result: FinishedRun, prefix: str = "") -> None:
+        """`prefix` picks another model's columns of predictions."""
+        self.result, self._prefix = result, prefix
         self.pooling = result.record.pooling
         self.rows: Array = result.predictions["row"].to_numpy()
         found = result.predictions.groupby(["repeat", "fold"]).indices
@@ -73,7 +74,7 @@ class Rescorer:
 
     @cached_property
     def folds(self) -> list[HeldOut]:
-        blocks = {method: self._block(stem) for method, stem in _STEMS.items()}
+        blocks = {method: self._block(self._prefix + stem) for method, stem in _STEMS.items()}
         folds = []
         for split, at in zip(self.design.outer, self.at, strict=True):
             taken = {method: block[at] for method, block in blocks.items() if block is not None}

@@ -18,6 +18,8 @@ from dnest.results.data_summary import DataSummary
 from dnest.results.trials import Trials
 from dnest.stats.intervals import Interval, interval
 
+COVARIATES = "covariates_"  # before the columns that the covariates alone predict
+
 
 def metrics(study: Study, pooled: Sequence[Pooled], folds: Sequence[Evaluation]) -> pd.DataFrame:
     truths = [fold.truth for fold in folds]
@@ -130,9 +132,12 @@ def folds(
     )
 
 
-def predictions(study: Study, evaluations: Sequence[Evaluation], data: DataSummary) -> pd.DataFrame:
+def predictions(
+    study: Study, evaluations: Sequence[Evaluation], alone: Sequence[Evaluation], data: DataSummary
+) -> pd.DataFrame:
+    """`alone` are the folds of the covariates alone, if there are any."""
     tables = []
-    for split, fold in zip(study.design.outer, evaluations, strict=True):
+    for k, (split, fold) in enumerate(zip(study.design.outer, evaluations, strict=True)):
         at = fold.rows.positions
         columns = {
             "row": at,
@@ -145,6 +150,9 @@ def predictions(study: Study, evaluations: Sequence[Evaluation], data: DataSumma
         if data.subjects is not None:
             columns["subject"] = data.subjects[at]
         columns |= outcomes(fold.truth, fold.responses, data.target_names)
+        if alone:
+            theirs = _outputs(fold.truth, alone[k].responses, data.target_names)
+            columns |= {COVARIATES + name: values for name, values in theirs.items()}
         tables.append(pd.DataFrame(columns))
     table = pd.concat(tables, ignore_index=True)
     return table.take(np.lexsort((table["row"], table["repeat"]))).reset_index(drop=True)
@@ -153,9 +161,13 @@ def predictions(study: Study, evaluations: Sequence[Evaluation], data: DataSumma
 def outcomes(truth: Truth, responses: Mapping[str, Any], target_names: Any) -> dict[str, Any]:
     """The columns of a table of predictions that hold y, the model's output and the weights."""
     columns = named_columns("y_true", truth.y, target_names)
-    columns |= named_columns("y_pred", responses.get("predict"), target_names)
-    columns |= _class_columns(responses, truth.classes)
+    columns |= _outputs(truth, responses, target_names)
     return columns | ({"weight": truth.weights} if truth.weighted else {})
+
+
+def _outputs(truth: Truth, responses: Mapping[str, Any], target_names: Any) -> dict[str, Any]:
+    columns = named_columns("y_pred", responses.get("predict"), target_names)
+    return columns | _class_columns(responses, truth.classes)
 
 
 def named_columns(stem: str, values: Array | None, names: Sequence[Any] | None) -> dict[str, Any]:

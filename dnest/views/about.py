@@ -23,6 +23,9 @@ _CALIBRATIONS = {
 _OWN_STEPS = {
     "dnest.TableEncoder": "mean imputation and one-hot encoding",
     "dnest.TableEncoder(task)": "imputation, transformation and encoding",
+    "dnest.Clumping": "a polygenic score by clumping and thresholding",
+    "dnest.PolygenicLasso": "a polygenic score by {} regression",
+    "dnest.GBLUP": "a polygenic score by GBLUP",
     "dnest.RelativeElasticNet": "{} regression",
     "dnest.RelativeLogistic": "{} logistic regression",
     "dnest.RelativePoisson": "{} Poisson regression",

@@ -42,6 +42,8 @@ def spelled_out(metric: str) -> str:
     name, _, label = metric.partition(":")
     if label and name == "tweedie_deviance":
         return _METRICS[name].replace("1.5", label)
+    if name == "liability_r2":
+        return f"R² on the liability scale (Lee et al. 2012) at a prevalence of {label}"
     if label and name in _METRICS:
         return f"{_METRICS[name]} for the class {label}"
     return _METRICS.get(metric, metric)
@@ -62,10 +64,16 @@ def _design(result: FinishedRun) -> Iterator[str]:
     if subjects := about.subjects(record):
         yield subjects
     yield f"The model was {findings.pipelines(record, ', then ')}."
-    if re.search(r"Relative(ElasticNet|Logistic|Poisson|Tweedie)", record.estimator):
+    polygenic = re.search(r"Clumping|PolygenicLasso|GBLUP", record.estimator)
+    if relative := re.search(r"Relative(ElasticNet|Logistic|Poisson|Tweedie)", record.estimator):
         yield "Its penalty is given as a share of the largest useful one for each training set."
-        if record.covariates:
-            yield f"The covariates {listed(record.covariates, 30)} were not penalized."
+    if polygenic:
+        yield (
+            "Allele frequencies, the filters on frequency and missingness, the means that filled "
+            "missing calls, and all effects and linkage were estimated in each training set."
+        )
+    if record.covariates and (relative or polygenic):
+        yield f"The covariates {listed(record.covariates, 30)} were not penalized."
     if any(step["name"] == "dnest.TableEncoder(task)" for one in record.steps for step in one):
         yield (
             "Where a training set called for it, missing numbers got the mean and an indicator, "

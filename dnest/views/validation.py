@@ -7,6 +7,7 @@ import pandas as pd
 
 from dnest.results.new_data.validating import Validated
 from dnest.views import findings
+from dnest.views.markers import describe_coverage
 from dnest.views.summary import paragraphs, wrap
 from dnest.views.words import counted
 
@@ -59,7 +60,8 @@ def ideal(aspect: str) -> str:
 def summarize(validation: Validated) -> str:
     lines = [f"Validation of the final model on {describe_rows(validation)}"]
     lines += filter(None, [findings.on_positive(validation.record)])
-    lines += [*paragraphs(*cautions(validation)), ""]
+    found = validation.markers and describe_coverage(validation.markers)
+    lines += [*paragraphs(found or None, *cautions(validation)), ""]
     for name, row in validation.metrics.iterrows():
         lines += _figure(str(name), row, f"; {row.direction} is better")
         if beside := nested(row):

@@ -155,5 +155,6 @@ def test_plink_markers_count_the_alleles_of_training(tmp_path, capfd, monkeypatc
     outcome = command("predict", "run", write("turned.bed", turned, "AT0", "GCT"))
     assert outcome.out == expected
     assert "1 marker counted the other allele" in outcome.err
-    strand = write("strand.bed", counts, "TCG", "CTT")
-    assert "alleles A G in training, but has T C" in command("predict", "run", strand).refusal
+    assert command("predict", "run", write("strand.bed", counts[:10], "TCG", "CTT")).out == expected
+    others = write("others.bed", counts, "AAA", "CCT")
+    assert "have other alleles, as for 3" in command("predict", "run", others).refusal

@@ -22,6 +22,8 @@ from dnest.errors import Arg, Message, warn
 KEYS = {*StudySpec.model_fields, *Read.model_fields}
 COMMANDS = build_parser()._subparsers._group_actions[0].choices
 FLAGS = {flag for command in COMMANDS.values() for flag in command.flags}
+OF_PLINK = {"--bfile", "--score", "--read-freq", "--make-king-table", "--recode", "--export"}
+OF_PLINK |= {"--exclude", "--extract"}
 
 
 def nodes(*folders):
@@ -33,7 +35,8 @@ def nodes(*folders):
 def test_every_flag_and_key_that_a_message_can_advise_exists():
     texts = [node.value for node in nodes("cli", "data/files") if isinstance(node, ast.Constant)]
     advice = "\n".join([*WORDS.values(), *(text for text in texts if isinstance(text, str))])
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", advice)) - FLAGS == {"--help", "--version"}
+    advised = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", advice))
+    assert advised - FLAGS - OF_PLINK == {"--help", "--version"}
     keys = set(re.findall(r"`(\w+)(?::[^`]*)?` in a study file", advice))
     assert "frozen_is_independent" in keys and keys <= KEYS
 

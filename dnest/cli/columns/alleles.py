@@ -1,45 +1,44 @@
-"""Flipping new genotypes, so that they count the same alleles as the training data.
+"""New genotypes as a table that counts the same alleles as the training data.
 
 PLINK counts the rarer allele of each file, so two files of one population often differ.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import pandas as pd
 
-from dnest.cli.columns.names import ColumnFinder
-from dnest.cli.output.console import say
+import dnest
+from dnest.cli.columns.blocks import of_kind
 from dnest.data.files import Table
-from dnest.errors import InputError
-from dnest.views.words import counted
-
-_UNSEEN = ("0", ".")  # PLINK's names for an allele that no sample of the file has
-
-
-def align_alleles(
-    X: pd.DataFrame, table: Table, finder: ColumnFinder, record: Mapping[str, Any]
-) -> pd.DataFrame:
-    given, flipped = dict(zip(table.genotypes, table.alleles, strict=True)), []
-    for name, trained in record["alleles"].items():
-        new = given.get(finder.find(name) or name, trained)
-        if new == trained or _agree(trained.split(), new.split()):
-            continue
-        if not _agree(trained.split(), new.split()[::-1]):
-            raise InputError(
-                f"Marker {name!r} had the alleles {trained} in training, but has {new} in the new "
-                "data. Bring both sets to the same strand and build."
-            )
-        flipped.append(name)
-    if not flipped:
-        return X
-    say(
-        f"{counted(len(flipped), 'marker')} counted the other allele, and now count as in training."
-    )
-    return pd.concat([X.drop(columns=flipped), 2 - X[flipped]], axis=1)[X.columns]
+from dnest.data.genotypes.matching import ALLELES
+from dnest.results.new_data.marker_checks import Coverage
+from dnest.results.new_data.preparing import wanted_markers
 
 
-def _agree(trained: list[str], new: list[str]) -> bool:
-    """Whether one pair of different alleles, in this order, fits both."""
-    joint = [{a, b}.difference(_UNSEEN) for a, b in zip(trained, new, strict=True)]
-    return all(len(alleles) <= 1 for alleles in joint) and not joint[0] & joint[1]
+def recounted(
+    result: dnest.Result, trained: Mapping[str, str], table: Table, accepted: Collection[str]
+) -> tuple[pd.DataFrame, Coverage]:
+    """`trained` has the alleles of a run whose markers were in memory."""
+    markers = _listed(trained) if trained else None
+    wanted = wanted_markers(result, result.final_model, markers, accepted)
+    if (genotypes := table.on_disk) is not None:
+        return wanted.recount(genotypes.markers.assign(id=genotypes.columns), genotypes.counts)
+    # A plain table does not name its alleles, so they are taken to be those of training.
+    unnamed = dict.fromkeys(of_kind(table.frame, "biuf"), "0 0")
+    alleles = dict(zip(table.genotypes, table.alleles, strict=True)) or unnamed
+    counts = table.frame[list(alleles)]
+    return wanted.recount(_listed(alleles), lambda at: counts.iloc[:, at].to_numpy(float))
+
+
+def with_raw_headings(table: Table, features: Collection[str]) -> Table:
+    """A run on a plain table, as .raw files were in release 0.1, may know rs12 as rs12_A."""
+    pairs = zip(table.genotypes, table.alleles, strict=True)
+    headings, known = {name: f"{name}_{pair.split()[0]}" for name, pair in pairs}, set(features)
+    renamed = {name: heading for name, heading in headings.items() if heading in known}
+    return replace(table, frame=table.frame.rename(columns=renamed)) if renamed else table
+
+
+def _listed(alleles: Mapping[str, str]) -> pd.DataFrame:
+    rows = [(name, *pair.split()) for name, pair in alleles.items()]
+    return pd.DataFrame(rows, columns=["id", *ALLELES], dtype=str)

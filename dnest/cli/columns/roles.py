@@ -13,6 +13,9 @@ from dnest.cli.columns.task import check_target, is_severity
 from dnest.cli.columns.unusable import find_unusable
 from dnest.cli.study.schema import StudySpec, flag_for
 from dnest.data.files import Table
+from dnest.data.files.relatives import Families, read_families
+from dnest.data.genotypes import Genotypes
+from dnest.data.names import unique_names
 from dnest.errors import InputError, some
 from dnest.views.words import counted
 
@@ -32,6 +35,13 @@ class ColumnRoles:
     n_without_claims: int  # rows whose amount is 0, in a study of severity
     kept: set[str]  # features that the user vouches for
     identifiers: dict[str, Identifier]  # columns that number subjects or batches
+    on_disk: Genotypes | None  # further features, for all rows of the file
+    notes: list[str]
+
+    def features(self, X: pd.DataFrame | None = None) -> Any:
+        """X, or another form of it, with the markers that are on disk."""
+        X = self.X if X is None else X
+        return X if self.on_disk is None else self.on_disk[X.index.to_numpy()].with_table(X)
 
     def of(self, role: str) -> Any:
         """The values of a role's first column, or None."""
@@ -66,9 +76,28 @@ def assign_columns(study: StudySpec, table: Table) -> ColumnRoles:
     identifiers = find_identifiers(frame, roles | named_rows, kept)
     features, left_out = _features(study, table, frame, roles, finder, identifiers)
     X = frame[features]
+    notes = []
+    if study.relatives:
+        families = _families(study, frame, roles | named_rows, table)
+        name = unique_names([*frame.columns.tolist(), "family"], [])[0][-1]
+        frame, notes = frame.assign(**{name: families.labels}), [families.note]
+        roles["groups"] = [name, *roles.get("groups", ())]
     _check_finite(X)
     counts = n_without_target, n_without_claims
-    return ColumnRoles(frame, roles | named_rows, X, left_out, *counts, kept, identifiers)
+    return ColumnRoles(
+        frame, roles | named_rows, X, left_out, *counts, kept, identifiers, table.on_disk, notes
+    )
+
+
+def _families(
+    study: StudySpec, frame: pd.DataFrame, roles: dict[str, list[str]], table: Table
+) -> Families:
+    ids = ["FID", "IID"] if table.row_names == ("FID", "IID") else roles.get("id", [])[-2:]
+    if not ids:
+        raise InputError("--relatives needs the column that names the people. Give it as --id.")
+    people = frame[ids].set_axis(["FID", "IID"][-len(ids) :], axis=1)
+    groups = frame[roles["groups"][0]].to_numpy() if "groups" in roles else None
+    return read_families(study.relatives, people, study.kinship, groups)
 
 
 def _roles(study: StudySpec, finder: ColumnFinder) -> dict[str, list[str]]:
@@ -164,7 +193,7 @@ def _features(
             identifiers = {name: one for name, one in identifiers.items() if names_an_id(name)}
         left_out = find_unusable(frame, identifiers)
         left_out |= dict.fromkeys(table.joined, "of the sample sheet")
-        if table.genotypes:  # the phenotype table is likely to hold other outcomes
+        if table.genotypes or table.on_disk:  # the phenotype table is likely to hold other outcomes
             left_out |= dict.fromkeys(frame.columns.difference(table.genotypes), "not genotypes")
         left_out |= dict.fromkeys(table.row_names, "row names")
         named = reserved | dropped | kept
@@ -173,7 +202,7 @@ def _features(
         }
         wanted = set(frame.columns.tolist()) - reserved - left_out.keys()
     wanted = (wanted - dropped) | kept
-    if not wanted:
+    if not wanted and table.on_disk is None:
         why = "".join(f" {name!r}: {why}." for name, why in list(left_out.items())[:5])
         raise InputError(f"No column is left as a feature.{why} Check --drop, or use --keep.")
     return [name for name in frame.columns.tolist() if name in wanted], left_out

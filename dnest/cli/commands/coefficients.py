@@ -1,6 +1,9 @@
 """`dnest coefficients`: a saved run's final linear model, in the data's own units."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from shlex import quote
 from typing import Any
 
 import pandas as pd
@@ -10,7 +13,9 @@ from dnest.cli.output.answers import as_csv
 from dnest.cli.output.console import say
 from dnest.cli.output.folder import RECORD, open_run
 from dnest.cli.output.unsealed import write_unsealed
+from dnest.cli.output.weights import for_plink
 from dnest.cli.study.objects import allow_imports_from
+from dnest.data.genotypes.matching import ALLELES
 from dnest.errors import some
 from dnest.results import saving
 from dnest.views.words import counted
@@ -23,14 +28,25 @@ def execute(options: dict[str, Any]) -> str:
         allow_imports_from((folder / path).resolve())
     table = result.coefficients
     if alleles := record.get("alleles"):
-        counted_alleles = {marker: pair.split()[0] for marker, pair in alleles.items()}
-        table = table.assign(effect_allele=table.column.map(counted_alleles))
+        for at, side in enumerate(ALLELES):
+            named = {marker: pair.split()[at] for marker, pair in alleles.items()}
+            table = table.assign(**{side: table.column.map(named)})
     say(" ".join(_how_to_read(table, result, record.get("facts", {}))))
-    text = as_csv(table)
     if not (output := options.get("output")):
-        return text.removesuffix("\n")
+        return as_csv(table).removesuffix("\n")
     inputs = [folder / name for name in (*saving.FILES, RECORD)]
-    write_unsealed(output, text, "overwrite" in options, inputs)
+    write = partial(write_unsealed, overwrite="overwrite" in options, inputs=inputs)
+    if ALLELES[0] in table and output.suffix.lower() != ".csv":
+        weights, frequencies = for_plink(table)
+        write(output, weights)
+        write(beside := Path(f"{output}.afreq"), frequencies)
+        say(
+            f"Wrote the markers' weights to {output}; a .csv file has the intercept and the "
+            f"covariates too. To score a cohort:\nplink2 --bfile COHORT --score "
+            f"{quote(str(output))} header cols=+scoresums --read-freq {quote(str(beside))}"
+        )
+        return ""
+    write(output, as_csv(table))
     say(f"Wrote {counted(len(table), 'coefficient')} to {output}.")
     return ""
 

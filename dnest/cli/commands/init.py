@@ -10,6 +10,7 @@ from dnest.cli.output.console import say
 from dnest.cli.output.unsealed import write_unsealed
 from dnest.cli.study.file import entries_of, is_study_file, study_from, to_yaml
 from dnest.cli.study.preparation import prepare, read_data
+from dnest.cli.study.sources import Sources
 from dnest.data.files import Table
 from dnest.errors import InputError, some
 
@@ -21,6 +22,7 @@ _GUIDE: dict[str, tuple[str, Any]] = {
     "task": ("regression, classification, counts, or for amounts tweedie or gamma.", "regression"),
     "positive": ("Of two classes, the one that metrics, thresholds and plots are about.", "case"),
     "groups": ("Rows with the same value stay on one side of every split.", "patient"),
+    "relatives": ("Kinship from KING or plink2; kin stay on one side too.", ["king.kin0"]),
     "weights": ("Weighs the fits and the scores.", "weight"),
     "exposure": ("Time at risk: model the target per unit of it, weighted by it.", "years"),
     "time": ("Train on the past and test on what follows.", ["date", "hour"]),
@@ -78,7 +80,7 @@ def execute(options: dict[str, Any]) -> str:
         remarks += [f"Warning: {warning}" for warning in prepared.facts["warnings"]]
     # Unsealed: the file is the user's from now on, and no later command replaces it unasked.
     text = _commented(entries_of(study, path.parent), remarks)
-    inputs = Path(source).expanduser(), study.data, *study.read.phenotypes
+    inputs = *Sources.of(source), *study.data.files(), *study.read.phenotypes, *study.relatives
     write_unsealed(path, text, overwrite, inputs)
     say(f"Wrote {path}. Edit it, then: dnest run {shlex.quote(str(path))}")
     return ""

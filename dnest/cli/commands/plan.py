@@ -69,4 +69,6 @@ def _columns(columns: ColumnRoles) -> str:
     )
     rest = len(uses) - len(table)
     more = f"\nand {rest:,} more; --json lists them" if rest else ""
+    if columns.on_disk is not None:
+        more += f"\nand {columns.on_disk.n_markers:,} markers, which are features"
     return f"{table.to_string(index=False)}{more}"

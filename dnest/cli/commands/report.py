@@ -6,6 +6,7 @@ import dnest
 from dnest.cli.columns.subgroups import read_subgroups
 from dnest.cli.output.console import say
 from dnest.cli.output.folder import open_run, report_path, save_report
+from dnest.cli.study.procedure import metrics_asked
 
 
 def execute(options: dict[str, Any]) -> str:
@@ -16,6 +17,10 @@ def execute(options: dict[str, Any]) -> str:
         same = not options.get("other_features")
         sections["comparison"] = dnest.compare(options["folder"], *others, same_features=same)
     if "by" in options:
-        sections["subgroups"] = result.rescore(by=read_subgroups(result, record, options))
+        by = read_subgroups(result, record, options)
+        sections["subgroups"] = result.rescore(metrics_asked(result, options), by)
+    elif "prevalence" in options:
+        everyone = {"subgroup": ["everyone"] * result.record.n_rows}
+        sections["subgroups"] = result.rescore(metrics_asked(result, options), everyone)
     say(f"Wrote {save_report(result, record.get('facts', {}), path, **sections)}")
     return ""

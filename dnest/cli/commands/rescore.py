@@ -9,17 +9,17 @@ from dnest.cli.columns.subgroups import read_subgroups
 from dnest.cli.output.answers import as_json
 from dnest.cli.output.folder import open_run
 from dnest.cli.output.listing import listing
+from dnest.cli.study.procedure import metrics_asked
 from dnest.errors import Message
 
 
 def execute(options: dict[str, Any]) -> str:
     result, record = open_run(options["folder"])
-    names = [name.strip() for entry in options.get("scoring", ()) for name in entry.split(",")]
     if "data" in options and "by" not in options:
         raise dnest.InputError("--data is only read for the columns of --by. Give --by too.")
     by = read_subgroups(result, record, options) if "by" in options else None
     try:
-        table = result.rescore(list(dict.fromkeys(filter(None, names))) or None, by)
+        table = result.rescore(metrics_asked(result, options), by)
     except dnest.InputError as error:
         raise dnest.InputError(Message(error).naming("scoring", "--scoring")) from error
     table = table.reset_index() if by is None else table

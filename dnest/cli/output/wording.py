@@ -8,7 +8,8 @@ from dnest.errors import Arg, Message
 _FLAGS = """by calibration covariates
 codes dates decimal delimiter early_stopping encoding fold fold_ids
 groups
-header_line importance inner metric missing outer phenotypes positive repeats scheduler seed sheet
+header_line importance inner kinship metric missing outer phenotypes positive repeats scheduler
+seed sheet
 stratify subjects task text threshold time"""
 
 WORDS = {name: f"--{name.replace('_', '-')}" for name in _FLAGS.split()} | {

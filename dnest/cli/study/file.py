@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +61,9 @@ for _name, _pattern in _SCALARS.items():
         _kind.add_implicit_resolver(_TAG + _name, re.compile(rf"(?a:{_pattern})\Z"), None)
 
 
-def study_from(source: str, flags: Mapping[str, Any]) -> StudySpec:
+def study_from(source: str | Sequence[str], flags: Mapping[str, Any]) -> StudySpec:
     """The study of a study file or a data file. Flags win over the file."""
-    if not is_study_file(source):
+    if not (isinstance(source, str) and is_study_file(source)):
         entries = _overlaid({"data": source}, flags)
         return validated(StudySpec, entries, flag_for)
 
@@ -76,8 +76,8 @@ def study_from(source: str, flags: Mapping[str, Any]) -> StudySpec:
     return validated(StudySpec, entries, name_of)
 
 
-def is_study_file(source: str) -> bool:
-    return source.lower().endswith((".yaml", ".yml"))
+def is_study_file(source: str | Sequence[str]) -> bool:
+    return isinstance(source, str) and source.lower().endswith((".yaml", ".yml"))
 
 
 def _entries(path: Path) -> dict[str, Any]:
@@ -108,7 +108,7 @@ def _with_paths(entries: dict[str, Any], change: Callable[[str], str]) -> dict[s
         return change(str(value)) if isinstance(value, str | int | Path) else value
 
     for section, keys in (
-        (entries, ("data", "out", "python_path")),
+        (entries, ("data", "relatives", "out", "python_path")),
         (entries.get("read"), ("phenotypes",)),
     ):
         for key in keys:

@@ -10,11 +10,18 @@ import dnest
 from dnest.cli.columns.blocks import of_kind, text_columns
 from dnest.cli.columns.checks.suspicion import Suspicion
 from dnest.cli.columns.checks.suspicions import find_suspicions, stop_if_evident
-from dnest.cli.columns.roles import ColumnRoles, assign_columns
+from dnest.cli.columns.roles import ColumnRoles
 from dnest.cli.columns.task import as_target_of, describe_task
 from dnest.cli.output import console
 from dnest.cli.study.categories import categories_for
-from dnest.cli.study.procedure import default_metrics, model_names, procedure_of, task_of
+from dnest.cli.study.genotypes import table_and_columns
+from dnest.cli.study.procedure import (
+    default_metrics,
+    model_names,
+    procedure_of,
+    task_of,
+    with_liability,
+)
 from dnest.cli.study.schema import StudySpec, TaskName
 from dnest.data.files import Category, Table, as_categories, read_table
 from dnest.errors import Arg, Message, some
@@ -34,7 +41,9 @@ class Prepared:
 
 
 def read_data(study: StudySpec) -> Table:
-    return read_table(study.data, study.read.options())
+    may_be_status = study.task in (None, "classification") and 0 not in study.not_missing
+    status = [study.target] if may_be_status else []
+    return read_table(study.data, study.read.options(), status=status, markers=False)
 
 
 def prepare(study: StudySpec, table: Table, stops: bool = True) -> Prepared:
@@ -42,22 +51,26 @@ def prepare(study: StudySpec, table: Table, stops: bool = True) -> Prepared:
 
     Without `stops`, an evident fault of the table is only warned of.
     """
-    columns = assign_columns(study, table)
+    table, columns = table_and_columns(study, table)
     observed = columns.of("target")
     task = task_of(study, columns)
     if study.exposure and task == "classification":
         raise dnest.InputError("--exposure is for counts and amounts, not for classification.")
     y = as_target_of(task, observed)
     models = model_names(study, task)
-    metrics = list(study.metric) or default_metrics(study, task, y)
+    chosen = list(study.metric) or default_metrics(study, task, y, columns)
+    metrics = with_liability(chosen, study.prevalence)
+    n_markers = 0 if table.on_disk is None else table.on_disk.n_markers
+    n_columns = table.frame.shape[1] + n_markers
     stops = stops and study.defaults != "0.1"
     suspicions = find_suspicions(study, columns, y, task)
     notes = [
-        f"Read {counted(len(table.frame), 'row')} and {counted(table.frame.shape[1], 'column')} "
+        f"Read {counted(len(table.frame), 'row')} and {counted(n_columns, 'column')} "
         f"from {study.data.name}.",
         *_of_reader(table, study, suspicions),
         f"Task: {describe_task(task, y)}." + ("" if study.task else " --task overrides this."),
         *on_rows(columns),
+        *columns.notes,
         *_on_columns(columns),
         f"Model: {' or '.join(models) or 'the pipeline of the study'}, tuned by {metrics[0]}.",
     ]
@@ -77,14 +90,15 @@ def prepare(study: StudySpec, table: Table, stops: bool = True) -> Prepared:
         "metric": metrics[0],
         "n_rows": len(y),
         "n_rows_without_target": columns.n_without_target,
-        "features": columns.X.columns.tolist(),
+        "features": columns.features().columns.tolist(),
+        "n_markers_on_disk": n_markers,
         "left_out": columns.left_out,
         "roles": columns.roles,
         "notes": notes,
         "warnings": warnings,
     }
     categories = categories_for(study, columns.X, table)
-    X = as_categories(columns.X, categories)
+    X = columns.features(as_categories(columns.X, categories))
     try:
         with console.warnings_kept(notes, warnings):
             plan = _planned(procedure_of(study, columns, y, task, metrics), X, columns, y)
@@ -93,7 +107,7 @@ def prepare(study: StudySpec, table: Table, stops: bool = True) -> Prepared:
             raise
         raise dnest.InputError(Message(error).naming("scoring", Arg("threshold"))) from None
     facts["positive"] = plan.positive
-    decided: dict[str, Any] = {"task": task, "model": tuple(models), "metric": tuple(metrics)}
+    decided: dict[str, Any] = {"task": task, "model": tuple(models), "metric": tuple(chosen)}
     decided["positive"] = plan.positive
     outer, inner = plan.n_folds
     decided |= {"outer": study.outer or (None if study.fold_ids else outer)}
@@ -106,9 +120,7 @@ def notes_as_text(notes: list[str], warnings: list[str]) -> str:
     return "\n".join([*notes, *(f"Warning: {warning}" for warning in warnings)])
 
 
-def _planned(
-    procedure: dnest.NestedCV, X: pd.DataFrame, columns: ColumnRoles, y: pd.Series
-) -> dnest.Plan:
+def _planned(procedure: dnest.NestedCV, X: Any, columns: ColumnRoles, y: pd.Series) -> dnest.Plan:
     per_row = {
         "groups": columns.of("groups"),
         "sample_weight": columns.weights(),
@@ -159,6 +171,8 @@ def _on_columns(columns: ColumnRoles) -> Iterator[str]:
         "of dates": dates,
     }
     parts = [f"{len(names):,} {kind} ({some(names, 12)})" for kind, names in kinds.items() if names]
+    if columns.on_disk is not None:
+        parts.append(f"{counted(columns.on_disk.n_markers, 'marker')}, which stay on disk")
     yield f"Features: {'; '.join(parts)}."
     if covariates := columns.roles.get("covariates"):
         yield f"Covariates, which no linear preset penalizes: {some(covariates, 12)}."

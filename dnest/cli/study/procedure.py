@@ -1,5 +1,6 @@
 """From a study's choices to a `NestedCV`."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast, get_args
 
@@ -15,16 +16,18 @@ from dnest.cli.columns.task import (
 )
 from dnest.cli.study.choices import COST, draws_candidates, metric_of, search_of
 from dnest.cli.study.objects import allow_imports_from, grid_from, pipeline_from, splitter_from
-from dnest.cli.study.schema import StudySpec, TaskName
+from dnest.cli.study.schema import Scoring, StudySpec, TaskName, flag_for, validated
 from dnest.models.covariates import covariates_alone
 from dnest.procedure.estimators.estimator_types import tags_of
 from dnest.procedure.estimators.traits import last_step
+from dnest.procedure.metrics import liability
 from dnest.procedure.metrics.positive_metrics import TAKE_A_LABEL
 from dnest.procedure.tasks.registry import TASKS
 
 # Keys that are arguments of `NestedCV` as they stand.
 _AS_GIVEN = """repeats pooling final seed early_stopping importance weigh_fits
 frozen_is_independent max_fits"""
+_MANY_GROUPS = 20
 
 
 def procedure_of(
@@ -33,7 +36,7 @@ def procedure_of(
     covariates = columns.roles.get("covariates", ())
     models = None if study.pipeline else list(study.model) or None
     grid: Any
-    estimator, grid = dnest.preset(models, columns.X, task, covariates=covariates)
+    estimator, grid = dnest.preset(models, columns.features(), task, covariates=covariates)
     covariates_only = covariates_alone(estimator)
     if study.pipeline:
         estimator, grid = _own_pipeline(study), [{}]
@@ -87,7 +90,9 @@ def task_of(study: StudySpec, columns: ColumnRoles) -> TaskName:
     likeliest = decide_task_per_exposure(y) if study.exposure else decide_task(y)
     if columns.n_without_claims:
         return "gamma"
-    if not (study.task or study.pipeline):
+    if columns.on_disk is not None and likeliest != "classification" and not study.exposure:
+        likeliest = "regression"  # polygenic scores are linear, however skewed the trait
+    elif not (study.task or study.pipeline):
         refuse_amounts_with_refunds(y)
     tasks = [likeliest, *get_args(TaskName)] if y.dtype.kind in "iuf" else [likeliest]
     for task in [study.task] if study.task else tasks:
@@ -102,7 +107,23 @@ def model_names(study: StudySpec, task: TaskName) -> list[str]:
     return [] if study.pipeline else presets.preset_names(list(study.model) or None, task)
 
 
-def default_metrics(study: StudySpec, task: TaskName, y: pd.Series) -> list[str]:
+def with_liability(metrics: Sequence[str], prevalence: float | None) -> list[str]:
+    added = [f"{liability.NAME}:{prevalence}"] if prevalence else []
+    return list(dict.fromkeys([*metrics, *added]))
+
+
+def metrics_asked(result: dnest.Result, options: Mapping[str, Any]) -> list[str] | None:
+    """For scoring a saved run anew. None is the run's own."""
+    flags = {key: options[key] for key in Scoring.model_fields if key in options}
+    asked = validated(Scoring, flags, flag_for)
+    if not (asked.metric or asked.prevalence):
+        return None
+    return with_liability(asked.metric or list(result.metrics.index), asked.prevalence)
+
+
+def default_metrics(
+    study: StudySpec, task: TaskName, y: pd.Series, columns: ColumnRoles
+) -> list[str]:
     """The first selects."""
     if task != "classification":
         # A deviance cannot score a prediction of zero or less, which a user's model might make.
@@ -110,6 +131,9 @@ def default_metrics(study: StudySpec, task: TaskName, y: pd.Series) -> list[str]
         return list(TASKS[task if by_deviance else "regression"].default_metrics)
     # AUC needs both classes in every outer fold, and a model that ranks.
     stratified = not (study.groups or study.time or study.fold_ids or study.stratify)
+    if study.groups and columns.on_disk is not None:  # many families are all but single rows
+        stratified = columns.of("groups").groupby(y).nunique().min() >= _MANY_GROUPS
+        stratified &= not (study.time or study.fold_ids or study.stratify)
     fewest = 3 if study.outer is None else study.outer  # default folds adapt to a rare class
     enough = isinstance(fewest, int) and y.value_counts().min() >= fewest
     with_auc = y.nunique() == 2 and stratified and enough and not study.pipeline

@@ -10,6 +10,8 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
+    PlainValidator,
     StrictBool,
     ValidationError,
     field_validator,
@@ -17,6 +19,7 @@ from pydantic import (
 )
 
 from dnest.api.nulls import MOST_PERMUTATIONS
+from dnest.cli.study.sources import Sources, located
 from dnest.data.files import ReadOptions
 from dnest.errors import InputError, suggest
 
@@ -59,10 +62,10 @@ def _hyphenated(value: Any) -> Any:
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Words = Annotated[Names, AfterValidator(_split_at_commas)]
 Whole = Annotated[int, BeforeValidator(_not_a_truth_value)]
+Prevalence = Annotated[float, Field(gt=0, lt=1)] | None
 Folds = Annotated[Any, AfterValidator(_folds)]
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
-# A link to data keeps its own name, whose ending tells the format.
-File = Annotated[Path, AfterValidator(lambda path: path.expanduser().parent.resolve() / path.name)]
+Files = Annotated[tuple[Annotated[Path, AfterValidator(located)], ...], BeforeValidator(_listed)]
 
 
 class _Section(BaseModel):
@@ -79,7 +82,7 @@ class Read(_Section):
     missing: Names | None = None
     text: Names | None = None
     codes: Names | None = None
-    phenotypes: Annotated[tuple[File, ...], BeforeValidator(_listed)] = ()
+    phenotypes: Files = ()
 
     @field_validator("phenotypes", mode="before")
     @classmethod
@@ -114,13 +117,15 @@ class SearchSection(_OfAKind):
 
 
 class StudySpec(_Section):
-    data: File
+    data: Annotated[Sources, PlainValidator(Sources.of), PlainSerializer(Sources.as_entry)]
     read: Read = Read()
 
     target: str
     task: TaskName | None = None
     positive: StrictBool | int | str | None = None
     groups: str | None = None
+    relatives: Files = ()
+    kinship: Annotated[float, Field(gt=0, le=0.5)] | None = None
     weights: str | None = None
     exposure: str | None = None
     time: Names = ()
@@ -143,6 +148,7 @@ class StudySpec(_Section):
     python_path: Location | None = None
 
     metric: Words = ()
+    prevalence: Prevalence = None
     outer: Folds = None
     inner: Folds = None
     repeats: Annotated[Whole, Field(ge=1)] = 1
@@ -172,9 +178,18 @@ class StudySpec(_Section):
         for one, other in EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"Give {one} or {other}, not both")
+        if self.kinship and not self.relatives:
+            raise ValueError("kinship is the cut-off for a table of relatives; give that too")
         if self.outer == "aligned":
             raise ValueError("Only the inner folds can be 'aligned'")
         return self
+
+
+class Scoring(_Section):
+    """The flags by which a saved run is scored anew."""
+
+    metric: Words = ()
+    prevalence: Prevalence = None
 
 
 EXCLUSIVE = (("model", "pipeline"), ("cluster", "scheduler"), ("weights", "exposure"))

@@ -22,12 +22,14 @@ def read_table(
     options: ReadOptions = NO_OPTIONS,
     features: Sequence[str] = (),
     *,
+    status: Sequence[str] = (),
     markers: bool = True,
 ) -> Table:
     """Read a file of any known format, with its sample sheets, into a row for each sample.
 
     Only PLINK sets may be several; without `markers`, their genotypes stay on disk. `features` are
     those of a trained model, by which a matrix that has them in rows is known without a sheet.
+    `status` names PLINK phenotypes in which 0, beside 1 and 2, means unknown.
     Raises `InputError` with the line and the value where a file is broken or can be read in two
     ways.
     """
@@ -35,10 +37,15 @@ def read_table(
     for path in paths:
         refuse_other_formats(path)
     if any(map(calls_file, paths)):
-        table = with_unknown_status(read_plink(paths, options), options)
+        table = with_unknown_status(read_plink(paths, options), status)
         table = with_markers(table) if markers else table
     elif len(paths) == 1:
-        table = _read_raw(paths[0], options) or read_with_sheets(paths[0], options, features)
+        raw = _read_raw(paths[0], options)
+        table = (
+            with_unknown_status(raw, status)
+            if raw
+            else read_with_sheets(paths[0], options, features)
+        )
     else:
         raise InputError(
             f"Give one table; received {some(map(str, paths), 3)}. Only PLINK sets may be several, "
@@ -60,4 +67,4 @@ def _read_raw(path: Path, options: ReadOptions) -> Table | None:
         return None
     with naming_file(path):
         cells = read_cells(path, replace(options, text=tuple(FAM_COLUMNS)))
-        return with_unknown_status(from_raw(cells, options), options) if is_raw(cells) else None
+        return from_raw(cells, options) if is_raw(cells) else None

@@ -30,7 +30,6 @@ class ReadOptions:
     `header_line` counts from 1, and 0 says that there is no header. `missing` adds markers of
     missing values. `text` names columns that stay labels whatever they look like. `codes` names
     those whose value labels are not applied. `phenotypes` are the tables to join by sample id.
-    `status` names PLINK phenotypes in which 0, beside 1 and 2, means unknown.
     """
 
     delimiter: str | None = None
@@ -43,7 +42,6 @@ class ReadOptions:
     text: tuple[str, ...] | None = None
     codes: tuple[str, ...] | None = None
     phenotypes: tuple[Path, ...] = ()
-    status: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         mark = self.separator

@@ -22,7 +22,7 @@ class GenotypeFeatures(Features):
 
     @property
     def index(self) -> pd.Index:  # type: ignore[override]
-        return self.values.people
+        return self.values.index
 
     def take(self, rows: Array) -> Any:
         return self.values[rows]

@@ -41,6 +41,7 @@ class Genotypes:
     """
 
     ndim = 2
+    _labels: pd.Index | None = None
 
     def __init__(self, paths: Paths, table: pd.DataFrame | None = None) -> None:
         self.cohort = Cohort.open(paths)
@@ -56,6 +57,16 @@ class Genotypes:
     def people(self) -> pd.MultiIndex:
         """The selected people's FID and IID."""
         return self.cohort.people[self.rows]
+
+    @property
+    def index(self) -> pd.Index:
+        """What a result calls the rows: `people`, unless `set_axis` gave other labels."""
+        return self.people if self._labels is None else self._labels
+
+    def set_axis(self, labels: Any) -> Self:
+        named = copy.copy(self)
+        named._labels = self.table.set_axis(labels).index
+        return named
 
     @property
     def n_in_file(self) -> int:
@@ -117,7 +128,7 @@ class Genotypes:
         frame = pd.DataFrame(self.counts(), copy=False)
         if self.table.shape[1]:
             frame = pd.concat([self.table.reset_index(drop=True), frame], axis=1)
-        frame.index, frame.columns = self.people, self.columns
+        frame.index, frame.columns = self.index, self.columns
         return frame
 
     def to_array(self) -> Array:
@@ -148,7 +159,8 @@ class Genotypes:
             rows = rows[0]
         if isinstance(rows, tuple | str) or (at := np.arange(len(self))[rows]).ndim != 1:
             raise InputError("Genotypes selects people, by a slice, a mask or a list of positions.")
-        return self._with(self.rows[at], self.table.take(at))
+        selected = self._with(self.rows[at], self.table.take(at))
+        return selected if self._labels is None else selected.set_axis(self._labels[at])
 
     def __repr__(self) -> str:
         beside = f", and {some(self.table.columns)}" if self.table.shape[1] else ""

@@ -118,6 +118,6 @@ class PgenSet(PlinkSet):
             from pgenlib import PgenReader
         except ImportError:
             raise InputError(
-                "reading .pgen files needs pgenlib. Install it with: pip install 'dnest[pgen]'"
+                "reading .pgen files needs pgenlib. Install it with: pip install pgenlib"
             ) from None
         return PgenReader(bytes(self.unchanged(0)), self.n_people, self.n_markers)

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.metrics import get_scorer_names
 
 from dnest.errors import Arg, InputError, some, suggest
-from dnest.procedure.metrics import counts, per_row
+from dnest.procedure.metrics import counts, liability, per_row
 from dnest.procedure.metrics.base import Metric
 from dnest.procedure.metrics.costs import Costs
 from dnest.procedure.metrics.per_row import Loss, PerRow
@@ -124,7 +124,7 @@ def _name(entry: Any) -> str:
 def is_for_classes(entry: Any) -> bool:
     if not isinstance(entry, str):
         return isinstance(entry, Costs)
-    return entry.partition(":")[0] in (*_OF_LABELS, *_OF_CLASSES, *TAKE_A_LABEL)
+    return entry.partition(":")[0] in (*_OF_LABELS, *_OF_CLASSES, *TAKE_A_LABEL, liability.NAME)
 
 
 def resolve(name: str, entry: Any, truth: Truth) -> Metric:
@@ -165,6 +165,8 @@ def _named(name: str, truth: Truth) -> Metric:
     if base == "tweedie_deviance" and label:
         _check_numbers(base, truth)
         return _loss(partial(per_row.tweedie_deviance, power=_tweedie_power(label)))
+    if base == liability.NAME:
+        return _liability(label, truth)
     known = {*_OF_NUMBERS, *_OF_LABELS, *_OF_CLASSES, *get_scorer_names()}
     if name not in known and base not in TAKE_A_LABEL:
         aliases = {"auc": "roc_auc", "mcc": "matthews_corrcoef"}
@@ -198,6 +200,21 @@ def _named(name: str, truth: Truth) -> Metric:
     elif metric := _OF_LABELS.get(name) or _OF_CLASSES.get(name):
         return metric
     return from_name(name, truth)
+
+
+def _liability(prevalence: str, truth: Truth) -> Metric:
+    if truth.classes is None or len(truth.classes) != 2:
+        raise InputError("The liability scale is for a target of two classes: cases and controls.")
+    case = class_for(liability.NAME, "", truth.task)
+    with suppress(ValueError):
+        if 0 < (share := float(prevalence)) < 1:
+            how: dict[str, Any] = {"bounds": (-math.inf, math.inf), "interval": "symmetric"}
+            return liability.LiabilityR2(prevalence=share, case=case, methods=_PROBA, **how)
+    raise InputError(
+        Arg("scoring"),
+        f" {liability.NAME!r} needs the share of cases in the population, as in "
+        f"'{liability.NAME}:0.01'; received {prevalence!r}.",
+    )
 
 
 def _tweedie_power(text: str) -> float:

@@ -17,9 +17,14 @@ def is_training_data(run: FinishedRun, data: CheckedData) -> bool:
     """The same X, also with its rows in another order."""
     if data.n_rows != run.record.n_rows:
         return False
-    X, digest = data.dataset.X, run.record.digests["X"]
+    X, digest = (
+        data.dataset.X if data.genotypes is None else data.genotypes,
+        run.record.digests["X"],
+    )
     if digest is not None and digest_of_features(X) == digest:
         return True
+    if data.genotypes is not None:
+        return False  # the covariates alone do not show it
     figures = ["min", "max", "mean", "sd"]
     old, new = (one.reindex(columns=figures).dropna() for one in (run.profile, profile_of(X)))
     # Whole numbers alone can agree by design, as the factors of a repeated trial do.

@@ -45,6 +45,7 @@ class Validated:
     is_training_data: bool
     cautions: list[str]
     record: RunRecord
+    markers: dict[str, Any] | None = None
 
 
 def validate(run: FinishedRun, final_model: Any, data: CheckedData, scoring: Any) -> Validated:

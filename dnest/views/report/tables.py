@@ -18,6 +18,7 @@ _HEADINGS = {
     "n": "rows",
     "n_folds": "folds",
     "direction": "better",
+    "covariates_only": "covariates alone",
 }
 _INTERVAL = "95% interval"
 
@@ -98,6 +99,13 @@ def as_text(whole: pd.DataFrame) -> TextTable:
         columns["low"] = [span(low, high) if low < high else "–" for low, high in bounds]
         if "estimate" in table:
             columns["estimate"] = list(map(_cell, table["estimate"], digits))
+    if "difference_low" in table:
+        ends = zip(table["difference_low"], table["difference_high"], strict=True)
+        del columns["difference_low"], columns["difference_high"]
+        columns["difference"] = [
+            f"{text} ({span(low, high)})" if low < high else text
+            for text, (low, high) in zip(columns["difference"], ends, strict=True)
+        ]
     if "p_value" in table:
         columns["p_value"] = ["< 0.0001" if p < 1e-4 else _cell(p, 2) for p in table["p_value"]]
     return TextTable(

@@ -151,6 +151,12 @@ def test_genotypes_are_counts_of_allele_1(plink, tmp_path):
     assert read_table(tmp_path / "set").frame.equals(table.frame)
 
 
+def test_a_bim_file_with_spaces(plink, tmp_path):
+    expected = plink().frame
+    (tmp_path / "set.bim").write_text("1 rs1  0 10 A G\r\n 2 . 0 20 C T \r\n")
+    assert read_table(tmp_path / "set.bed").frame.equals(expected)
+
+
 def test_a_missing_call_is_nan(plink):
     np.testing.assert_array_equal(plink(calls=[(2, None, 0)] * 2).frame["rs1"], [2, np.nan, 0])
 
@@ -167,6 +173,8 @@ def test_the_fam_files_phenotype(plink):
         "y\t#IID\n3.5\t1\n-9\t02\n1.5\t01\n",
         "sample;y\n1;3,5\n01;1,5\n",
         "g 1 3.5\nf 01 1.5\n",
+        "h 9 0.5\ng 1 3.5\nf 01 1.5\n",  # no header, and the first sample is unknown
+        "FID IID y\ng 1 3.5\nother 02 9\nf 01 1.5\n",
     ],
 )
 def test_phenotypes_are_joined_by_id(plink, phenotypes):

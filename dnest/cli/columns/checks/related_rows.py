@@ -107,6 +107,9 @@ def duplicates(columns: ColumnRoles, y: pd.Series) -> Iterator[Suspicion]:
     if "time" in columns.roles:
         return  # rows of equal time are never parted, and others are no duplicates
     X = columns.X
+    if (genotypes := columns.on_disk) is not None:  # a sample of the markers tells people apart
+        counts = genotypes[X.index.to_numpy()].counts(evenly(genotypes.n_markers, _COMPARED_FIRST))
+        X = pd.concat([X, pd.DataFrame(counts, X.index)], axis=1)
     others = [columns.of(role) for role in ("weights", "exposure") if role in columns.roles]
     compared = [*others, *(X.iloc[:, i] for i in evenly(X.shape[1], _COMPARED_FIRST))]
     hashes = [pd.util.hash_pandas_object(one, index=False).to_numpy() for one in (*compared, y)]

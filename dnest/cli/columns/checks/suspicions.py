@@ -25,7 +25,7 @@ def find_suspicions(
     if not found:  # or the same code would be named twice
         found += stray_values(columns.X, study.not_missing)
     # A code that the target shares with a feature would make that feature look like a copy.
-    if not any(one.evident for one in found):
+    if columns.X.shape[1] and not any(one.evident for one in found):
         found += copies_of_target(columns.X, y, task == "classification", columns.kept)
     found += _namesakes(columns, str(y.name))
     found += _batches_as_numbers(columns)

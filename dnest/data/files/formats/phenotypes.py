@@ -1,5 +1,6 @@
 """The phenotypes of a PLINK set: a table joined by sample id, or the .fam file's own."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,9 +42,9 @@ def own_phenotypes(samples: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return pd.DataFrame(found, index=samples.index)
 
 
-def with_unknown_status(table: Table, options: ReadOptions) -> Table:
-    """Only in the columns that `options` names, since a covariate may well be 0, 1 or 2."""
-    frame, named = table.frame, set(map(name_key, options.status))
+def with_unknown_status(table: Table, status: Iterable[str]) -> Table:
+    """Only in the columns that `status` names, since a covariate may well be 0, 1 or 2."""
+    frame, named = table.frame, set(map(name_key, status))
     for name in table.joined:
         if name_key(name) in named and set(frame[name].dropna().unique()) == set(_STATUS):
             unknown = frame[name] == 0
