@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # lasso walks these, and takes a side step for any other.
 Z_PENALTIES = (8.0, 5.0, 3.8, 3.0, 2.5, 2.1, 1.8, 1.5, 1.25, 1.0, 0.8, 0.6, 0.4, 0.25, 0.1)
 MOST_GBLUP_PEOPLE = 10_000
-_LEAST_SINGLE_TOL = 1e-3  # a tighter tolerance needs double precision throughout
+_LEAST_SINGLE_TOL = 0.005  # a tighter tolerance needs double precision throughout
 
 
 class PolygenicLasso(PolygenicModel):
@@ -46,7 +46,7 @@ class PolygenicLasso(PolygenicModel):
         End the path once generalized cross-validation on the training rows is clearly past its
         best. Smaller penalties then get the model at which it ended.
     tol : float
-        How far any marker may be from optimal, in the units of `z_penalty`.
+        How far any marker may be from optimal, as a share of `z_penalty`, or of 1 if that is more.
 
     Attributes
     ----------
@@ -70,7 +70,7 @@ class PolygenicLasso(PolygenicModel):
         min_frequency: float = 0.01,
         max_missing: float = 0.1,
         stop_overfitting: bool = True,
-        tol: float = 0.05,
+        tol: float = 0.01,
     ) -> None:
         self.z_penalty = z_penalty
         self.l1_ratio = l1_ratio

@@ -21,10 +21,9 @@ from dnest.sweeps.relative.from_rows import NullModel
 from dnest.sweeps.solvers.path.solver import Path
 
 _PER_PASS = 4
-# A marker is loaded if its gradient is within the first of these of a penalty. If there are too
-# many, only those penalties are tried that the other markers miss by the second.
-_MARGIN, _LEAST_MARGIN = 0.7, 0.4
-_LOADED_BYTES = 2**28
+_MARGIN = 0.7  # a marker is loaded if its gradient is this near to a penalty, and there is room
+_CROWDED = 1 / 5  # of the loaded markers: once more have entered, others are bound to be missed
+_LOADED_BYTES = 2**29
 _LEAST_LOADED = 1000
 _MOST_IN_MATRIX = 64  # beyond this, coordinate descent on packed bytes costs less than a Hessian
 
@@ -42,7 +41,7 @@ class Rung:
 
 
 class ScreenedPath:
-    """Penalties and `tol` are in standard errors of a marker's gradient under the null model.
+    """Penalties are in standard errors of a marker's gradient under the null model.
 
     If it `stops`, overfitting ends the path.
     """
@@ -76,26 +75,28 @@ class ScreenedPath:
     def _walk(self, start: Rung, penalties: Sequence[float], least: float) -> Iterator[Rung]:
         """Solutions that hold for all markers, for the penalties down to `least`."""
         while ahead := [penalty for penalty in penalties if penalty < start.penalty][:_PER_PASS]:
-            loaded, cutoff = self._likeliest(start, ahead[-1])
-            tried = ahead[:1] + [z for z in ahead[1:] if z >= least and z - _LEAST_MARGIN >= cutoff]
+            loaded, tried = self._likeliest(start, ahead[-1]), [z for z in ahead if z >= least]
             rungs, slopes = zip(*self._solve(start, loaded, tried), strict=True)
             # Always as many vectors, so that rounding does not depend on how many are wanted.
             vectors = np.pad(np.vstack(slopes), [(0, _PER_PASS - len(slopes)), (0, 0)])
             gradients = self.problem.columns.products(vectors)
             for rung, pulls in zip(rungs, abs(gradients) / self.unit, strict=False):
-                if np.delete(pulls, loaded).max(initial=0) > rung.penalty + self.tol:
+                if np.delete(pulls, loaded).max(initial=0) > rung.penalty + self._slack(rung.penalty):
                     start = replace(start, coefs=rung.coefs, pulls=pulls)
                     break
                 yield (start := replace(rung, pulls=pulls))
 
-    def _likeliest(self, start: Rung, penalty: float) -> tuple[Array, float]:
-        """The markers to load, and the largest pull among the others."""
+    def _slack(self, penalty: float) -> float:
+        """How far a marker may be from optimal."""
+        return self.tol * max(penalty, 1)
+
+    def _likeliest(self, start: Rung, penalty: float) -> Array:
+        """The markers to load for the path down to this penalty."""
         pulls = np.where(start.coefs[self.r :] != 0, np.inf, start.pulls)
         room = _LOADED_BYTES * 4 // len(self.problem.data.shares)
         most = max(room, 2 * np.count_nonzero(start.coefs) + _LEAST_LOADED)
         wanted = max(np.count_nonzero(pulls > penalty - _MARGIN), _LEAST_LOADED, len(pulls) // 64)
-        order, size = np.argsort(-pulls, kind="stable"), min(wanted, most)
-        return np.sort(order[:size]), pulls[order[size:]].max(initial=-np.inf)
+        return np.sort(np.argsort(-pulls, kind="stable")[: min(wanted, most)])
 
     def _solve(
         self, rung: Rung, loaded: Array, penalties: list[float]
@@ -109,14 +110,15 @@ class ScreenedPath:
         for penalty in penalties:
             l1 = penalty * self.unit * (at >= r)
             l2 = self.null.l2[at] + l1 * (1 - self.ratio) / self.ratio
-            converged = path.solve(l1, l2, self.tol / np.sqrt(X.shape[0]))
+            converged = path.solve(l1, l2, self._slack(penalty) / np.sqrt(X.shape[0]))
             coefs = np.zeros(len(rung.coefs))
             coefs[at] = path.coefs[0]
             scores = path.working.scores(path.w)
-            risk = estimated_risk(problem.likelihood, scores, np.count_nonzero(coefs[r:]), l2[-1])
+            n_entered = int(np.count_nonzero(coefs[r:]))
+            risk = estimated_risk(problem.likelihood, scores, n_entered, l2[-1])
             is_last = self.stops and risk.is_clearly_above(rung.least_deviance)
             least = min(risk.deviance, rung.least_deviance)
             rung = Rung(penalty, coefs, rung.pulls, least, is_last, converged)
             yield rung, path.point.slopes
-            if is_last:
+            if is_last or (len(at) < len(coefs) and n_entered > _CROWDED * len(loaded)):
                 return
