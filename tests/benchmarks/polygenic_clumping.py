@@ -11,62 +11,18 @@ and resumes. Memory is that of all its processes, without the mapped files.
 The cohort is written into FOLDER unless it is there. Cases and controls are compared by AUC.
 """
 
-import argparse
-import resource
-import shutil
 import subprocess
-import sys
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
-from measure import family
+from polygenic_runs import COVARIATES, METRICS, TASKS, cpu_of_children, measure_dnest, options
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.metrics import r2_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import dnest
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
-from cohorts import simulate
-
-COVARIATES = ["age", "sex", "PC1", "PC2"]
 THRESHOLDS = [5e-8, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5]
-
-
-def cpu_of_children():
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
-def run_dnest(folder, out, target, jobs, limit=float("inf")):
-    """Prints what it took, and returns the CPU seconds."""
-    command = [sys.executable, "-m", "dnest", "run", *sorted(folder.glob("*.bed"))]
-    command += ["--phenotypes", folder / "pheno.txt", folder / "covar.txt", "--target", target]
-    command += ["--drop", "status" if target == "trait" else "trait", "--covariates", *COVARIATES]
-    command += ["--model", "clumping", "--jobs", str(jobs), "--out", out]
-    before, start, peak, seen = cpu_of_children(), time.perf_counter(), 0, {}
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    while child.poll() is None:
-        own, is_late = 0, time.perf_counter() - start > limit
-        for process in family(child.pid):
-            with suppress(psutil.Error):
-                info, seen[process.pid] = process.memory_info(), sum(process.cpu_times()[:2])
-                own += info.rss - info.shared
-                if is_late:
-                    process.kill()
-        peak = max(peak, own)
-        time.sleep(0.1)
-    wall = time.perf_counter() - start
-    if child.returncode and wall < limit:
-        sys.exit("dnest failed")
-    # The system's count misses workers that nobody waited for, and the samples their last moments.
-    cpu = max(cpu_of_children() - before, sum(seen.values()))
-    end = "killed" if child.returncode else "finished"
-    print(f"dnest {end}: {cpu:.1f} CPU s, {wall:.1f} s, peak {peak / 1e9:.2f} GB", flush=True)
-    return cpu
 
 
 def plink_scores(folder, work, people, target, train):
@@ -123,47 +79,19 @@ def plink_loop(folder, work, people, target, design):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--people", type=int, default=3000)
-    parser.add_argument("--markers", type=int, default=30000)
-    parser.add_argument("--causal", type=int, default=100)
-    parser.add_argument("--target", choices=["trait", "status"], default="trait")
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--alone", action="store_true")
-    parser.add_argument("--kill", type=float, metavar="SECONDS")
-    given = parser.parse_args()
-    folder, target = given.folder, given.target
-    if not (folder / "king.kin0").exists():
-        sizes = {"chromosomes": 22, "n_causal": given.causal, "one_file": True}
-        simulate(folder, given.people, given.markers, relatives=0, **sizes)
-    people = pd.read_csv(folder / "pheno.txt", sep="\t")
-    people[COVARIATES] = pd.read_csv(folder / "covar.txt", sep="\t")[COVARIATES]
-    y, work = people[target].to_numpy(), folder / "clumping"
-    shutil.rmtree(work, ignore_errors=True)
-    work.mkdir()
-
-    # Numba compiles on the first run after an installation, which is not what is measured.
-    tiny = dnest.Genotypes(simulate(work / "tiny", len(y[:200])).beds)
-    task = "regression" if target == "trait" else "classification"
-    dnest.Clumping(0.5, task=task).fit(tiny, y[:200]).predict(tiny)
-
-    if given.kill:
-        run_dnest(folder, work / "run", target, given.jobs, given.kill)
-    own = run_dnest(folder, work / "run", target, given.jobs)
-    name, metric = ("R2", r2_score) if target == "trait" else ("AUC", roc_auc_score)
-    table = dnest.load(work / "run").predictions.sort_values("row")
-    predictions = table["y_pred"] if target == "trait" else table["proba_2"]
-    print(f"dnest {name}: {metric(y, predictions):.4f}", flush=True)
+    given = options(__doc__).parse_args()
+    people, work, own = measure_dnest("clumping", given)
     if given.alone or given.kill:
         return
+    folder, target = given.folder, given.target
+    y, (name, metric) = people[target].to_numpy(), METRICS[target]
     if target == "status":
-        cv = dnest.NestedCV(*dnest.preset("logistic", people[COVARIATES], task))
+        cv = dnest.NestedCV(*dnest.preset("logistic", people[COVARIATES], TASKS[target]))
     else:
         cv = dnest.NestedCV(Ridge(), {"alpha": [1, 2]})
     design = cv.plan(people[COVARIATES], y)._study.design
     for k, branch in enumerate(design.branches):
-        assert (table["fold"].to_numpy()[branch.test.positions] == k).all()
+        assert (people["fold"].to_numpy()[branch.test.positions] == k).all()
     before = cpu_of_children() + time.process_time()
     with threadpool_limits(1):
         predictions = plink_loop(folder, work, people, target, design)

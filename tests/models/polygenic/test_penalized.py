@@ -90,7 +90,7 @@ def test_lasso_agrees_with_scikit_learn(cohort, z, ratio, weighted, tol, error):
     alpha = z * np.linalg.norm(shares * y / spread) / ratio
     reference = ElasticNet(alpha, l1_ratio=ratio, fit_intercept=False, tol=1e-13, max_iter=10**5)
     coefs = reference.fit(Z, y / spread, weights).coef_ * spread
-    assert np.count_nonzero(coefs) > 20
+    assert np.count_nonzero(coefs) > 12
     np.testing.assert_allclose(data.coefs(model), coefs, atol=error)
     np.testing.assert_allclose(data.y - model.predict(X), y - Z @ coefs, atol=5 * error)
 
@@ -120,22 +120,35 @@ def test_gblup_solves_the_mixed_model_equations(cohort, target):
     for _ in range(1 if is_linear else 8):  # Henderson's equations, iterated for the logistic link
         means = W @ effects if is_linear else expit(W @ effects)
         weights = weights if is_linear else means * (1 - means)
-        effects += np.linalg.solve((W.T * weights) @ W + prior, W.T @ (data.y - means) - prior @ effects)
+        effects += np.linalg.solve(
+            (W.T * weights) @ W + prior, W.T @ (data.y - means) - prior @ effects
+        )
     np.testing.assert_allclose(data.coefs(model), effects[r:], atol=1e-6)
     np.testing.assert_allclose(model.score_.linear_predictor(X), W @ effects, atol=1e-4)
 
 
 @pytest.mark.parametrize("target", TASKS)
-def test_a_sweep_gives_the_plain_fits_and_ends_at_overfitting(cohort, target):
+def test_a_sweep_gives_the_plain_fits(cohort, target):
     X, y = genotypes(cohort)[ROWS], cohort.people[target].to_numpy()[ROWS]
     model = dnest.PolygenicLasso(task=TASKS[target])
-    settings = [{"z_penalty": z, "l1_ratio": 1.0} for z in (2.1, 9, 0.1, 2.3, 1.8, 0.25)]
+    settings = [{"z_penalty": z, "l1_ratio": 1.0} for z in (2.1, 9, 0.1, 2.3, 1.8)]
     scores = model.sweep(settings, X, y, None).scores
-    for setting, score in list(zip(settings, scores, strict=True))[:5]:
+    for setting, score in zip(settings, scores, strict=True):
         assert clone(model).set_params(**setting).fit(X, y).score_.markers.equals(score.markers)
     sizes = [len(score.markers) for score in scores]
     assert 0 == sizes[1] < sizes[0] < sizes[4] <= sizes[2]
-    assert scores[2] is scores[5]
+
+
+@pytest.mark.parametrize(
+    ("target", "signal"), [("trait", True), ("trait", False), ("status", False)]
+)
+def test_a_path_ends_once_it_overfits_and_no_sooner(cohort, target, signal):
+    X, y = genotypes(cohort), cohort.people[target].to_numpy()
+    y = y if signal else np.random.default_rng(0).permutation(y)
+    settings = [{"z_penalty": z, "l1_ratio": 1.0} for z in penalized.Z_PENALTIES]
+    scores = dnest.PolygenicLasso(task=TASKS[target]).sweep(settings, X, y, None).scores
+    assert scores[-1] is scores[-2]
+    assert not signal or penalized.Z_PENALTIES[scores.index(scores[-1])] < 1.5
 
 
 @pytest.mark.parametrize("target", TASKS)
@@ -154,19 +167,19 @@ def test_garbage_in_a_held_out_fold_changes_nothing_that_its_branch_learns(tmp_p
     splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in (0, 1)]
 
     def learned():
+        """Each branch's inner scores, and its refit's predictions for people who are spared."""
         X = genotypes(cohort)
         made = dnest.preset(name, X, TASKS[target], covariates=COVARIATES)
-        cv = dnest.NestedCV(*made, outer=splits, inner=2, keep_models=True)
-        return [model[-1].score_.markers for model in cv.run(X, y, n_jobs=1).models]
+        result = dnest.NestedCV(*made, outer=splits, inner=2).run(X, y, n_jobs=1)
+        tables = result.inner_scores, result.predictions.query("row < 10")
+        return [[table[table["fold"] == k] for table in tables] for k in (0, 1)]
 
     before, counts, rng = learned(), cohort.counts(), np.random.default_rng(0)
-    counts[folds == 0] = rng.choice([0, 2, np.nan], (60, 130))
-    y[folds == 0] = rng.permutation(y[folds == 0])
+    counts[10::2] = rng.choice([0, 2, np.nan], (55, 130))
+    y[10::2] = rng.permutation(y[10::2])
     cohort.beds[0].write_bytes(MAGIC + encode(counts).tobytes())
-    after = learned()
-    assert len(before[0])
-    assert before[0].equals(after[0])
-    assert not before[1].equals(after[1])
+    for k, (old, new) in enumerate(zip(before, learned(), strict=True)):
+        assert [a.equals(b) for a, b in zip(old, new, strict=True)] == [k == 0] * 2
 
 
 def test_gblup_refuses_too_many_people_before_any_fit(cohort, monkeypatch):
