@@ -147,8 +147,8 @@ def test_a_path_ends_once_it_overfits_and_no_sooner(cohort, target, signal):
     y = y if signal else np.random.default_rng(0).permutation(y)
     settings = [{"z_penalty": z, "l1_ratio": 1.0} for z in penalized.Z_PENALTIES]
     scores = dnest.PolygenicLasso(task=TASKS[target]).sweep(settings, X, y, None).scores
-    assert scores[-1] is scores[-2]
-    assert not signal or penalized.Z_PENALTIES[scores.index(scores[-1])] < 1.5
+    last = penalized.Z_PENALTIES[scores.index(scores[-1])]
+    assert last < 1.5 if signal else last > 0.3
 
 
 @pytest.mark.parametrize("target", TASKS)
@@ -171,7 +171,7 @@ def test_garbage_in_a_held_out_fold_changes_nothing_that_its_branch_learns(tmp_p
         X = genotypes(cohort)
         made = dnest.preset(name, X, TASKS[target], covariates=COVARIATES)
         result = dnest.NestedCV(*made, outer=splits, inner=2).run(X, y, n_jobs=1)
-        tables = result.inner_scores, result.predictions.query("row < 10")
+        tables = result.inner, result.predictions.query("row < 10")
         return [[table[table["fold"] == k] for table in tables] for k in (0, 1)]
 
     before, counts, rng = learned(), cohort.counts(), np.random.default_rng(0)
