@@ -144,9 +144,8 @@ class GBLUP(PolygenicModel):
     def scores(self, training: TrainingSet, settings: Sequence[Setting]) -> list[PolygenicScore]:
         from dnest.sweeps.packed.gblup import solve_gblup  # late: it loads Numba
 
-        n_people, n_markers = len(training.y), training.genotypes.n_markers
-        check_gblup_size(n_people)
-        problem = _problem(self, training, np.float32 if n_markers > n_people else float)
+        check_gblup_size(len(training.y))
+        problem = _problem(self, training, np.float32)
         solutions, converged = solve_gblup(problem, values_of(settings, "heritability"))
         if not converged:
             warn("GBLUP did not converge. Lower heritability.", ConvergenceWarning)

@@ -1,9 +1,13 @@
 """GBLUP for several heritabilities, from one relationship matrix."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dnest.data.rows import Array
+from dnest.sweeps.columns.base import ALL
 from dnest.sweeps.columns.covariates import NEGLIGIBLE
+from dnest.sweeps.columns.plain import DenseColumns
 from dnest.sweeps.packed.problem import MarkerProblem
 from dnest.sweeps.relative.from_rows import solve_rows
 from dnest.sweeps.relative.walks import TIGHT, TRACES
@@ -21,6 +25,11 @@ def solve_gblup(problem: MarkerProblem, heritabilities: Array) -> tuple[Array, b
     traces = (1 - heritabilities) / heritabilities / freedom
     if problem.likelihood.is_quadratic:
         return _of_quantitative(problem, traces), True
+    if (markers := problem.columns).shape[1] <= markers.shape[0]:
+        # Each Newton step then reads the markers, which take no more room than the relationships.
+        data = replace(
+            data, matrix=replace(data.matrix, features=DenseColumns(markers.values(ALL)))
+        )
     settings = [{"penalty": penalty, "l1_ratio": 0.0} for penalty in traces / TRACES]
     coefs, unconverged = solve_rows(data, problem.likelihood, settings, TIGHT)
     return coefs[:, 0], not unconverged

@@ -81,7 +81,9 @@ class ScreenedPath:
             vectors = np.pad(np.vstack(slopes), [(0, _PER_PASS - len(slopes)), (0, 0)])
             gradients = self.problem.columns.products(vectors)
             for rung, pulls in zip(rungs, abs(gradients) / self.unit, strict=False):
-                if np.delete(pulls, loaded).max(initial=0) > rung.penalty + self._slack(rung.penalty):
+                if np.delete(pulls, loaded).max(initial=0) > rung.penalty + self._slack(
+                    rung.penalty
+                ):
                     start = replace(start, coefs=rung.coefs, pulls=pulls)
                     break
                 yield (start := replace(rung, pulls=pulls))

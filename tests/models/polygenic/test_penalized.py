@@ -41,11 +41,11 @@ def genotypes(cohort):
 class Decoded:
     """The rows' fixed effects F and standardized markers Z, without dnest."""
 
-    def __init__(self, cohort, target):
+    def __init__(self, cohort, target, max_missing=0.1):
         counts = cohort.counts()[ROWS]
         means = np.nanmean(counts, axis=0)
-        self.kept = (np.isnan(counts).mean(axis=0) <= 0.1) & (abs(means - 1) <= 0.98)
-        assert 0 < (~self.kept).sum() < 100
+        self.kept = (np.isnan(counts).mean(axis=0) <= max_missing) & (abs(means - 1) <= 0.98)
+        assert not self.kept.all()
         centred = np.nan_to_num(counts - means)[:, self.kept]
         self.scales = centred.std(axis=0)
         self.Z = centred / self.scales
@@ -107,10 +107,12 @@ def test_logistic_lasso_meets_the_conditions_of_optimality(cohort):
     np.testing.assert_allclose(data.F.T @ residuals, 0, atol=1e-3)
 
 
+@pytest.mark.parametrize("max_missing", [0.1, 0.045], ids=["wide", "tall"])
 @pytest.mark.parametrize("target", TASKS)
-def test_gblup_solves_the_mixed_model_equations(cohort, target):
-    data, X = Decoded(cohort, target), genotypes(cohort)[ROWS]
-    model = dnest.GBLUP(0.4, task=TASKS[target]).fit(X, data.y)
+def test_gblup_solves_the_mixed_model_equations(cohort, target, max_missing):
+    data, X = Decoded(cohort, target, max_missing), genotypes(cohort)[ROWS]
+    assert (data.Z.shape[1] > len(ROWS)) == (max_missing == 0.1)
+    model = dnest.GBLUP(0.4, task=TASKS[target], max_missing=max_missing).fit(X, data.y)
 
     (n, r), is_linear = data.F.shape, target == "trait"
     weights = np.ones(n) if is_linear else data.null_chances() * (1 - data.null_chances())
@@ -171,7 +173,7 @@ def test_garbage_in_a_held_out_fold_changes_nothing_that_its_branch_learns(tmp_p
         X = genotypes(cohort)
         made = dnest.preset(name, X, TASKS[target], covariates=COVARIATES)
         result = dnest.NestedCV(*made, outer=splits, inner=2).run(X, y, n_jobs=1)
-        tables = result.inner, result.predictions.query("row < 10")
+        tables = result.inner.drop(columns="seconds"), result.predictions.query("row < 10")
         return [[table[table["fold"] == k] for table in tables] for k in (0, 1)]
 
     before, counts, rng = learned(), cohort.counts(), np.random.default_rng(0)
