@@ -1,4 +1,4 @@
-"""Blocks of markers as nodes: the same answer as plain fits, blind to held-out people, resumable."""
+"""Blocks of markers as nodes: the answer of plain fits, blind to held-out people, resumable."""
 
 import numpy as np
 import pandas as pd

@@ -110,7 +110,7 @@ def test_the_slope_is_that_of_scores_from_a_gwas_without_the_family(tmp_path, mo
 
 @pytest.mark.parametrize("task", TARGETS)
 def test_predictions_for_new_people_are_calibrated(tmp_path, task):
-    """Most markers in this score are noise. Fitted on the GWAS's people, its slope is twice this."""
+    """Most markers in this score are noise, so on the GWAS's people its slope is too steep."""
     cohort = simulate(tmp_path, 4000, 3000, relatives=0, heritability=0.4, n_causal=40)
     G, y, new = genotypes_of(cohort), cohort.people[TARGETS[task]], np.arange(4000) % 4 > 0
     model = dnest.Clumping(0.5, r2=0.5, task=task).fit(G[~new], y[~new])

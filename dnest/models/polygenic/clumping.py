@@ -80,7 +80,7 @@ class Clumping(PolygenicModel):
         self.min_frequency = min_frequency
         self.max_missing = max_missing
 
-    def fit(self, X: Genotypes, y: Any, groups: Any = None) -> Self:  # type: ignore[override]
+    def fit(self, X: Genotypes, y: Any, groups: Any = None) -> Self:
         ClumpingSweep().refit(self, X, y, groups)
         return self
 

@@ -52,7 +52,7 @@ def associate(X: Any, markers: Array, means: Array, null: NullModel) -> tuple[li
     sizes = np.array([len(part) for part in null.parts])
     members = np.vstack([np.ones(len(sizes)), 1 - np.eye(len(sizes))])
     totals = (np.tensordot(members, of_parts, 1) for of_parts in (sums, null.grams, sizes))
-    found = [_test(*total, null.logistic) for total in zip(*totals, strict=True)]
+    found = [_test(own, gram, n, null.logistic) for own, gram, n in zip(*totals, strict=True)]
     explained = sums[:, :-2].sum(axis=0).T @ null.inverse_information
     if null.logistic:
         _maximize_likelihoods(X, markers, means, null, found[0], explained)
