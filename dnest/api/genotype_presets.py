@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from dnest.errors import warn
 from dnest.models.encoder import TableEncoder
-from dnest.models.polygenic.clumping import Clumping
+from dnest.models.polygenic.clumping import Clumping, check_places
 from dnest.models.polygenic.penalized import GBLUP, Z_PENALTIES, PolygenicLasso, check_gblup_size
 
 # A model and its grid. Each list of values starts at its simple end, which wins ties.
@@ -22,12 +23,15 @@ class GenotypeProblem:
     n_people: int
     n_markers: int
     encoder: TableEncoder
+    genotypes: Any  # only its list of markers is read
 
 
 def _clumping(problem: GenotypeProblem) -> Model:
+    if unplaced := check_places(problem.genotypes):
+        warn(f"Clumping omits markers whose chromosome or position is 0: {unplaced:,} of them.")
     thresholds = [5e-8, 1e-6, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.5]
-    grid = {"p_value": thresholds, "r2": [0.1, 0.2, 0.5, 0.8], "window_kb": [250, 100]}
-    return Clumping(task=problem.task, encoder=problem.encoder), grid
+    model = Clumping(task=problem.task, encoder=problem.encoder)
+    return model, {"p_value": thresholds, "r2": [0.1, 0.2, 0.5, 0.8], "window_kb": [250, 100]}
 
 
 def _lasso(ratios: list[float], problem: GenotypeProblem) -> Model:

@@ -181,7 +181,7 @@ def preset(
     task = task_for(names, task)
     encoder = preset_encoder(X, task, covariates)
     problem = _Problem(TASKS[task], shape[0], shape[1], encoder.n_covariate_terms)
-    polygenic = GenotypeProblem(task, shape[0], getattr(X, "n_markers", 0), encoder)
+    polygenic = GenotypeProblem(task, shape[0], getattr(X, "n_markers", 0), encoder, X)
     makers = {name: maker_of(name, task) if isinstance(X, Genotypes) else None for name in names}
     distinct = {makers[name] or _MODELS[name]: name for name in names}.values()
     made = [make(polygenic) if (make := makers[n]) else _MODELS[n](problem) for n in distinct]

@@ -154,6 +154,9 @@ def test_refusals(tmp_path):
         dnest.Clumping(r2=50).fit(G, y)
     with pytest.raises(dnest.InputError, match="weight"):
         dnest.NestedCV(*dnest.preset("clumping", G, "regression")).plan(G, y, sample_weight=y**2)
+    bim.write_text(bim.read_text().replace("1\trs1\t", "0\trs1\t"))
+    with pytest.warns(dnest.DnestWarning, match="position is 0: 1 of them"):
+        dnest.preset("clumping", genotypes_of(cohort), "regression")
     bim.write_text(bim.read_text().replace("1\trs", "0\trs"))
     with pytest.raises(dnest.InputError, match="chromosome and position"):
         dnest.preset("clumping", genotypes_of(cohort), "regression")
