@@ -96,7 +96,8 @@ class ScreenedPath:
         """The markers to load for the path down to this penalty."""
         pulls = np.where(start.coefs[self.r :] != 0, np.inf, start.pulls)
         room = _LOADED_BYTES * 4 // len(self.problem.data.shares)
-        most = max(room, 2 * np.count_nonzero(start.coefs) + _LEAST_LOADED)
+        n_entered = np.count_nonzero(start.coefs)
+        most = max(min(room, len(pulls) // 6 + 8 * n_entered), 2 * n_entered + _LEAST_LOADED)
         wanted = max(np.count_nonzero(pulls > penalty - _MARGIN), _LEAST_LOADED, len(pulls) // 64)
         return np.sort(np.argsort(-pulls, kind="stable")[: min(wanted, most)])
 
