@@ -10,7 +10,9 @@ import numpy as np
 from dnest.data.rows import Array
 from dnest.graph.nodes.node_results import Context, Scores, Tuning
 from dnest.graph.nodes.selection import ScoreTable
+from dnest.procedure.estimators.traits import last_step
 from dnest.procedure.rules import TIE, Best, InnerScores, OneSE
+from dnest.sweeps.refitting import exact_sweep
 
 Shortlist = frozenset[int]
 
@@ -39,7 +41,12 @@ def shortlist(context: Context, tuning: Tuning, *given: Scores) -> Shortlist:
         winners, deciding = tuning.rule.open_choices(inner, margins, fold_margins)
     else:  # a rule of the user's may hinge on any score
         winners = deciding = np.arange(len(inner))
-    if len(winners) == 1 or (tuning.fits_are_costly and _agree(inner, fold_margins, winners)):
+    are_alike = len(winners) > 1 and tuning.fits_are_costly and _agree(inner, fold_margins, winners)
+    if are_alike:  # unless a sweep repeats their fits, which then cost little
+        are_alike = not exact_sweep(
+            last_step(tuning.candidates.recipes[eligible[winners[0]]].build())
+        )
+    if len(winners) == 1 or are_alike:
         # A threshold lies between two of the winner's predictions, so it needs the real ones.
         needs_predictions = context.adjusting and context.adjusting.threshold
         is_vague = margins[winners] > _WIDE_MARGIN * abs(inner.scores[winners])

@@ -42,7 +42,7 @@ class ElasticNetPath(ABC):
         served, i = dict(trials(l1s, self.reach)), 0
         for l1, is_wanted in steps(l1s, largest, 0.6):
             l2 = l1 * (1 - ratio) / ratio
-            goal = min(tol / 100, 1e-6) if is_wanted else 1e-2
+            goal = min(tol / 5, 2e-5) if is_wanted else 1e-2
             converged = self.path.solve(l1 * self.penalized, l2 * self.penalized, goal)
             if not is_wanted:
                 continue

@@ -114,17 +114,20 @@ class HessianFree:
             return gradient @ step + np.vdot(scores, change) / 2 + penalty, change
 
         blocks = list(self._blocks(gradient, l1, l2, goal))
-        history = [start]
+        moving, history = blocks, [start]
         for _ in range(_MOST_PASSES):
-            if max(self._descend(*block, w, change) for block in blocks) <= 1:
+            worst = [self._descend(*block, w, change) for block in moving]
+            if max(worst) <= 1:
                 break
+            # The intercept of centred columns stays where it is.
+            moving = [block for block, one in zip(moving, worst, strict=True) if one > 1e-3]
             history.append(w.copy())
             if len(history) > _REMEMBERED:
                 ahead = _extrapolated(np.array(history))
                 ahead[(ahead * w <= 0) & (l1 > 0)] = 0
                 if (tried := objective(ahead))[0] < objective(w)[0]:
                     w, change = ahead, tried[1]
-                history = [w.copy()]
+                moving, history = blocks, [w.copy()]
         return w
 
     def _blocks(

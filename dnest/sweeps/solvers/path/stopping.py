@@ -37,7 +37,8 @@ def gap_errors(coefs: Array, l1s: Array, largest: float, gap: float) -> Array:
         slope = (coefs[i] - older) / (before - l1s[i])
         reach = min(gap / np.abs(coefs[i]).sum(), l1s[i])
         # Over a long stretch the path turns, and its latest slope understates the change.
-        errors[i] = slope * reach * min(0.1 + 20 * reach / l1s[i], 5)
+        reach *= min(0.1 + 20 * reach / l1s[i], 5)
+        errors[i] = slope * min(reach, largest - l1s[i])  # at worst, it stays at zero
         before, older = l1s[i], coefs[i]
     return errors
 
