@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from dnest.data.rows import Array
@@ -28,7 +27,7 @@ from dnest.sweeps.settings import (
 from dnest.sweeps.solvers.dual_ridge import DualRidge, ridge_on_rows
 from dnest.sweeps.solvers.products import compact
 from dnest.sweeps.solvers.shifted import solve_shifted
-from dnest.sweeps.solvers.shifted_cg import shifted_cg
+from dnest.sweeps.solvers.sparse_ridge import sparse_ridge
 
 # Centring inner products after the fact loses as many digits as the offset outweighs the spread.
 _MOST_OFFSET = 100
@@ -93,7 +92,7 @@ class RidgeSweep(LeastSquaresSweep):
         data = Standardized.of(X, shares, intercept=intercept, scaled=self.scaled)
         alphas = values_of(settings, "alpha") / weights.sum()
         if sparse.issparse(X):
-            return _conjugate_gradients(estimator, data, y, alphas)
+            return sparse_ridge(estimator, data, y, alphas)
         return data.models(ridge_on_rows(data, y, lambda trace: alphas, float_type(X)))
 
     def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
@@ -120,37 +119,6 @@ class RidgeClassifierSweep(RidgeSweep):
     def in_parts(self, n_rows: int, n_features: int) -> InParts | None:
         # Moments would need the classes and their weights, which no part knows alone.
         return super().in_parts(n_rows, n_features) if n_features > n_rows else None
-
-
-def _conjugate_gradients(
-    estimator: Any, data: Standardized, y: Array, alphas: Array
-) -> LinearModels:
-    """Where the estimator's own iterations stop. Rounding changes them, so each has an error."""
-    if estimator.solver != "auto" or estimator.max_iter is not None:
-        raise Declined("on a sparse X it covers the default solver and max_iter")
-    if y.shape[1] > 1 and not is_classifier(estimator):
-        raise Declined("X is sparse and y has several columns")
-    X, roots = data.matrix.features, np.sqrt(data.shares)
-    means = data.matrix.leading * data.shares @ y
-    targets, tols = (y - means.sum(axis=0)).T * roots, estimator.tol * np.array([1, 0.2])
-
-    def forward(coefs: Array) -> Array:
-        return X.scores(coefs[None])[0] * roots
-
-    def back(rows: Array) -> Array:
-        return X.products(np.atleast_2d(rows * roots))
-
-    def solve(target: Array) -> Array:
-        if X.shape[1] <= X.shape[0]:
-            return shifted_cg(lambda v: back(forward(v))[0], back(target)[0], alphas, tols)
-        duals = shifted_cg(lambda v: forward(back(v)[0]), target, alphas, tols)
-        return np.array([back(one) for one in duals])
-
-    stopped, further = np.stack([solve(target) for target in targets], axis=2)
-    stopped[np.isnan(further)] = np.nan
-    intercepts = np.broadcast_to(means.T, (len(alphas), *means.T.shape))
-    errors = np.concatenate([0 * intercepts, further - stopped], axis=2)
-    return data.models(np.concatenate([intercepts, stopped], axis=2), errors)
 
 
 @dataclass(frozen=True, eq=False)
