@@ -79,6 +79,13 @@ def test_sets_that_do_not_fit_together_are_refused(cohort, suffix, damage, messa
         Genotypes(cohort.beds)
 
 
+def test_a_fam_file_that_lost_a_line_is_noticed(tmp_path):
+    bed = cohorts.simulate(tmp_path, 40, 30, one_file=True).beds[0]
+    edit_lines(bed.with_suffix(".fam"), lambda lines: lines[1:])
+    with pytest.warns(dnest.DnestWarning, match="more people than the 39"):
+        Genotypes(bed)
+
+
 def test_a_vcf_gets_the_line_that_converts_it():
     with pytest.raises(InputError, match=r"plink2 --vcf 'a b.vcf.gz' .*--make-bed --out 'a b'"):
         dnest.read_table("a b.vcf.gz")

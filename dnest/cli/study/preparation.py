@@ -56,6 +56,8 @@ def prepare(study: StudySpec, table: Table, stops: bool = True) -> Prepared:
     task = task_of(study, columns)
     if study.exposure and task == "classification":
         raise dnest.InputError("--exposure is for counts and amounts, not for classification.")
+    if study.prevalence and task != "classification":
+        raise dnest.InputError(f"--prevalence is for cases and controls, and the task is {task}.")
     y = as_target_of(task, observed)
     models = model_names(study, task)
     chosen = list(study.metric) or default_metrics(study, task, y, columns)

@@ -48,7 +48,7 @@ def calls_files(paths: Paths) -> list[Path]:
     for path in expand(paths):
         refuse_other_formats(path)
         if (calls := calls_file(path)) is None:
-            raise InputError(f"{path} is no PLINK set. Name a .bed or .pgen file.")
+            raise InputError(f"{path} is no PLINK set, as a .bed or .pgen file is.")
         found.add(Path(os.path.abspath(calls)))
     if not found:
         raise InputError("Genotypes needs the path of a .bed or .pgen file.")

@@ -9,11 +9,12 @@ import numpy as np
 
 from dnest.data.genotypes.calls import bytes_per_marker, pack
 from dnest.data.rows import Array
-from dnest.errors import InputError
+from dnest.errors import InputError, warn
 
 Stamp = tuple[int, int]  # a file's size and the time of its last change
 _BED_START = b"\x6c\x1b\x01"
 _CALLS_AT_ONCE = 2**22
+_CHECKED_MARKERS = 200
 
 
 def stamp_of(path: Path) -> Stamp:
@@ -85,6 +86,14 @@ class BedSet(PlinkSet):
             raise self._mismatch(
                 f"{self.n_people:,} people and {self.n_markers:,} markers take {expected:,} "
                 f"bytes, and it has {size:,}."
+            )
+        # Up to three people can be lost from the .fam file without a change in that size.
+        last_bytes = self.packed(0, min(self.n_markers, _CHECKED_MARKERS))[:, -1]
+        if (used := 2 * (self.n_people % 4)) and np.ptp(last_bytes >> used):
+            warn(
+                f"{self.paths[0].name} seems to hold calls of more people than the "
+                f"{self.n_people:,} in {self.paths[2].name}. If a line is missing there, everyone "
+                "after it has another person's genotypes."
             )
 
     def packed(self, start: int, stop: int) -> Array:
