@@ -156,8 +156,8 @@ def check_gblup_size(n_people: int) -> None:
     if n_people > MOST_GBLUP_PEOPLE:
         raise InputError(
             f"On genotypes, ridge is GBLUP, which takes at most {MOST_GBLUP_PEOPLE:,} people. The "
-            f"relationship matrix of {n_people:,} would take {8e-9 * n_people**2:,.1f} GB, and a fit "
-            "holds several. Use lasso, elastic_net or clumping, which have no such limit."
+            f"relationship matrix of {n_people:,} would take {8e-9 * n_people**2:,.1f} GB, and a "
+            "fit holds several. Use lasso, elastic_net or clumping, which have no such limit."
         )
 
 

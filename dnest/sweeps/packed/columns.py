@@ -95,7 +95,7 @@ class PackedColumns(Columns):
     def _spread(self, vectors: Any, count: int) -> Array:
         """A person who is in several rows gets their sum, and one who is in none gets 0."""
         size = count * 4 * self.width
-        room = np.zeros(size + _CACHE_LINE, self.precision)
+        room: Array = np.zeros(size + _CACHE_LINE, self.precision)
         start = -room.ctypes.data % _CACHE_LINE // room.itemsize  # loads across lines are slow
         spread = room[start : start + size].reshape(count, -1)
         for vector, out in zip(vectors, spread, strict=False):

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from dnest.data.genotypes.calls import COUNTS
 from dnest.data.genotypes.selection import Genotypes
 from dnest.data.rows import Array
 from dnest.sweeps.compiling import kernel, read_only
+from dnest.sweeps.packed.lanes import intrinsic
 
 BYTES = read_only(types.uint8, 2)
 MISSING = 1

@@ -7,9 +7,9 @@ Nothing here checks bounds. Numba's cache of a kernel does not notice a change i
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
 
+intrinsic: Any = extending.intrinsic  # its callers leave out the first argument
 LANES = 16  # the calls in a word of 32 bits
 _HALF, _INT = LANES // 2, ir.IntType(32)
 
@@ -20,8 +20,8 @@ class Lanes(types.Type):
         super().__init__(f"Lanes({dtype})")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
+@extending.register_model(Lanes)
+class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
         number = manager.lookup(kind.dtype).get_value_type()
         super().__init__(manager, kind, ir.VectorType(number, LANES))

@@ -141,7 +141,7 @@ def _descend(
 
 
 # These two write in their first argument, so there is a version for each precision.
-_WRITTEN = {np.float32: types.float32[:, ::1], float: _MATRIX}
+_WRITTEN: dict[Any, Any] = {np.float32: types.float32[:, ::1], float: _MATRIX}
 EXPAND = {key: kernel(matrix, BYTES, _TABLE)(_expand) for key, matrix in _WRITTEN.items()}
 DESCEND = {
     key: kernel(matrix, BYTES, INDICES, _TABLE, *[VECTOR] * 5, OUTPUT)(_descend)

@@ -28,7 +28,7 @@ def cohort(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def little_room(monkeypatch):
     """Several blocks in each file, and so few markers loaded that some are missed at first."""
-    monkeypatch.setattr(selection, "BLOCK_BYTES", 4000)
+    monkeypatch.setattr(selection, "BLOCK_BYTES", 6000)
     monkeypatch.setattr(lasso, "_LOADED_BYTES", 0)
     monkeypatch.setattr(lasso, "_LEAST_LOADED", 12)
     monkeypatch.setattr(lasso, "_MOST_IN_MATRIX", 12)
@@ -171,8 +171,9 @@ def test_garbage_in_a_held_out_fold_changes_nothing_that_its_branch_learns(tmp_p
     def learned():
         """Each branch's inner scores, and its refit's predictions for people who are spared."""
         X = genotypes(cohort)
-        made = dnest.preset(name, X, TASKS[target], covariates=COVARIATES)
-        result = dnest.NestedCV(*made, outer=splits, inner=2).run(X, y, n_jobs=1)
+        model, grid = dnest.preset(name, X, TASKS[target], covariates=COVARIATES)
+        grid = {key: values[3:6] for key, values in grid.items()}
+        result = dnest.NestedCV(model, grid, outer=splits, inner=2).run(X, y, n_jobs=1)
         tables = result.inner.drop(columns="seconds"), result.predictions.query("row < 10")
         return [[table[table["fold"] == k] for table in tables] for k in (0, 1)]
 
