@@ -31,7 +31,7 @@ def _clumping(problem: GenotypeProblem) -> Model:
         warn(f"Clumping omits markers whose chromosome or position is 0: {unplaced:,} of them.")
     thresholds = [5e-8, 1e-6, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.5]
     model = Clumping(task=problem.task, encoder=problem.encoder)
-    return model, {"p_value": thresholds, "r2": [0.1, 0.2, 0.5, 0.8], "window_kb": [250, 100]}
+    return model, {"p_value": thresholds, "r2": [0.02, 0.1, 0.2, 0.5, 0.8], "window_kb": [250, 100]}
 
 
 def _lasso(ratios: list[float], problem: GenotypeProblem) -> Model:
