@@ -36,5 +36,5 @@ def layout_of(cohort: Cohort) -> Layout:
     least, cuts = _LEAST_CALLS / cohort.sets[0].n_people, [0]
     for start in np.flatnonzero(np.diff(chromosomes[order])) + 1:
         if start - cuts[-1] >= least:
-            cuts.append(start)
+            cuts.append(int(start))
     return Layout(positions, np.split(order, cuts[1:]) if len(order) else [])

@@ -36,7 +36,8 @@ class Regressions:
 
     @classmethod
     def on(cls, basis: Array, y: Array, dtype: type) -> "Regressions":
-        columns, k = np.ascontiguousarray(basis.T, dtype), basis.shape[1]
+        columns: Array = np.ascontiguousarray(basis.T, dtype)
+        k = len(columns)
         first, second = np.triu_indices(k)
         pair_of = np.zeros((k, k), int)
         pair_of[first, second] = pair_of[second, first] = np.arange(len(first))
