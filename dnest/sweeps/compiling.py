@@ -6,7 +6,7 @@ Importing this module imports Numba, so only code that is about to use a kernel 
 import os
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, suppress
 from functools import cache, wraps
 from typing import Any
 
@@ -59,15 +59,16 @@ def kernel(*argument_types: Any) -> Callable[[Any], Any]:
 
 def _compile(function: Any, signature: tuple[Any, ...]) -> Any:
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
-    try:
-        dispatcher.enable_caching()  # beside the source, or else in the user's cache folder
-    except RuntimeError:
-        lock, kept = nullcontext(), False
-    else:
-        # Workers that start together wait for the first, and then load what it has compiled.
-        lock, kept = locket.lock_file(os.path.join(dispatcher.stats.cache_path, "lock")), True
-    with lock, event.install_listener("numba:compile", _Notice(kept)):
-        dispatcher.compile(signature)
+    with ExitStack() as stack:
+        kept = False
+        # There may be no writable folder, and some clusters' file systems have no locks.
+        with suppress(RuntimeError, OSError):
+            dispatcher.enable_caching()  # beside the source, or else in the user's cache folder
+            kept = True
+            # Workers that start together wait for the first, and then load what it has compiled.
+            stack.enter_context(locket.lock_file(os.path.join(dispatcher.stats.cache_path, "lock")))
+        with event.install_listener("numba:compile", _Notice(kept)):
+            dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
 
