@@ -30,7 +30,9 @@ def little_room(monkeypatch):
     """Several blocks in each file, and so few markers loaded that some are missed at first."""
     monkeypatch.setattr(selection, "BLOCK_BYTES", 6000)
     monkeypatch.setattr(lasso, "_LOADED_BYTES", 0)
-    monkeypatch.setattr(lasso, "_LEAST_LOADED", 12)
+    monkeypatch.setattr(lasso, "_LEAST_LOADED", 3)
+    monkeypatch.setattr(lasso, "_MARGIN", 0)
+    monkeypatch.setattr(lasso, "_CROWDED", 1)
     monkeypatch.setattr(lasso, "_MOST_IN_MATRIX", 12)
 
 
