@@ -1,5 +1,6 @@
 """What the polygenic models share: their checks, their covariates and their predictions."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -129,6 +130,12 @@ class PolygenicModel(BaseEstimator):
     def _respond(self, X: Any, method: str) -> Array:
         check_is_fitted(self)
         return response(self.score_.linear_predictor(X), getattr(self, "classes_", None), method)
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        """Without the encoder, which would crowd the settings out of a table of winners."""
+        shown = copy.copy(self)
+        shown.encoder = None
+        return BaseEstimator.__repr__(shown, N_CHAR_MAX)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
