@@ -53,6 +53,9 @@ nav:
       - table-checks.md
       - presets.md
       - final-model.md
+      - polygenic.md
+      - clumping.md
+      - penalized-scores.md
       - graph.md
       - report.md
       - store.md

@@ -85,10 +85,12 @@ class PolygenicModel(BaseEstimator):
             self.classes_ = training.classes
         return self
 
-    def sweep(self, settings: Sequence[Setting], X: Genotypes, y: Any, weights: Any) -> "Scores":
+    def sweep(
+        self, settings: Sequence[Setting], X: Genotypes, y: Any, weights: Any
+    ) -> "SweptScores":
         """What `fit` would learn under each setting. The estimator stays unfitted."""
         training = self.training_set(X, y, weights)
-        return Scores(self.scores(training, settings), training.classes)
+        return SweptScores(self.scores(training, settings), training.classes)
 
     def training_set(self, X: Genotypes, y: Any, sample_weight: Any = None) -> TrainingSet:
         name = type(self).__name__
@@ -149,7 +151,7 @@ class PolygenicModel(BaseEstimator):
 
 
 @dataclass
-class Scores(Swept):
+class SweptScores(Swept):
     """The models of a sweep. Settings with the same model may share one score."""
 
     scores: Sequence[PolygenicScore]

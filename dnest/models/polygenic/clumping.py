@@ -13,7 +13,7 @@ from dnest.errors import InputError
 from dnest.models.encoder import TableEncoder
 from dnest.models.polygenic.base import PolygenicModel, Rule, TrainingSet, response
 from dnest.sweeps.clumping.layout import layout_of
-from dnest.sweeps.clumping.null_model import NullModel
+from dnest.sweeps.clumping.null_model import CovariateFit
 from dnest.sweeps.families.clumping import ClumpingSweep
 from dnest.sweeps.interface import Setting, Swept
 from dnest.sweeps.settings import is_fraction, is_number
@@ -94,7 +94,7 @@ class Clumping(PolygenicModel):
         families = X.rows if groups is None else np.asarray(groups)
         logistic = training.classes is not None
         return BeforeGwas(
-            training, NullModel.of(training.covariates, training.y, logistic, families)
+            training, CovariateFit.of(training.covariates, training.y, logistic, families)
         )
 
 
@@ -111,7 +111,7 @@ def check_places(X: Genotypes) -> int:
 @dataclass(frozen=True, eq=False)
 class BeforeGwas:
     training: TrainingSet
-    null: NullModel
+    null: CovariateFit
 
     def scores(self, settings: Sequence[Setting], scans: Sequence["Scan"]) -> "ClumpedScores":
         from dnest.sweeps.clumping.regression import FittedScores  # late: Numba loads slowly

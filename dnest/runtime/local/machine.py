@@ -16,7 +16,7 @@ from dnest.graph.keys import Key
 from dnest.process_state import SharedSetting
 from dnest.runtime.local.lanes import Lanes, start
 from dnest.runtime.local.mapping import MappedDataset
-from dnest.runtime.local.template import Template, template_if_safe
+from dnest.runtime.local.template import ForkTemplate, template_if_safe
 from dnest.runtime.own_modules import OwnModules, note_files
 from dnest.runtime.run import Run
 from dnest.runtime.shipping import Unshippable
@@ -48,7 +48,7 @@ def run_locally(run: Run, scheduler: str | None, cores: int) -> Any:
 
 
 class _Machine:
-    def __init__(self, run: Run, cores: int, scratch: Path, template: Template | None) -> None:
+    def __init__(self, run: Run, cores: int, scratch: Path, template: ForkTemplate | None) -> None:
         self._run, self._cores, self._scratch = run, cores, scratch
         given = run.work.dataset
         self._data = MappedDataset(given.X, given.y, given.per_row, path=scratch / "data")
@@ -97,7 +97,7 @@ class _Machine:
             start(self._add_process, threads_after)
 
     @cached_property
-    def _origin(self) -> Template | OwnModules:
+    def _origin(self) -> ForkTemplate | OwnModules:
         return self._template or OwnModules.behind(self._run.work.settings)
 
     def _add_process(self, threads_after: int | None) -> None:

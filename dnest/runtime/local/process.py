@@ -26,7 +26,7 @@ from dnest.errors import WorkerError
 from dnest.graph.keys import Key, describe
 from dnest.graph.kinds import Role, kind_of
 from dnest.graph.user_code.supervision import Abandoned, Supervisor, supervised
-from dnest.runtime.local.template import Died, ForkedExecutor, Template
+from dnest.runtime.local.template import Died, ForkedExecutor, ForkTemplate
 from dnest.runtime.own_modules import OwnModules
 from dnest.runtime.shipping import pack, unpack, unpack_result
 from dnest.runtime.store.frames import frame, unframe
@@ -51,7 +51,7 @@ class WorkerProcess:
         self,
         scratch: Path,
         needed: Any,
-        origin: Template | OwnModules,
+        origin: ForkTemplate | OwnModules,
         memory_limit: int | None = None,
     ) -> None:
         """It is forked from a template, or else imports the user's modules and checks them."""
@@ -69,11 +69,11 @@ class WorkerProcess:
         That must be its first call: loky restarts a process whose memory grows much after that.
         """
         origin = self._origin
-        message = pack((self._needed, None if isinstance(origin, Template) else origin))
+        message = pack((self._needed, None if isinstance(origin, ForkTemplate) else origin))
         with self._lock:
             if self._killed:
                 raise WorkerError("The run has ended.")
-            if isinstance(origin, Template):
+            if isinstance(origin, ForkTemplate):
                 self._executor = ForkedExecutor(origin)
             else:
                 from dnest.runtime.local.spawning import SpawnedExecutor  # loky loads slowly

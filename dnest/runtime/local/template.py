@@ -31,7 +31,7 @@ class Died(Exception):
     """A worker has ended. The message is the name of the signal, or the exit code."""
 
 
-class Template:
+class ForkTemplate:
     def __init__(self) -> None:
         self._requests, theirs = Pipe()
         self._lock = threading.Lock()
@@ -60,13 +60,13 @@ class Template:
 
 
 @contextmanager
-def template_if_safe() -> Iterator[Template | None]:
+def template_if_safe() -> Iterator[ForkTemplate | None]:
     template = None
     try:
         is_safe = False
         if may_fork():
             with idle_pools_ended(), suppress(OSError):  # too little memory, or too many processes
-                template = Template()
+                template = ForkTemplate()
                 is_safe = was_alone()
         if template and not is_safe:
             unsafe, template = template, None
@@ -80,7 +80,7 @@ def template_if_safe() -> Iterator[Template | None]:
 class ForkedExecutor:
     """One worker, which takes one call at a time."""
 
-    def __init__(self, template: Template) -> None:
+    def __init__(self, template: ForkTemplate) -> None:
         self._template = template
         self._pid, self._calls = template.new_worker()
         self._ending = ""

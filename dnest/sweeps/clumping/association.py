@@ -13,7 +13,7 @@ from scipy.special import stdtr, stdtrit
 
 from dnest.data.rows import Array
 from dnest.sweeps.clumping.logistic import Regressions
-from dnest.sweeps.clumping.null_model import NullModel
+from dnest.sweeps.clumping.null_model import CovariateFit
 from dnest.sweeps.clumping.quads import centred, quads_of
 from dnest.sweeps.columns.covariates import whitening
 from dnest.sweeps.compiling import VECTOR, kernel, read_only
@@ -42,7 +42,7 @@ class Gwas:
         return np.maximum(stdtrit(self.degrees, p_values / 2) ** 2, np.finfo(float).tiny)
 
 
-def associate(X: Any, markers: Array, means: Array, null: NullModel) -> tuple[list[Gwas], Array]:
+def associate(X: Any, markers: Array, means: Array, null: CovariateFit) -> tuple[list[Gwas], Array]:
     """The GWAS of all rows and then one without each part; and each marker regressed on the basis.
 
     For a logistic model the first has maximum likelihood effects and Wald tests. The others, and
@@ -76,7 +76,7 @@ def _test(sums: Array, gram: Array, n: float, logistic: bool) -> Gwas:
 
 
 def _maximize_likelihoods(
-    X: Any, markers: Array, means: Array, null: NullModel, gwas: Gwas, explained: Array
+    X: Any, markers: Array, means: Array, null: CovariateFit, gwas: Gwas, explained: Array
 ) -> None:
     """Update `gwas`. `explained` has each marker's coefficients on the null model's basis."""
     regressions = Regressions.on(null.basis, null.y, np.float32)
@@ -92,7 +92,7 @@ def _maximize_likelihoods(
         gwas.statistics[at[finite]] = found[finite, -1] ** 2 / variances[finite]
 
 
-def _sums_by_part(X: Any, markers: Array, means: Array, null: NullModel) -> Array:
+def _sums_by_part(X: Any, markers: Array, means: Array, null: CovariateFit) -> Array:
     """Shape (markers, parts, sums): products with the basis and the residuals, and squares."""
     padded = [np.append(part, np.full(-len(part) % _LANES, -1)) for part in null.parts]
     people, ends = np.concatenate(padded), np.cumsum([0, *map(len, padded)])

@@ -14,7 +14,7 @@ _LEAST_CALLS = 2**24  # in a block, so that it is worth a task
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class MarkerLayout:
     """`positions` lie on one line, with chromosomes further apart than any window.
 
     A block lists markers by position. It holds whole chromosomes, since one clump can decide the
@@ -26,7 +26,7 @@ class Layout:
 
 
 @lru_cache(maxsize=2)
-def layout_of(cohort: Cohort) -> Layout:
+def layout_of(cohort: Cohort) -> MarkerLayout:
     markers = cohort.markers
     within = markers["position"].to_numpy(float, na_value=0)
     chromosomes, names = pd.factorize(markers["chromosome"])
@@ -37,4 +37,4 @@ def layout_of(cohort: Cohort) -> Layout:
     for start in np.flatnonzero(np.diff(chromosomes[order])) + 1:
         if start - cuts[-1] >= least:
             cuts.append(int(start))
-    return Layout(positions, np.split(order, cuts[1:]) if len(order) else [])
+    return MarkerLayout(positions, np.split(order, cuts[1:]) if len(order) else [])

@@ -13,7 +13,7 @@ N_PARTS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class NullModel:
+class CovariateFit:
     """`basis` is a column of ones, and then (covariates - centre) @ transform, which is white.
 
     `coefficients` are those of the basis. `variances` are all 1 unless the model is logistic.
@@ -33,7 +33,7 @@ class NullModel:
     grams: Array
 
     @classmethod
-    def of(cls, covariates: Array, y: Array, logistic: bool, families: Array) -> "NullModel":
+    def of(cls, covariates: Array, y: Array, logistic: bool, families: Array) -> "CovariateFit":
         n, centre = len(y), covariates.mean(axis=0)
         centred = (covariates - centre) * (np.ptp(covariates, axis=0) > 0)
         transform = orthonormal(centred, np.full(n, 1 / n))

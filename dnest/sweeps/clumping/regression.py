@@ -12,7 +12,7 @@ import numpy as np
 
 from dnest.data.rows import Array
 from dnest.sweeps.clumping.logistic import Regressions
-from dnest.sweeps.clumping.null_model import NullModel
+from dnest.sweeps.clumping.null_model import CovariateFit
 from dnest.sweeps.clumping.scan import Grid, Leads, Scan
 from dnest.sweeps.clumping.scoring import scores_of
 
@@ -32,7 +32,7 @@ class FittedScores:
     coefficients: Array
 
     @classmethod
-    def of(cls, X: Any, null: NullModel, grid: Grid, scans: Sequence[Scan]) -> "FittedScores":
+    def of(cls, X: Any, null: CovariateFit, grid: Grid, scans: Sequence[Scan]) -> "FittedScores":
         means = np.zeros(X.n_markers)
         for scan in scans:
             means[scan.markers] = 2 * scan.frequencies
@@ -52,7 +52,7 @@ class FittedScores:
         return scores + self.intercepts[:, None] + self.coefficients @ covariates.T
 
 
-def _regress(scores: Array, null: NullModel, people: Array) -> tuple[Array, Array]:
+def _regress(scores: Array, null: CovariateFit, people: Array) -> tuple[Array, Array]:
     """Slopes for what the basis leaves of the scores, and the basis's coefficients beside them.
 
     A slope that would be negative is 0: such a score predicts nothing. Overwrites `scores`.

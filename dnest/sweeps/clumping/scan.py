@@ -10,9 +10,9 @@ from dnest.data.rows import Array
 from dnest.sweeps.clumping.association import Gwas, associate
 from dnest.sweeps.clumping.layout import LONGEST_WINDOW, layout_of
 from dnest.sweeps.clumping.linkage import Links
-from dnest.sweeps.clumping.null_model import NullModel
+from dnest.sweeps.clumping.null_model import CovariateFit
 from dnest.sweeps.interface import Declined, Setting
-from dnest.sweeps.packed.counts import Counts
+from dnest.sweeps.packed.counts import AlleleCounts
 from dnest.sweeps.settings import values_of
 
 _MOST_CLUMPINGS = 64  # the bits of a word
@@ -78,11 +78,11 @@ class Scan:
 
     @classmethod
     def of(
-        cls, X: Any, block: int, null: NullModel, grid: Grid, filters: tuple[float, float]
+        cls, X: Any, block: int, null: CovariateFit, grid: Grid, filters: tuple[float, float]
     ) -> "Scan":
         layout = layout_of(X.cohort)
         markers = layout.blocks[block]
-        counts = Counts.of(X, first := int(markers.min()), int(markers.max()) + 1)
+        counts = AlleleCounts.of(X, first := int(markers.min()), int(markers.max()) + 1)
         markers = markers[counts.passing(*filters)[markers - first]]
         frequencies = counts.frequency[markers - first]
         found, explained = associate(X, markers, 2 * frequencies, null)

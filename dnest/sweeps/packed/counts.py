@@ -17,13 +17,13 @@ MISSING = 1
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class AlleleCounts:
     """`by_code` has a row for each marker, and a column for each of the four codes."""
 
     by_code: Array
 
     @classmethod
-    def of(cls, genotypes: Genotypes, start: int = 0, stop: int | None = None) -> "Counts":
+    def of(cls, genotypes: Genotypes, start: int = 0, stop: int | None = None) -> "AlleleCounts":
         """One pass over the markers from `start` to `stop`. A repeated row counts each time."""
         stop = genotypes.n_markers if stop is None else stop
         masks = _masks(genotypes.rows, genotypes.n_in_file)

@@ -14,15 +14,15 @@ LANES = 16  # the calls in a word of 32 bits
 _HALF, _INT = LANES // 2, ir.IntType(32)
 
 
-class Lanes(types.Type):
+class VectorLanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+        super().__init__(f"VectorLanes({dtype})")
 
 
-@extending.register_model(Lanes)
+@extending.register_model(VectorLanes)
 class _LanesModel(extending.models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
+    def __init__(self, manager: Any, kind: VectorLanes) -> None:
         number = manager.lookup(kind.dtype).get_value_type()
         super().__init__(manager, kind, ir.VectorType(number, LANES))
 
@@ -42,7 +42,7 @@ def zeros(_: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return context.get_constant_null(signature.return_type)
 
-    return Lanes(like.dtype)(like), generate
+    return VectorLanes(like.dtype)(like), generate
 
 
 @intrinsic
@@ -51,7 +51,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
         lanes = context.get_value_type(signature.return_type)
         return builder.load(_pointer(context, builder, signature, values, lanes), align=1)
 
-    return Lanes(array.dtype)(array, types.intp), generate
+    return VectorLanes(array.dtype)(array, types.intp), generate
 
 
 @intrinsic
@@ -60,7 +60,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
         pointer = _pointer(context, builder, signature, values, values[2].type)
         builder.store(values[2], pointer, align=1)
 
-    return types.void(array, types.intp, Lanes(array.dtype)), generate
+    return types.void(array, types.intp, VectorLanes(array.dtype)), generate
 
 
 @intrinsic

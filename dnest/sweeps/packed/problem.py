@@ -12,7 +12,7 @@ from dnest.sweeps.columns.covariates import NEGLIGIBLE
 from dnest.sweeps.columns.model_matrix import ModelMatrix
 from dnest.sweeps.columns.standardized import Standardized
 from dnest.sweeps.packed.columns import FileColumns
-from dnest.sweeps.packed.counts import Counts
+from dnest.sweeps.packed.counts import AlleleCounts
 from dnest.sweeps.relative.corrections import with_pseudo_cases
 from dnest.sweeps.solvers.likelihoods import gaussian, logistic
 
@@ -45,7 +45,7 @@ class MarkerProblem:
         filters: tuple[float, float],
         precision: type,
     ) -> None:
-        counts = Counts.of(genotypes)
+        counts = AlleleCounts.of(genotypes)
         markers = np.flatnonzero(counts.passing(*filters))
         self.frequencies, self.scales = counts.frequency[markers], counts.variance[markers] ** 0.5
         table = np.nan_to_num(COUNTS - 2 * self.frequencies[:, None]) / self.scales[:, None]

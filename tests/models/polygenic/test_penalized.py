@@ -12,7 +12,7 @@ from dnest.data.genotypes import selection
 from dnest.errors import InputError
 from dnest.models.polygenic import penalized
 from dnest.sweeps.packed import lasso
-from dnest.sweeps.packed.counts import Counts
+from dnest.sweeps.packed.counts import AlleleCounts
 
 COVARIATES = ["age", "sex", "PC1"]
 TASKS = {"trait": "regression", "status": "classification"}
@@ -71,7 +71,10 @@ class Decoded:
 
 
 def test_counts_are_of_the_selected_rows(cohort):
-    counts, found = cohort.counts()[ROWS, 150:333], Counts.of(genotypes(cohort)[ROWS], 150, 333)
+    counts, found = (
+        cohort.counts()[ROWS, 150:333],
+        AlleleCounts.of(genotypes(cohort)[ROWS], 150, 333),
+    )
     masks = counts == 2, np.isnan(counts), counts == 1, counts == 0
     assert (found.by_code == np.sum(masks, axis=1).T).all()
 

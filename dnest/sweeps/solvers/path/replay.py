@@ -11,10 +11,12 @@ import numpy as np
 
 from dnest.data.rows import Array
 from dnest.sweeps.columns.standardized import Standardized
-from dnest.sweeps.solvers.path.stopping import Stopped
+from dnest.sweeps.solvers.path.stopping import StoppedFit
 
 
-def replay(data: Standardized, y: Array, l1: float, l2: float, tol: float, passes: int) -> Stopped:
+def replay(
+    data: Standardized, y: Array, l1: float, l2: float, tol: float, passes: int
+) -> StoppedFit:
     """`y` is centred if there is an intercept. The loss is half the weighted mean square."""
     descent, allowed, n_passes = _Descent(data, y, l1, l2), tol * (data.shares @ y**2), 0
     gap = descent.check(allowed)
@@ -22,7 +24,7 @@ def replay(data: Standardized, y: Array, l1: float, l2: float, tol: float, passe
         n_passes += 1
         if descent.make_pass() <= tol * abs(descent.w).max() or n_passes == passes:
             gap = descent.check(allowed)
-    return Stopped(descent.w, n_passes, gap, gap <= allowed)
+    return StoppedFit(descent.w, n_passes, gap, gap <= allowed)
 
 
 class _Descent:

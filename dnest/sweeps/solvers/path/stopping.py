@@ -18,7 +18,7 @@ from dnest.process_state import collected_warnings
 _TRIAL_STRIDE = 3  # the factor between the penalties at which a cold start is tried
 
 
-class Stopped(NamedTuple):
+class StoppedFit(NamedTuple):
     coefs: Array  # of the features
     n_passes: int
     gap: float
@@ -57,7 +57,7 @@ def trials(l1s: Array, reach: float) -> Iterator[tuple[int, slice]]:
 
 def descend_on_gram(
     gram: Array, Xy: Array, yy: float, l1: float, l2: float, tol: float, passes: int
-) -> Stopped:
+) -> StoppedFit:
     """scikit-learn's coordinate descent from zero, in the precision of `gram`."""
     # With the Gram matrix given, X is read only for its shape and y only for its norm.
     with collected_warnings(), sklearn.config_context(skip_parameter_validation=True):
@@ -73,4 +73,4 @@ def descend_on_gram(
             tol=tol,
             return_n_iter=True,
         )
-    return Stopped(coefs[:, 0], n_passes[0], float(gaps[0]), gaps[0] <= tol * yy)
+    return StoppedFit(coefs[:, 0], n_passes[0], float(gaps[0]), gaps[0] <= tol * yy)
