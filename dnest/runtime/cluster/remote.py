@@ -36,6 +36,10 @@ _WAKE = 0.05  # seconds
 def run_on_client(run: Run, client: Client, worker_timeout: float | None) -> list[Any]:
     packer = Packer(run)
     parcels = packer.parcels(run.graph)  # what cannot be sent is refused before any waiting
+    # A worker's first task and a result from its peer would import dnest in two threads at once,
+    # which Python can end as a deadlock. A worker that lacks dnest is refused later, by name.
+    with suppress(OSError):
+        client.run(exec, "import dnest", on_error="ignore")
     with ExitStack() as stack:
         delivery = stack.enter_context(delivered(client, run.work, packer.settings))
         watch = Watch(client, run, worker_timeout, delivery)
