@@ -26,6 +26,7 @@ _Inverse = Callable[[Array], Array]
 
 class GlmPath:
     _extremes: Array | None
+    history: list[tuple[Array, Array]]  # the latest steps, and how they changed the slope
 
     def __init__(self, X: ModelMatrix, likelihood: Likelihood, start: Array) -> None:
         self.X, self.likelihood = X, likelihood
@@ -121,7 +122,7 @@ class GlmPath:
         """One block for each output; the steps themselves learn how outputs interact."""
         curvatures = self.point.curvature().own + 1e-14 * self.likelihood.shares
         self.hessian_curvature, self._extremes = curvatures.sum(), None
-        self.history: list[tuple[Array, Array]] = []  # steps, and how they changed the slope
+        self.history = []
         self._measure(curvatures)
 
     def _measure(self, curvatures: Array) -> None:
