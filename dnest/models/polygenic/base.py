@@ -64,10 +64,6 @@ class PolygenicModel(BaseEstimator):
     min_frequency: float
     max_missing: float
 
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        """Without the encoder, which would hide the tuned settings in a list of winners."""
-        return BaseEstimator.__repr__(copy.copy(self).set_params(encoder=None), N_CHAR_MAX)
-
     rules: ClassVar[dict[str, Rule]] = {
         "task": (
             lambda task: task in ("regression", "classification"),

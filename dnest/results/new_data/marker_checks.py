@@ -39,10 +39,10 @@ class Wanted:
     insist: bool
 
     def check_files(self, X: Genotypes) -> Coverage:
-        from dnest.sweeps.packed.counts import Counts
+        from dnest.sweeps.packed.counts import AlleleCounts
 
         match = find_markers(self.markers, X.markers)
-        counts, at = Counts.of(X), match.at[match.at >= 0]
+        counts, at = AlleleCounts.of(X), match.at[match.at >= 0]
         called, frequencies = 1 - counts.missing, counts.frequency
         return self._check(match, called[at], frequencies[at], len(X), float(np.median(called)))
 
