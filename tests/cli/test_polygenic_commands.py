@@ -16,6 +16,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 import dnest
 from dnest.cli import main
 from dnest.cli.commands import run as run_command
+from dnest.data.genotypes.matching import find_markers
 
 OTHER_STRAND = dict(zip("ACGT", "TGCA", strict=True))
 
@@ -165,6 +166,14 @@ def test_markers_are_matched_by_id_and_alleles(predict, run, cohort):
     outcome = predict(run, counts[:, ::-1], markers[::-1])
     np.testing.assert_allclose(numbers(outcome), expected, atol=1e-6)
     assert "100% of its weight" in outcome.err
+
+
+def test_markers_named_by_place_are_found_however_the_chromosome_is_spelled():
+    def listed(*ids):
+        return pd.DataFrame({"id": ids, "effect_allele": "A", "other_allele": "G"})
+
+    match = find_markers(listed("chr1:5", "X:7", "2:5"), listed("23:7", "12:5", "1:5"))
+    assert match.at.tolist() == [2, 0, -1]
 
 
 def test_a_marker_of_no_weight_may_be_absent(predict, run, cohort):

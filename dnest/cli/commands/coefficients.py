@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from shlex import quote
 from typing import Any
 
 import pandas as pd
@@ -13,7 +12,7 @@ from dnest.cli.output.answers import as_csv
 from dnest.cli.output.console import say
 from dnest.cli.output.folder import RECORD, open_run
 from dnest.cli.output.unsealed import write_unsealed
-from dnest.cli.output.weights import for_plink
+from dnest.cli.output.weights import for_plink, how_to_score
 from dnest.cli.study.objects import allow_imports_from
 from dnest.data.genotypes.matching import ALLELES
 from dnest.errors import some
@@ -42,8 +41,7 @@ def execute(options: dict[str, Any]) -> str:
         write(beside := Path(f"{output}.afreq"), frequencies)
         say(
             f"Wrote the markers' weights to {output}; a .csv file has the intercept and the "
-            f"covariates too. To score a cohort:\nplink2 --bfile COHORT --score "
-            f"{quote(str(output))} header cols=+scoresums --read-freq {quote(str(beside))}"
+            f"covariates too. {how_to_score(table, output, beside)}"
         )
         return ""
     write(output, as_csv(table))

@@ -1,6 +1,8 @@
 """A score's weights and allele frequencies as the files that plink2 --score takes."""
 
 import csv
+from pathlib import Path
+from shlex import quote
 
 import pandas as pd
 
@@ -28,6 +30,21 @@ def for_plink(coefficients: pd.DataFrame) -> tuple[str, str]:
         "ALT_FREQS": markers["if_missing"].astype(float) / 2,
     }
     return _as_text(weights), _as_text(pd.DataFrame(frequencies).dropna())
+
+
+def how_to_score(coefficients: pd.DataFrame, weights: Path, frequencies: Path) -> str:
+    ids = coefficients["feature"][coefficients["effect_allele"].notna()]
+    command = f"plink2 --bfile COHORT --score {quote(str(weights))} header cols=+scoresums"
+    command += f" --read-freq {quote(str(frequencies))}"
+    if ids.str.fullmatch(r"\w+:\d+").any():
+        command += " --set-missing-var-ids @:#"
+    caution = ""
+    if len(repeated := ids[ids.duplicated()].unique()):
+        caution = (
+            f"plink2 will refuse them, since several markers share an id ({some(repeated, 3)}). "
+            "Use dnest predict, or run again after plink2 --set-all-var-ids '@:#:$r:$a'. "
+        )
+    return f"{caution}To score a cohort:\n{command}"
 
 
 def _as_text(table: pd.DataFrame) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dnest.data.genotypes.matching import as_plink2_writes
 from dnest.errors import InputError, some
 
 FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
@@ -31,7 +32,7 @@ def read_markers(path: Path) -> pd.DataFrame:
             "--make-bed --out biallelic"
         )
     ids, unnamed = listed["ID"].copy(), listed["ID"] == "."
-    ids[unnamed] = listed["CHROM"][unnamed] + ":" + listed["POS"][unnamed]
+    ids[unnamed] = as_plink2_writes(listed["CHROM"][unnamed] + ":" + listed["POS"][unnamed])
     return pd.DataFrame(
         {
             "id": ids,

@@ -35,10 +35,11 @@ def find_markers(wanted: pd.DataFrame, listed: pd.DataFrame) -> Match:
         if (former == wanted[keys]).all(axis=None):
             match.at[:] = wanted["marker"]
             return match
+    there = listed[keys].assign(at=np.arange(len(listed)), id=_matched_as(listed["id"]))
     pairs = (
         wanted[keys]
-        .assign(own=np.arange(n))
-        .merge(listed[keys].assign(at=np.arange(len(listed))), on="id", suffixes=("", "_there"))
+        .assign(own=np.arange(n), id=_matched_as(wanted["id"]))
+        .merge(there, on="id", suffixes=("", "_there"))
     )
     effect, other, first, second = (
         pairs[name + side].str.upper() for side in ("", "_there") for name in ALLELES
@@ -55,6 +56,19 @@ def find_markers(wanted: pd.DataFrame, listed: pd.DataFrame) -> Match:
     match.conflicting[pairs["own"]] = True
     match.conflicting[own] = False
     return match
+
+
+def as_plink2_writes(ids: pd.Series) -> pd.Series:
+    """Ids of the form chromosome:position, without the prefix "chr"."""
+    return ids.str.replace(r"^(?i:chr)(\d+|[XYM]|XY|MT):", r"\1:", regex=True)
+
+
+def _matched_as(ids: pd.Series) -> pd.Series:
+    """PLINK 1.9 writes the human chromosomes X, Y, XY and MT as 23 to 26."""
+    ids = as_plink2_writes(ids.astype(str))
+    for number, name in enumerate(["X", "Y", "XY", "MT?"], 23):
+        ids = ids.str.replace(f"^{name}:", f"{number}:", regex=True)
+    return ids
 
 
 def is_ambiguous(markers: pd.DataFrame) -> Array:
