@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import dnest
+from dnest.graph.nodes import outer
 from dnest.sweeps import inputs
 from dnest.sweeps.families import glm
 from dnest.sweeps.interface import Sweep
@@ -40,19 +41,20 @@ def test_a_refit_by_the_sweep_is_the_estimators_own(model, kind, monkeypatch):
     name = "penalty" if hasattr(model, "penalty") else "alpha"
     pipeline = make_pipeline(StandardScaler(with_mean=kind != "sparse"), clone(model))
     step = pipeline.steps[-1][0]
-    cv = dnest.NestedCV(
-        pipeline, {f"{step}__{name}": [getattr(model, name), 1e4]}, outer=2, inner=2
-    )
-    expected = clone(pipeline).fit(X, y, **{f"{step}__sample_weight": weights})
+    grid, rows = {f"{step}__{name}": [getattr(model, name), 1e4]}, np.arange(40)
+    cv = dnest.NestedCV(pipeline, grid, outer=[(rows[:36], rows[36:])], inner=2, final=False)
+    expected = clone(pipeline).fit(X[:36], y[:36], **{f"{step}__sample_weight": weights[:36]})
+    refits = []
+    monkeypatch.setattr(outer, "read_features", lambda refit, X: refits.append(refit))
 
     monkeypatch.setattr(inputs, "_LEAST_CELLS", 0)
     if not (kind == "sparse" and isinstance(model, Ridge)):
         monkeypatch.setattr(
             type(model), "fit", wraps(type(model).fit)(lambda *given, **more: 1 / 0)
         )
-    final = cv.run(X, y, sample_weight=weights, scheduler="sync").final_model
-    np.testing.assert_allclose(final.predict(X), expected.predict(X), rtol=1e-7)
-    for ours, theirs in zip(final, expected, strict=True):
+    cv.run(X, y, sample_weight=weights, scheduler="sync")
+    np.testing.assert_allclose(refits[0].predict(X), expected.predict(X), rtol=1e-7)
+    for ours, theirs in zip(refits[0], expected, strict=True):
         for attribute in (name for name in vars(theirs) if name.endswith("_")):
             found, wanted = (np.asarray(getattr(one, attribute)) for one in (ours, theirs))
             is_close = wanted.dtype == float and np.allclose(found, wanted, 1e-6, 1e-9)

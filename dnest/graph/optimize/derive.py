@@ -152,7 +152,8 @@ class _Optimizer:
             common, adjusted = refit.args[:4], refit.args[4:]
             blocks = [self._refit_block(branch, b) for b in range(self.fit_plan.n_blocks)]
             refit = Task(refit.key, refit_from_blocks, *common, *blocks, *adjusted)
-        elif any(members.exact for members in sweeps):
+        elif branch.k is not None and any(members.exact for members in sweeps):
+            # Not the final model: what users take away comes from their estimator's own fit.
             refit = Task(refit.key, refit_by_sweep, *refit.args)
         return [*adjustments, refit]
 
