@@ -28,7 +28,7 @@ SUITED = [
     (name, task)
     for name in NAMES
     for task in ("regression", "classification", "counts")
-    if (name, task) not in UNSUITED and name not in TASKS
+    if (name, task) not in UNSUITED and name not in (*TASKS, "clumping")
 ]
 SUITED += [("tweedie", "counts"), ("gamma", "gamma"), ("lasso", "tweedie"), ("boosting", "gamma")]
 METRICS = {"regression": "mse", "classification": "roc_auc", "counts": "poisson_deviance"}
@@ -122,7 +122,7 @@ def test_several_presets_are_chosen_between_in_the_inner_loop():
 
 
 def test_every_grid_starts_with_its_simplest_candidate():
-    for name in NAMES[:3] + NAMES[7:]:
+    for name in set(NAMES) - {"logistic", "poisson", "gamma", "tweedie", "clumping"}:
         grid = dnest.preset(name, np.empty((500, 3)), "regression")[1]
         first, last = ({key: values[at] for key, values in grid.items()} for at in (0, -1))
         assert dnest.preset_simplicity(first) < dnest.preset_simplicity(last)

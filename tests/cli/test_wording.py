@@ -23,7 +23,7 @@ KEYS = {*StudySpec.model_fields, *Read.model_fields}
 COMMANDS = build_parser()._subparsers._group_actions[0].choices
 FLAGS = {flag for command in COMMANDS.values() for flag in command.flags}
 OF_PLINK = {"--bfile", "--score", "--read-freq", "--make-king-table", "--recode", "--export"}
-OF_PLINK |= {"--exclude", "--extract"}
+OF_PLINK |= {"--exclude", "--extract", "--set-all-var-ids", "--set-missing-var-ids"}
 
 
 def nodes(*folders):

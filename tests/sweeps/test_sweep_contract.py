@@ -89,6 +89,9 @@ PAIRS = [
     for case in CASES
     for data in AWKWARD
     if data != ("several targets" if is_classifier(case.estimator) else "missing class")
+    and not (
+        data == "offset" and isinstance(case.model, ElasticNet) and not case.model.fit_intercept
+    )
 ]
 MAY_BE_REFUSED = ("missing value", "missing class", "sparse", "several targets", "offset")
 
@@ -110,6 +113,15 @@ def test_sweep_matches_plain_fits_and_fires(case, data, fallbacks):
         if result and result.failures.empty and takes_it and data not in case.declines:
             assert f"{type(case.model).__name__} over" in plan.explain()
             assert fallbacks == []
+
+
+def test_where_plain_fits_cannot_converge_their_winner_still_wins():
+    """Without an intercept, a large offset makes the columns all but parallel."""
+    case = Case(ElasticNet(fit_intercept=False), {"alpha": [0.01, 0.1, 1], "l1_ratio": [0.5, 1]})
+    X, y, _ = awkward_data("offset", case, False)
+    plan = dnest.NestedCV(case.estimator, case.param_grid, outer=3, inner=3).plan(X, y)
+    swept, plain = outcome(plan, True), outcome(plan, False)
+    assert swept.folds.params.tolist() == plain.folds.params.tolist()
 
 
 @pytest.mark.parametrize(

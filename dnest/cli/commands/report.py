@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 import dnest
 from dnest.cli.columns.subgroups import read_subgroups
 from dnest.cli.output.console import say
@@ -20,7 +22,7 @@ def execute(options: dict[str, Any]) -> str:
         by = read_subgroups(result, record, options)
         sections["subgroups"] = result.rescore(metrics_asked(result, options), by)
     elif "prevalence" in options:
-        everyone = {"subgroup": ["everyone"] * result.record.n_rows}
+        everyone = {"subgroup": np.full(result.record.n_rows, "everyone")}
         sections["subgroups"] = result.rescore(metrics_asked(result, options), everyone)
     say(f"Wrote {save_report(result, record.get('facts', {}), path, **sections)}")
     return ""

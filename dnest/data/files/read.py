@@ -9,6 +9,7 @@ from dnest.data.files.formats.plink import from_raw, is_raw, read_plink, with_ma
 from dnest.data.files.joins.sheets import read_with_sheets
 from dnest.data.files.readers import read_cells
 from dnest.data.files.table import ReadOptions, Table, flags
+from dnest.data.files.values.own_codes import without_own_codes
 from dnest.data.genotypes.listings import FAM_COLUMNS
 from dnest.data.genotypes.paths import Paths, calls_file, expand, refuse_other_formats
 from dnest.data.names import name_key
@@ -58,7 +59,7 @@ def read_table(
             table.notes.append(
                 Message(flags(flag), f" names {some(unknown)}, which the file does not have.")
             )
-    return table
+    return replace(table, frame=without_own_codes(table.frame, options.missing or ()))
 
 
 def _read_raw(path: Path, options: ReadOptions) -> Table | None:

@@ -20,6 +20,7 @@ from dnest.sweeps.solvers.likelihoods import Likelihood, step_lengths, sufficien
 
 MOST_DIMENSIONS = 1000  # of a Hessian
 _MOST_PAIRS, _KEPT_PAIRS = 50, 8
+_UNSEEN, _MOST_IDLE_STEPS = 1e-13, 15
 
 _Inverse = Callable[[Array], Array]
 
@@ -47,9 +48,10 @@ class GlmPath:
         # The latest steps for the last penalty still tell what the Hessian misses.
         pairs = [_pair(moved, change, l2) for moved, change in self.history[-_KEPT_PAIRS:]]
         self.history = self.history[-_KEPT_PAIRS:]
+        least, last_progress = np.inf, 0
         for step in range(most_steps):
             gradient = self.slope + l2 * self.coefs
-            if np.sqrt((gradient**2).sum(axis=1)).max() <= slope:
+            if (length := np.sqrt((gradient**2).sum(axis=1)).max()) <= slope:
                 return True
             if step and step % self.patience == 0:
                 self._renew_hessian()
@@ -61,6 +63,10 @@ class GlmPath:
             if -promised <= move**2 * self.hessian_curvature:
                 self.remaining = direction
                 return True
+            if length < least / 2 or -promised > _UNSEEN * max(abs(self.point.value), 1):
+                least, last_progress = min(least, length), step
+            elif step - last_progress > self.patience + _MOST_IDLE_STEPS:
+                return False  # the gradient is rounding error, as in columns with a large offset
             before, slope_before = self.coefs, self.slope
             if not self._search(direction, promised, l2):
                 return False
