@@ -84,6 +84,7 @@ def run_yaml(code, monkeypatch):
 
 
 @pytest.mark.parametrize(("language", "code"), BLOCKS)
+@pytest.mark.slow
 def test_a_block_of_the_manual(language, code, readers_folder, monkeypatch):
     if not any(words in code for words in EXCUSES):
         {"python": run_python, "sh": run_sh, "yaml": run_yaml}[language](code, monkeypatch)

@@ -126,6 +126,7 @@ def test_weights_and_groups_against_a_plain_loop():
     assert result.estimate == approx(total / w.sum())
 
 
+@pytest.mark.slow
 def test_the_iris_figure_of_the_scikit_learn_gallery():
     X, y = load_iris(return_X_y=True)
     grid, optimism = {"C": [1, 10, 100], "gamma": [0.01, 0.1]}, []
