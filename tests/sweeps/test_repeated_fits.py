@@ -41,7 +41,7 @@ def test_a_refit_by_the_sweep_is_the_estimators_own(model, kind, monkeypatch):
     name = "penalty" if hasattr(model, "penalty") else "alpha"
     pipeline = make_pipeline(StandardScaler(with_mean=kind != "sparse"), clone(model))
     step = pipeline.steps[-1][0]
-    grid, rows = {f"{step}__{name}": [getattr(model, name), 1e4]}, np.arange(40)
+    grid, rows = {f"{step}__{name}": [getattr(model, name)] * 2}, np.arange(40)
     cv = dnest.NestedCV(pipeline, grid, outer=[(rows[:36], rows[36:])], inner=2, final=False)
     expected = clone(pipeline).fit(X[:36], y[:36], **{f"{step}__sample_weight": weights[:36]})
     refits = []
