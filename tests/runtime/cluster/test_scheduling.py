@@ -133,4 +133,4 @@ def test_a_dead_scheduler_is_named_and_the_run_resumes(tmp_path):
 def test_a_fit_that_outgrows_the_workers_memory_is_named():
     launch = dnest.cluster(jobs=2, memory_limit="700MB", silence_logs=50)
     with launch, pytest.raises(dnest.WorkerError, match="more memory"):
-        dnest.NestedCV(Hungry(), {"alpha": [1, 2, 3]}).run(X, y)
+        dnest.NestedCV(Hungry(), {"alpha": [1, 2, 3]}).run(X, y, worker_timeout=90)
