@@ -44,17 +44,11 @@ _SERVE_NOTHING = (
     "from tornado.web import Application; "
     'dask_setup = lambda worker: setattr(worker.http_server, "request_callback", Application())'
 )
-# Otherwise a worker's first task and the first result from a peer import dnest in two threads at
-# once, each by another module, and Python ends that as a deadlock.
-_IMPORT_DNEST = (
-    'from importlib import import_module, util; util.find_spec("dnest") and '
-    'import_module("dnest.api.plan")'
-)
 
 
 def worker_preloads() -> list[str]:
     """With the configured ones, which Dask drops once it is given any."""
-    return [*dask.config.get("distributed.worker.preload", []), _SERVE_NOTHING, _IMPORT_DNEST]
+    return [*dask.config.get("distributed.worker.preload", []), _SERVE_NOTHING]
 
 
 def job_options(kind: str, host: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
